@@ -1,0 +1,1 @@
+"""Recordings, files and people: from eye-tracking glasses to a study's report."""

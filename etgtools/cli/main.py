@@ -1,0 +1,28 @@
+"""The `etg` command."""
+
+import sys
+
+import typer
+
+from etgtools.cli import analyses, mapping, maps, models, recordings, review, study
+from gazemodel.errors import InputError
+
+app = typer.Typer(
+    help="Put mobile eye tracking on a panorama, learn how gaze moves there, and score people and models.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # Rich's help pages double the time that --help takes.
+)
+for commands in (study, recordings, mapping, review, models, analyses, maps):
+    app.add_typer(commands.app)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run a command. Bad input ends in one message and status 1."""
+    try:
+        app(args=arguments, prog_name="etg")
+    except InputError as error:
+        sys.exit(f"Error: {error}")
+    except OSError as error:
+        sys.exit(f"Error: {error.filename}: {error.strerror}" if error.filename else f"Error: {error}")

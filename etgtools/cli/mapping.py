@@ -1,0 +1,5 @@
+"""Commands that put video and gaze on a panorama."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""Commands that compute and score maps of a picture."""
+
+import typer
+
+app = typer.Typer()

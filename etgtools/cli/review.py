@@ -1,0 +1,5 @@
+"""Commands that check and correct mappings."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""Commands that set up, check and run a study."""
+
+import typer
+
+app = typer.Typer()

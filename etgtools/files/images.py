@@ -1,0 +1,116 @@
+"""Pictures and masks, as a viewer shows them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import ExifTags, Image, ImageOps
+
+from etgtools.files.writing import replacing
+from gazemodel.arrays import Array
+from gazemodel.errors import InputError
+
+MAX_SIDE_PX = 32_000
+MAX_PIXELS = 512_000_000
+Image.MAX_IMAGE_PIXELS = None  # Pillow's own guard trips on real panoramas; ours is above.
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[Image.Image]:
+    """Open a picture without decoding it. Any fault while it is open becomes an `InputError`."""
+    if not Path(path).is_file():
+        raise InputError(f"{path}: no such file; check the path")
+    try:
+        with Image.open(path) as image:
+            if max(image.size) > MAX_SIDE_PX or image.width * image.height > MAX_PIXELS:
+                raise InputError(
+                    f"{path}: {image.width}x{image.height} px is past the limit of {MAX_SIDE_PX} px a side "
+                    f"and {MAX_PIXELS // 10**6} megapixels; scale it down"
+                )
+            yield image
+    except (OSError, SyntaxError) as error:
+        cause = "the file is empty" if Path(path).stat().st_size == 0 else str(error)
+        raise InputError(f"{path}: cannot be read as a picture ({cause}); save or copy it again") from error
+
+
+def image_size(path: Path) -> tuple[int, int]:
+    """Width and height after EXIF rotation."""
+    with opened(path) as image:
+        return _shown_size(image)
+
+
+def _shown_size(image: Image.Image) -> tuple[int, int]:
+    # The base class reads the tags already parsed; PNG's own method would decode the whole picture.
+    turned = Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1) in (5, 6, 7, 8)
+    return (image.height, image.width) if turned else image.size
+
+
+def read_image(path: Path, max_width_px: int | None = None, grey: bool = False) -> Array:
+    """8-bit RGB or grey, scaled down to `max_width_px` as `Scene.resized` would."""
+    with opened(path) as image:
+        width, height = _shown_size(image)
+        scale = min(1, (max_width_px or width) / width)
+        mode = "L" if grey else "RGB"
+        image.draft(mode, (max(1, round(image.width * scale)), max(1, round(image.height * scale))))
+        ImageOps.exif_transpose(image, in_place=True)
+        if image.mode.startswith("I"):  # Pillow would clip 16 bits, not scale them.
+            image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+        pixels = np.asarray(image if image.mode == mode else image.convert(mode))
+    size = round(width * scale), max(1, round(height * scale))
+    return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
+
+
+def read_mask(path: Path, size_px: tuple[int, int] | None = None) -> Array:
+    """True where the mask is marked: opaque on a transparent ground, or else bright on black.
+
+    `size_px` is the width and height of the picture that it belongs to.
+    """
+    with opened(path) as image:
+        width, height = _shown_size(image)
+        if size_px is not None and (width, height) != tuple(size_px):
+            raise InputError(
+                f"{path}: the mask is {width}x{height} px but its picture is {size_px[0]}x{size_px[1]} px; "
+                "draw or export the mask at the picture's size"
+            )
+        lossy = image.format in ("JPEG", "MPO")
+        ImageOps.exif_transpose(image, in_place=True)
+        if image.has_transparency_data:
+            alpha = np.asarray(image.convert("RGBA").getchannel("A"))
+            if alpha.min() == 0:
+                return alpha > alpha.max() // 2
+        levels = np.asarray(image.convert("RGB") if image.mode in ("P", "PA", "LA", "CMYK") else image)
+    if levels.ndim == 3:
+        levels = np.maximum(np.maximum(levels[..., 0], levels[..., 1]), levels[..., 2])
+    return _marked(path, levels, lossy)
+
+
+def _marked(path: Path, levels: Array, lossy: bool) -> Array:
+    top = int(levels.max())
+    if top <= 1:
+        return levels > 0
+    shades = np.bincount(levels[::3, ::3].ravel().astype(np.intp).clip(0), minlength=top + 1)
+    if (
+        np.sort(shades)[-16:].sum() < 0.6 * shades.sum()
+        and not shades[: top // 8 + 1].sum() > shades.sum() / 2
+    ):
+        raise InputError(f"{path}: this looks like a photograph, not a mask; paint the text white on black")
+    # A few flat shades are labels, each of them marked. Many are soft edges, cut half way up.
+    marked = levels > (
+        top // 2 if lossy or np.count_nonzero(shades) > 32 else levels.min() * (levels.min() < top)
+    )
+    if marked.mean() > 0.75:
+        raise InputError(
+            f"{path}: {marked.mean():.0%} of the mask is bright, so it is probably drawn dark on light; "
+            "invert it so that the text is white on black"
+        )
+    return marked
+
+
+def write_image(path: Path, pixels: Array) -> None:
+    """Save RGB, grey or boolean pixels in the format that the suffix names."""
+    if Path(path).suffix.lower() not in Image.registered_extensions():
+        raise InputError(f"{path}: not a picture's name; end it in .png or .jpg")
+    with replacing(path) as draft:
+        Image.fromarray(pixels * np.uint8(255) if pixels.dtype == bool else pixels).save(draft, quality=90)

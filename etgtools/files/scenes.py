@@ -1,0 +1,94 @@
+"""Find out which projection a picture has: from options, `scene.json` or Photo Sphere tags."""
+
+import json
+import re
+from dataclasses import asdict, fields, replace
+from pathlib import Path
+
+from etgtools.files.images import image_size, opened
+from etgtools.files.writing import write_json
+from gazemodel.errors import InputError
+from gazemodel.scene import Projection, Scene
+
+SCENE_FILE = "scene.json"
+FORMAT_VERSION = 1
+
+
+def write_scene(path: Path, scene: Scene) -> None:
+    write_json(path, {"format_version": FORMAT_VERSION} | asdict(scene))
+
+
+def read_scene(path: Path) -> Scene:
+    try:
+        stored = json.loads(Path(path).read_bytes())
+        if stored["format_version"] > FORMAT_VERSION:
+            raise ValueError("it comes from a newer etgtools")
+        return Scene(**{field.name: stored[field.name] for field in fields(Scene)})
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(
+            f"{path}: not a usable scene file ({error}); map again, or give --projection and --width-deg"
+        ) from error
+
+
+def tagged_scene(image: Path) -> Scene | None:
+    """The scene that Photo Sphere tags describe. Tags survive resizing, but not cropping."""
+    width_px, height_px = image_size(image)
+    with opened(image) as picture:
+        xmp = picture.info.get("xmp", b"")
+    found = re.findall(rb"GPano:(\w+)\s*(?:=\s*[\"']|>)\s*([\w.-]+)", xmp)
+    tags = {name.decode(): value.decode() for name, value in found}
+    try:
+        width, height, top = (
+            float(tags[f"CroppedArea{n}Pixels"]) for n in ("ImageWidth", "ImageHeight", "Top")
+        )
+        full_width, full_height = (float(tags[f"FullPano{n}Pixels"]) for n in ("Width", "Height"))
+        scale = width_px / width
+        if tags.get("ProjectionType", "equirectangular").lower() != "equirectangular":
+            return None
+        if abs(height * scale - height_px) > max(2, 0.005 * height_px):
+            return None
+        horizon_offset_px = (full_height / 2 - top - height / 2) * scale
+        return Scene(width_px, height_px, "equirectangular", 360 * width / full_width, horizon_offset_px)
+    except (KeyError, ValueError, ZeroDivisionError):
+        return None
+
+
+def is_two_to_one(width_px: int, height_px: int) -> bool:
+    return abs(width_px - 2 * height_px) <= 2
+
+
+def resolve_scene(
+    image: Path,
+    projection: Projection | None = None,
+    width_deg: float | None = None,
+    beside: Path | None = None,
+) -> Scene:
+    """The scene of a picture or mask, never guessed.
+
+    Options come first, then a `scene.json` in the folder of the file `beside`, then Photo Sphere tags,
+    then a 2:1 shape, which is a full sphere.
+    """
+    width_px, height_px = image_size(image)
+    stored_path = None if beside is None else Path(beside).parent / SCENE_FILE
+    known = read_scene(stored_path) if stored_path and stored_path.is_file() else None
+    if known and known.shape != (height_px, width_px):
+        if projection is None:
+            raise InputError(
+                f"{image}: it is {width_px}x{height_px} px, but {stored_path} says that the fixations lie "
+                f"on a picture of {known.width_px}x{known.height_px} px; use one of that size"
+            )
+        known = None
+    known = known or tagged_scene(image)
+    if known is None and width_deg in (None, 360) and is_two_to_one(width_px, height_px):
+        known = Scene(width_px, height_px, "equirectangular", 360)
+    try:
+        if known and projection in (None, known.projection):
+            return known if width_deg is None else replace(known, width_deg=width_deg)
+        if projection is None:
+            raise InputError(
+                "its projection is unknown; give --projection (equirectangular, cylindrical or flat) "
+                "and --width-deg"
+            )
+        return Scene(width_px, height_px, projection, width_deg)
+    except InputError as error:
+        raise InputError(f"{image}: {error}") from error

@@ -1,0 +1,65 @@
+"""Write files whole or not at all."""
+
+import json
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from gazemodel.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# A spreadsheet runs a cell that starts like this; an apostrophe in front keeps it text.
+FORMULA_START = r"^(?='*[=+\-@\t\r])"
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a draft path with the same suffix, which becomes `path` once the block succeeds."""
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".draft-{uuid.uuid4().hex[:12]}{path.suffix}")
+    try:
+        yield draft
+        with draft.open("r+b") as written:
+            os.fsync(written.fileno())
+        draft.replace(path)
+    except OSError as error:
+        if error.filename in (None, str(draft), draft):
+            error.filename, error.filename2 = str(path), None
+        raise
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as draft:
+        draft.write_text(text, encoding="utf-8", newline="\n")
+
+
+def write_json(path: Path, content: Any) -> None:
+    write_text(path, json.dumps(content, indent=2, ensure_ascii=False, allow_nan=False) + "\n")
+
+
+def write_table(path: Path, table: "pd.DataFrame", decimals: int = 6) -> None:
+    """Write CSV in which unknown is an empty cell and text stays text in a spreadsheet."""
+    safe = table.round(dict.fromkeys(table.select_dtypes("floating"), decimals))
+    for column in safe.select_dtypes(["object", "string", "category"]):
+        cells = safe[column].astype("string")
+        distinct = cells.drop_duplicates()
+        if distinct.str.contains(FORMULA_START).any():
+            safe[column] = cells.str.replace(FORMULA_START, "'", regex=True)
+    safe.columns = safe.columns.astype("string").str.replace(FORMULA_START, "'", regex=True)
+    with replacing(path) as draft:
+        safe.to_csv(draft, index=False, lineterminator="\n", encoding="utf-8")
+
+
+def refuse_overwriting(output: Path, *inputs: Path | None) -> None:
+    """Inputs are never changed, whatever the output is called."""
+    for source in inputs:
+        if source is not None and output.exists() and source.exists() and output.samefile(source):
+            raise InputError(f"{output}: this is an input; choose another name for the output")

@@ -1,0 +1,1 @@
+"""Gaze exports, scene video and its camera."""
