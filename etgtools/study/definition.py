@@ -1,0 +1,178 @@
+"""What a `study.toml` can say, and where a study keeps its files."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationInfo,
+    model_validator,
+)
+
+from etgtools.study.names import file_name
+
+STUDY_FILE = "study.toml"
+FORMAT_VERSION = 1
+OVERALL = "overall"
+MAX_OBSERVERS = 10_000
+
+
+def _beside_the_study(path: Any, info: ValidationInfo) -> Any:
+    if not (isinstance(path, str) and info.context):
+        return path
+    return info.context["folder"] / path.replace("\\", "/")
+
+
+def _not_blank(name: str) -> str:
+    if not name.strip():
+        raise ValueError("a name cannot be empty")
+    return name.strip()
+
+
+File = Annotated[Path, BeforeValidator(_beside_the_study)]
+Name = Annotated[str, AfterValidator(_not_blank)]
+Projection = Literal["equirectangular", "cylindrical", "flat"]
+Milliseconds = Annotated[float, Field(ge=0)]
+Positive = Annotated[float, Field(gt=0)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)
+
+
+class Location(Section):
+    """A panorama or flat picture, with its text mask, its regions and a picture of what is searched for."""
+
+    panorama: File
+    mask: File | None = None
+    regions: File | None = None
+    target_picture: File | None = None
+    projection: Projection | None = None
+    width_deg: Positive | None = None
+
+
+class KnownLook(Section):
+    """A span in which the person was asked to look at one point of the panorama."""
+
+    start_ms: Milliseconds
+    end_ms: Milliseconds
+    pano_x: float
+    pano_y: float
+
+
+class RecordingEntry(Section):
+    """One person at one location. Times are on the gaze clock. `target` names a region that was searched for."""
+
+    name: Name = ""
+    participant: Name
+    location: Name
+    task: Name | None = None
+    video: File
+    gaze: File
+    start_ms: Milliseconds | None = None
+    end_ms: Milliseconds | None = None
+    sync_offset_ms: float | None = None
+    target: Name | None = None
+    response_ms: Milliseconds | None = None
+    condition: Name | None = None
+    calibration_check: tuple[KnownLook, ...] = ()
+    exclude: Name | None = None
+    read: dict[str, Any] = {}
+
+    @model_validator(mode="after")
+    def _named_and_in_order(self) -> Self:
+        if self.end_ms is not None and self.end_ms <= (self.start_ms or 0):
+            raise ValueError("end_ms must be later than start_ms")
+        name = self.name or "_".join(filter(None, (self.participant, self.location, self.task)))
+        object.__setattr__(self, "name", name)
+        return self
+
+
+class FixationTable(Section):
+    """Fixations that are already on a picture. The other keys fill columns that the table lacks."""
+
+    file: File
+    participant: Name | None = None
+    location: Name | None = None
+    task: Name | None = None
+
+
+class Quality(Section):
+    """Lipps's (2004) rule. Recordings past a limit are always flagged, and left out if `exclude` is set."""
+
+    exclude: bool = False
+    max_loss_pct: Annotated[float, Field(ge=0, le=100)] = 10
+    max_error_deg: Positive = 1
+
+
+class Simulation(Section):
+    """Which models to compare with people. No `variants` means the usual set; an empty list means none."""
+
+    variants: tuple[str, ...] | None = None
+    task: Literal["search", "free"] | None = None
+    observers: Annotated[int, Field(ge=1, le=MAX_OBSERVERS)] | None = None
+    text_model: File | None = None
+
+
+class Analysis(Section):
+    """No `feature_maps` means all of them; an empty list means none."""
+
+    region_margin_deg: Annotated[float, Field(ge=0, le=30)] = 0
+    feature_maps: tuple[str, ...] | None = None
+
+
+class Study(Section):
+    """A loaded study. Every path in it is absolute.
+
+    `projection` and `width_deg` hold for each location that does not state its own.
+    """
+
+    format_version: Literal[1] = 1
+    name: Name
+    folder: Path
+    seed: Annotated[int, Field(ge=0)] = 0
+    projection: Projection | None = None
+    width_deg: Positive | None = None
+    locations: dict[Name, Location] = {}
+    recordings: tuple[RecordingEntry, ...] = ()
+    fixation_tables: tuple[FixationTable, ...] = ()
+    read: dict[str, Any] = {}
+    mapping: dict[str, Any] = {}
+    events: dict[str, Any] = {}
+    quality: Quality = Quality()
+    simulation: Simulation = Simulation()
+    analysis: Analysis = Analysis()
+
+    @property
+    def file(self) -> Path:
+        return self.folder / STUDY_FILE
+
+    @property
+    def corrections_folder(self) -> Path:
+        """Manual work lives beside the inputs, so that the results can be deleted."""
+        return self.folder / "corrections"
+
+    @property
+    def results_folder(self) -> Path:
+        """Where results go unless another folder is asked for."""
+        return self.folder / "results"
+
+    def mapping_folder(self, recording: str, results: Path | None = None) -> Path:
+        """Where a run saves a recording's `Mapping`."""
+        return (results or self.results_folder) / "recordings" / file_name(recording)
+
+    def location_folder(self, location: str, results: Path | None = None) -> Path:
+        """Where a run saves a location's `scene.json` and its own `fixations.csv`."""
+        return (results or self.results_folder) / "locations" / file_name(location)
+
+    def stated_geometry(self, location: str) -> tuple[Projection | None, float | None]:
+        """The projection and the width in degrees, as far as the study states them."""
+        own = self.locations[location]
+        shares_default = own.projection in (None, self.projection)
+        return own.projection or self.projection, own.width_deg or (
+            self.width_deg if shares_default else None
+        )
