@@ -65,7 +65,7 @@ class KnownLook(Section):
 
 
 class RecordingEntry(Section):
-    """One person at one location. Times are on the gaze clock. `target` names a region that was searched for."""
+    """One person at one location. Times are on the gaze clock; `target` names a region."""
 
     name: Name = ""
     participant: Name

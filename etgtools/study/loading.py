@@ -88,8 +88,7 @@ def _read_toml(file: Path) -> dict[str, Any]:
 
 def _mend(content: dict[str, Any], error: dict[str, Any]) -> str:
     """Take one mistake out of the content, and describe it."""
-    place: DROPPED = None  # Holds a list entry's place, so that the later ones keep their numbers. TOML has no null.
-Place = error["loc"][:-1] if error["loc"][-1] == "[key]" else error["loc"]
+    place: Place = error["loc"][:-1] if error["loc"][-1] == "[key]" else error["loc"]
     if error["type"] == "extra_forbidden":
         table, key = _at(content, place[:-1]), str(place[-1])
         known = [name for name in _section_at(place[:-1]).model_fields if name != "folder"]
