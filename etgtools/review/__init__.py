@@ -1,0 +1,1 @@
+"""Corrections, and the page that makes them."""
