@@ -1,0 +1,88 @@
+"""The registry of feature maps: the 18 of Lipps 2004 (5.4.1), by the thesis's names in lower case."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from gazemodel.arrays import Array
+from gazemodel.errors import InputError
+from gazemodel.maps import appearance, targets
+from gazemodel.maps.appearance import Picture
+from gazemodel.maps.filters import check_picture, unit_range, with_filter_scale
+from gazemodel.maps.targets import Target
+from gazemodel.scene import Scene
+
+
+@dataclass(frozen=True)
+class Feature:
+    """`compute` takes the maps named in `parts`; or else the picture, and the target's `preview` if named."""
+
+    label: str
+    compute: Callable[..., Array]
+    parts: tuple[str, ...] = ()
+    preview: Literal["object", "icon"] | None = None
+
+
+def _added(colour: Array, intensity: Array, edge: Array) -> Array:
+    return colour + intensity + edge
+
+
+def _added_within(colour: Array, intensity: Array, edge: Array, objects: Array) -> Array:
+    return _added(colour, intensity, edge) * objects
+
+
+FEATURES = {
+    "i_rgb": Feature("Intensity, RGB", appearance.intensity_rgb),
+    "i_lab": Feature("Intensity, CIELAB", lambda picture: picture.lab[..., 0]),
+    "i_cone": Feature("Intensity, cones", lambda picture: picture.opponent[0]),
+    "c_rgb": Feature("Colourfulness, RGB", appearance.colourfulness_rgb),
+    "c_lab": Feature("Colourfulness, CIELAB", appearance.colourfulness_lab),
+    "c_cone": Feature("Colourfulness, cones", appearance.colourfulness_cone),
+    "edge": Feature("Oriented edges", appearance.oriented_edges),
+    "p_object": Feature("Proto-objects", appearance.proto_objects),
+    "cie_rgb": Feature("CIE sum, RGB", _added, ("c_rgb", "i_rgb", "edge")),
+    "cie_lab": Feature("CIE sum, CIELAB", _added, ("c_lab", "i_lab", "edge")),
+    "cie_cone": Feature("CIE sum, cones", _added, ("c_cone", "i_cone", "edge")),
+    "ciep_cone": Feature("CIEP, cones", _added_within, ("c_cone", "i_cone", "edge", "p_object")),
+    "hist_object": Feature("Histogram, object", targets.histogram_backprojection, preview="object"),
+    "hist_icon": Feature("Histogram, icon", targets.histogram_backprojection, preview="icon"),
+    "ratio_object": Feature("Ratio histogram, object", targets.ratio_backprojection, preview="object"),
+    "ratio_icon": Feature("Ratio histogram, icon", targets.ratio_backprojection, preview="icon"),
+    "spatial_object": Feature("Correlation, object", targets.spatial_correlation, preview="object"),
+    "spatial_icon": Feature("Correlation, icon", targets.spatial_correlation, preview="icon"),
+}
+
+
+def feature_names(target: Target | None = None) -> list[str]:
+    """The maps that can be computed with this target: 12, and three more for each preview."""
+    return [
+        name
+        for name, feature in FEATURES.items()
+        if feature.preview is None or getattr(target, feature.preview, None) is not None
+    ]
+
+
+def feature_maps(
+    image: Array, scene: Scene, names: Iterable[str] | None = None, target: Target | None = None
+) -> dict[str, Array]:
+    """Float32 maps of an RGB picture, at its size, each scaled from 0 to 1 (all zero if it does not vary)."""
+    check_picture(image, scene)
+    possible = feature_names(target)
+    names = possible if names is None else list(names)
+    for name in names:
+        if name not in FEATURES:
+            raise InputError(f"there is no feature map {name!r}; use one of {', '.join(FEATURES)}")
+        if name not in possible:
+            raise InputError(f"the map {name!r} needs a picture of the target's {FEATURES[name].preview}")
+    picture = Picture(image, with_filter_scale(scene))
+    done: dict[str, Array] = {}
+    return {name: _computed(name, picture, target, done) for name in names}
+
+
+def _computed(name: str, picture: Picture, target: Target | None, done: dict[str, Array]) -> Array:
+    if name not in done:
+        feature = FEATURES[name]
+        inputs = [_computed(part, picture, target, done) for part in feature.parts] or [picture]
+        previews = [getattr(target, feature.preview)] if feature.preview else []
+        done[name] = unit_range(feature.compute(*inputs, *previews))
+    return done[name]

@@ -1,0 +1,82 @@
+"""The saliency map of Itti, Koch and Niebur (1998)."""
+
+import cv2
+import numpy as np
+
+from gazemodel.arrays import Array
+from gazemodel.maps.filters import NOISE, check_picture, gabor_energies, unit_range, with_filter_scale
+from gazemodel.scene import Scene
+from gazemodel.scene.rasters import across_seam, blur, resampled
+
+BASE_PX_PER_DEG = 16  # Level 0 of the pyramid, so that its scales are angles whatever the picture's size.
+CENTRE_LEVELS = (2, 3, 4)
+SURROUND_STEPS = (3, 4)
+MAP_LEVEL = (
+    3  # Coarser levels are blurred but not thinned out, so that a shift of the picture only shifts them.
+)
+WAVELENGTH_PX = 4  # Of the Gabor filters, in the pixels of a level.
+LOWEST_PEAK = 0.1
+
+
+def itti_koch_saliency(image: Array, scene: Scene) -> Array:
+    """Centre-surround contrast of intensity, colour and orientation, from 0 to 1 at the picture's size."""
+    check_picture(image, scene)
+    scene = with_filter_scale(scene)
+    grid = _level_scene(scene, MAP_LEVEL)
+    finest = resampled(image, _level_scene(scene, CENTRE_LEVELS[0])).astype(np.float32) / 255
+    pyramid = _pyramid(_opponent_channels(finest), scene)
+    contrasts = [
+        [
+            _promoted(resampled(np.abs(centre - resampled(surround, _level_scene(scene, c))), grid), grid)
+            for centre, surround in zip(pyramid[c], pyramid[c + step], strict=True)
+        ]
+        for c in CENTRE_LEVELS
+        for step in SURROUND_STEPS
+    ]
+    intensity, red_green, blue_yellow, *orientations = (sum(maps) for maps in zip(*contrasts, strict=True))
+    orientation = sum(_promoted(one, grid) for one in orientations)
+    saliency = sum(_promoted(one, grid) for one in (intensity, red_green + blue_yellow, orientation))
+    return resampled(unit_range(blur(saliency, grid, 2**MAP_LEVEL / BASE_PX_PER_DEG)), scene)
+
+
+def _level_scene(scene: Scene, level: int) -> Scene:
+    width_px = scene.width_px / scene.px_per_deg * BASE_PX_PER_DEG / 2 ** min(level, MAP_LEVEL)
+    return scene.resized(max(2, round(width_px)))
+
+
+def _opponent_channels(rgb: Array) -> Array:
+    """Intensity, red against green, and blue against yellow. Hue is not seen in the dark."""
+    intensity = cv2.transform(rgb, np.full((1, 3), 1 / 3))
+    lit = intensity > intensity.max() / 10
+    r, g, b = (np.divide(part, intensity, out=np.zeros_like(part), where=lit) for part in cv2.split(rgb))
+    tuned = r - (g + b) / 2, g - (r + b) / 2, b - (r + g) / 2, (r + g) / 2 - np.abs(r - g) / 2 - b
+    red, green, blue, yellow = (np.maximum(part, 0) for part in tuned)
+    return cv2.merge([intensity, red - green, blue - yellow])
+
+
+def _pyramid(channels: Array, scene: Scene) -> dict[int, list[Array]]:
+    """For each level, the three channels and the four orientations."""
+    levels = {}
+    for level in range(CENTRE_LEVELS[0], CENTRE_LEVELS[-1] + SURROUND_STEPS[-1] + 1):
+        grid = _level_scene(scene, level)
+        # Each level adds the blur that doubles the last one's.
+        channels = blur(resampled(channels, grid), grid, 2 ** (level - 1) / BASE_PX_PER_DEG)
+        planes = list(cv2.split(channels))
+        spacing_px = 2 ** max(0, level - MAP_LEVEL)
+        coarse = grid.resized(max(2, round(grid.width_px / max(1, spacing_px / 2))))
+        wavelength_px = WAVELENGTH_PX * spacing_px * coarse.width_px / grid.width_px
+        energies = gabor_energies(resampled(planes[0], coarse), coarse, wavelength_px)
+        levels[level] = planes + [resampled(energy, grid) for energy in energies]
+    return levels
+
+
+def _promoted(values: Array, grid: Scene) -> Array:
+    """The operator N: favour a map whose highest peak stands above its other peaks."""
+    highest = float(values.max())
+    if highest < NOISE:
+        return np.zeros_like(values)
+    values = values / highest
+    nearby = across_seam(lambda part: cv2.dilate(part, np.ones((3, 3), np.uint8)), values, grid, 1)
+    rows, columns = np.nonzero((values >= nearby) & (values > LOWEST_PEAK) & (values < 1))
+    others = np.average(values[rows, columns], weights=grid.row_areas()[rows] + 1e-30) if len(rows) else 0
+    return values * float(1 - others) ** 2

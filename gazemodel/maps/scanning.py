@@ -1,0 +1,81 @@
+"""Run a detector made for photographs over a whole scene."""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from itertools import pairwise, product
+
+import cv2
+import numpy as np
+
+from gazemodel.arrays import Array
+from gazemodel.maps.filters import check_picture
+from gazemodel.scene import Scene
+from gazemodel.scene.rasters import across_seam, reduced_scene, resampled, row_pitches_deg
+
+TILE_PX = 1792
+MARGIN_PX = 160  # Tiles overlap by this on each side, so that what one cuts, its neighbour sees whole.
+
+
+@dataclass(frozen=True)
+class Detector:
+    """`find` turns an RGB picture into a float32 likelihood of the same size, from 0 to 1.
+
+    It gets flat pictures at `flat_pixels` at most, and panoramas at `px_per_deg` at most and only
+    within `max_pitch_deg` of the horizon.
+    """
+
+    find: Callable[[Array], Array]
+    flat_pixels: int
+    px_per_deg: float
+    max_pitch_deg: float
+
+
+def painted(shape: tuple[int, ...], outlines: Iterable[Array], likelihoods: Iterable[float]) -> Array:
+    """A map that holds, inside each convex outline, the highest likelihood given for it."""
+    canvas = np.zeros(shape[:2], np.float32)
+    for likelihood, outline in sorted(zip(likelihoods, outlines, strict=True), key=lambda pair: pair[0]):
+        cv2.fillConvexPoly(canvas, np.round(outline).astype(np.int32), float(likelihood))
+    return canvas
+
+
+def scan(detector: Detector, image: Array, scene: Scene) -> Array:
+    """The detector's likelihood at the picture's size."""
+    check_picture(image, scene)
+    if scene.is_flat:
+        scale = min(1, np.sqrt(detector.flat_pixels / (scene.width_px * scene.height_px)))
+        small = scene.resized(max(1, round(scene.width_px * scale)))
+        return resampled(_by_tiles(detector, resampled(image, small)), scene)
+    # Mercator's projection keeps shapes true away from the horizon, and only moves whole rows.
+    small = reduced_scene(scene, detector.px_per_deg)
+    pitches_deg = row_pitches_deg(small)
+    seen = np.flatnonzero(np.abs(pitches_deg) <= detector.max_pitch_deg)
+    likelihood = np.zeros(small.shape, np.float32)
+    if len(seen):
+        heights_px = -np.degrees(np.arcsinh(np.tan(np.radians(pitches_deg[seen])))) * small.px_per_deg
+        heights_px -= heights_px[0]
+        rows = np.interp(np.arange(round(heights_px[-1]) + 1), heights_px, seen)
+        mercator = _rows_at(resampled(image, small), rows)
+        found = across_seam(lambda part: _by_tiles(detector, part), mercator, small, MARGIN_PX)
+        likelihood[seen] = found[np.round(heights_px).astype(int)]
+    return resampled(likelihood, scene)
+
+
+def _rows_at(image: Array, rows: Array) -> Array:
+    x, y = np.meshgrid(np.arange(image.shape[1], dtype=np.float32), rows.astype(np.float32))
+    return cv2.remap(image, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+
+def _by_tiles(detector: Detector, image: Array) -> Array:
+    likelihood = np.empty(image.shape[:2], np.float32)
+
+    def fill(tile: tuple[tuple[int, int], ...]) -> None:
+        (top, bottom), (left, right) = tile
+        y, x = max(0, top - MARGIN_PX), max(0, left - MARGIN_PX)
+        found = detector.find(np.ascontiguousarray(image[y : bottom + MARGIN_PX, x : right + MARGIN_PX]))
+        likelihood[top:bottom, left:right] = found[top - y : bottom - y, left - x : right - x]
+
+    cuts = (np.linspace(0, side, -(-side // TILE_PX) + 1).astype(int).tolist() for side in likelihood.shape)
+    with ThreadPoolExecutor(min(4, max(1, cv2.getNumThreads()))) as pool:
+        list(pool.map(fill, product(*map(pairwise, cuts))))
+    return likelihood

@@ -1,0 +1,30 @@
+"""The registry of text detectors."""
+
+from pathlib import Path
+
+from gazemodel.arrays import Array
+from gazemodel.errors import InputError
+from gazemodel.maps.ppocr import ppocr_detector
+from gazemodel.maps.scanning import scan
+from gazemodel.maps.swt import SWT
+from gazemodel.scene import Scene
+
+TEXT_DETECTORS = {"opencv": SWT}
+DEFAULT_DETECTOR = "opencv"
+TEXT_THRESHOLD = 0.5
+
+
+def detect_text(image: Array, scene: Scene, detector: str | Path = DEFAULT_DETECTOR) -> Array:
+    """The likelihood of text at each pixel of an RGB picture: float32, from 0 to 1.
+
+    `detector` is a name in `TEXT_DETECTORS`, or the path of a PP-OCR detection model in ONNX form.
+    A mask is the likelihood at or above `TEXT_THRESHOLD`.
+    """
+    if Path(detector).suffix.lower() == ".onnx":
+        return scan(ppocr_detector(Path(detector)), image, scene)
+    if str(detector).lower() not in TEXT_DETECTORS:
+        raise InputError(
+            f"there is no text detector {str(detector)!r}; use {', '.join(TEXT_DETECTORS)} "
+            "or the path of a PP-OCR model that ends in .onnx"
+        )
+    return scan(TEXT_DETECTORS[str(detector).lower()], image, scene)
