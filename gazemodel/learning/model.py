@@ -1,0 +1,104 @@
+"""How gaze moves: the laws of short and long saccades, learned as in Clavelli 2014, 5.4.1."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from gazemodel.arrays import Array
+from gazemodel.errors import InputError
+from gazemodel.learning.clustering import split_threshold
+from gazemodel.learning.directions import transition_matrix, uniform_transitions
+from gazemodel.learning.preferences import Preferences, TextSource
+from gazemodel.learning.shifts import saccades
+from gazemodel.learning.stable import StableLaw, fit_stable
+from gazemodel.scene import Scene
+
+FEWEST_SACCADES = 30
+FEWEST_PER_STATE = 10
+LARGEST_AMPLITUDE_DEG = 180.0
+THESIS_PX_PER_DEG = 28
+
+
+class TooFewSaccades(InputError):
+    """There is not enough to learn from."""
+
+
+@dataclass(frozen=True, eq=False)
+class ShiftLaw(StableLaw):
+    """One state's amplitudes, and its chances of each direction (column) after each direction (row)."""
+
+    transitions: Array = field(default_factory=uniform_transitions)
+    saccade_count: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class GazeModel:
+    """The parameters of a simulated observer.
+
+    `feeding_rate` is mu of equation 3.6 at a neutral payoff. `drift_per_patch` is the pull of equation
+    3.16; learned amplitudes already contain it. `fitted` holds the fitted variant, by its source of text.
+    """
+
+    short: ShiftLaw
+    long: ShiftLaw
+    threshold_deg: float
+    feeding_rate: float = 4.0
+    drift_per_patch: float = 0.0
+    fitted: dict[TextSource, Preferences] = field(default_factory=dict)
+
+
+def thesis_model() -> GazeModel:
+    """The parameters of section 3.2, carried from pixels and S1 to degrees and S0."""
+    long_delta_px = 200 + 40 * math.tan(math.pi * 1.6 / 2)
+    return GazeModel(
+        short=ShiftLaw(2.0, 0.0, 22 / THESIS_PX_PER_DEG, 60 / THESIS_PX_PER_DEG),
+        long=ShiftLaw(1.6, 1.0, 40 / THESIS_PX_PER_DEG, long_delta_px / THESIS_PX_PER_DEG),
+        threshold_deg=4.0,  # Where the two densities cross.
+        drift_per_patch=1 / 30,
+    )
+
+
+def learn_model(fixations: pd.DataFrame, scene: Scene) -> GazeModel:
+    """Learn from the fixations of one location."""
+    return learn_from_saccades(saccades(fixations, scene))
+
+
+def learn_from_saccades(table: pd.DataFrame) -> GazeModel:
+    """Learn from the tables that `saccades` gives; join those of several locations to learn from all."""
+    require_saccades(len(table))
+    amplitude_deg, previous_bins, bins = (
+        table[name].to_numpy() for name in ("amplitude_deg", "previous_bin", "direction_bin")
+    )
+    threshold_deg = split_threshold(amplitude_deg, FEWEST_PER_STATE)
+    is_short = amplitude_deg <= threshold_deg
+    if min(is_short.sum(), (~is_short).sum()) < FEWEST_PER_STATE:
+        raise TooFewSaccades(
+            f"nearly all of the {len(table)} saccades are {np.median(amplitude_deg):.3g} degrees long, so "
+            "they cannot be split into short and long; check that each row is one fixation"
+        )
+    short, long = (
+        ShiftLaw(
+            **vars(fit_stable(amplitude_deg[chosen], LARGEST_AMPLITUDE_DEG)),
+            transitions=transition_matrix(previous_bins[chosen], bins[chosen]),
+            saccade_count=int(chosen.sum()),
+        )
+        for chosen in (is_short, ~is_short)
+    )
+    return GazeModel(short, long, threshold_deg, _feeding_rate(short.saccade_count / long.saccade_count))
+
+
+def require_saccades(count: int) -> None:
+    if count < FEWEST_SACCADES:
+        raise TooFewSaccades(
+            f"too few saccades to learn from: {count}, where at least {FEWEST_SACCADES} are needed "
+            "(none is counted across a gap, an unmapped fixation or two recordings); add more recordings"
+        )
+
+
+def _feeding_rate(mean_run: float) -> float:
+    """The mu at which equation 3.6 makes this many short saccades for each long one."""
+    rates, steps = np.geomspace(0.1, 1e4, 80), np.arange(1, 400)
+    runs = np.exp(-np.cumsum(steps) / rates[:, None]).sum(axis=1)
+    return float(np.exp(np.interp(mean_run, runs, np.log(rates))))
