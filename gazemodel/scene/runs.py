@@ -1,0 +1,56 @@
+"""Sets of pixels as runs, whose cost follows a shape's outline and not the picture's size.
+
+Runs are an (n, 2) array of starts and stops among the picture's pixels, counted row by row.
+"""
+
+import numpy as np
+
+from gazemodel.arrays import Array
+from gazemodel.scene.geometry import Scene
+
+
+def mask_runs(mask: Array) -> Array:
+    return np.flatnonzero(np.diff(mask.ravel(), prepend=False, append=False)).reshape(-1, 2)
+
+
+def row_runs(rows: Array, starts: Array, stops: Array, scene: Scene) -> Array:
+    """Runs for spans of columns, which are cut at the picture's edge or carried over the seam."""
+    spans = np.column_stack([starts, stops]).astype(np.int64)
+    if scene.wraps:
+        spans -= spans[:, :1] // scene.width_px * scene.width_px
+        spans, rows = np.concatenate([spans, spans - scene.width_px]), np.tile(rows, 2)
+    spans = spans.clip(0, scene.width_px)
+    kept = (spans[:, 1] > spans[:, 0]) & (rows >= 0) & (rows < scene.height_px)
+    return spans[kept] + rows[kept, None].astype(np.int64) * scene.width_px
+
+
+def union(*runs: Array) -> Array:
+    """The same pixels as runs that are in order and do not overlap."""
+    starts, stops = np.sort(np.concatenate([np.empty((0, 2), np.int64), *runs]).T, axis=1)
+    apart = starts[1:] > stops[:-1]
+    return np.column_stack(
+        [np.append(starts[:1], starts[1:][apart]), np.append(stops[:-1][apart], stops[-1:])]
+    )
+
+
+def area_before(positions: Array, scene: Scene) -> Array:
+    """The share of the scene's area that the pixels before each position cover."""
+    by_row = np.append(0, np.cumsum(scene.row_areas() * scene.width_px))
+    return np.interp(positions, np.arange(scene.height_px + 1) * scene.width_px, by_row)
+
+
+def area(runs: Array, scene: Scene) -> float:
+    """The share of the scene that runs cover, if they do not overlap."""
+    return float(np.diff(area_before(runs, scene), axis=1).sum())
+
+
+def paint(image: Array, runs: Array, value: int) -> None:
+    pixels = image.reshape(-1)
+    for start, stop in runs.tolist():
+        pixels[start:stop] = value
+
+
+def ranges(starts: Array, counts: Array) -> tuple[Array, Array]:
+    """All of `range(start, start + count)` in one array, and which range each value came from."""
+    owners = np.repeat(np.arange(len(counts)), counts)
+    return np.arange(len(owners)) - (np.cumsum(counts) - counts - starts)[owners], owners

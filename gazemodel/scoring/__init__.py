@@ -1,0 +1,1 @@
+"""Scores of fixations against masks, maps, regions and one another. Import from the modules."""

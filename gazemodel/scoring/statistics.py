@@ -1,0 +1,147 @@
+"""Intervals and tests whose unit is the participant, not the fixation or the pixel.
+
+Intervals are Student's at 95%: with the 3 to 15 people of a field study a bootstrap is too narrow.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtr, stdtrit
+
+from gazemodel.arrays import Array
+
+CONFIDENCE = 0.95
+UNBOUNDED = (-np.inf, np.inf)
+
+
+class Comparison(NamedTuple):
+    """A difference of means. `count` is the number of pairs, or of values in both groups."""
+
+    difference: float
+    ci_low: float
+    ci_high: float
+    p_value: float
+    count: int  # type: ignore[assignment]
+    test: str
+
+
+def _half_width(standard_error: Array, freedom: Array) -> Array:
+    return standard_error * stdtrit(np.where(freedom > 0, freedom, np.nan), (1 + CONFIDENCE) / 2)
+
+
+def _mean_and_error(values: Array) -> tuple[Array, Array, Array]:
+    """Mean, its standard error and the count along the first axis, skipping NaN."""
+    values = np.asarray(values, dtype=float)
+    count = np.count_nonzero(~np.isnan(values), axis=0)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        mean = np.nansum(values, axis=0) / count
+        return mean, np.sqrt(np.nansum((values - mean) ** 2, axis=0) / (count - 1) / count), count
+
+
+def mean_interval(values: Array, bounds: tuple[float, float] = UNBOUNDED) -> tuple[Array, Array, Array]:
+    """The mean along the first axis and the ends of its interval, which are NaN for a single value."""
+    mean, error, count = _mean_and_error(values)
+    half = _half_width(error, count - 1)
+    return mean, np.clip(mean - half, *bounds), np.clip(mean + half, *bounds)
+
+
+def summarise(
+    table: pd.DataFrame,
+    value: str,
+    by: Sequence[str] = (),
+    unit: str = "participant",
+    strata: str | None = None,
+    bounds: tuple[float, float] = UNBOUNDED,
+) -> pd.DataFrame:
+    """For each group of `by`, the mean of `value` with each unit counted once, and its interval.
+
+    With `strata` (the location, say) each stratum counts once too, so that a participant who missed
+    an easy location moves neither the mean nor its spread. A group with no values stays, empty.
+    Returns the columns of `by`, then `value`, `ci_low`, `ci_high` and the number of units.
+    """
+    cells = pd.DataFrame(
+        {
+            "group": group_numbers(table, by),
+            "stratum": group_numbers(table, [strata] if strata else []),
+            "unit": group_numbers(table, [unit]),
+            "value": table[value].to_numpy(dtype=float, na_value=np.nan),
+        }
+    )
+    summary = table.loc[~cells["group"].duplicated().to_numpy(), list(by)].reset_index(drop=True)
+    cells = cells.dropna().groupby(["group", "stratum", "unit"], as_index=False)["value"].mean()
+    within = cells.groupby(["group", "stratum"])["value"]
+    stratum_means = within.mean().groupby("group")
+    mean, size = stratum_means.mean().reindex(summary.index), within.transform("size")
+    # A unit alone in its stratum shows no spread there, so it is measured from the overall mean.
+    centre = within.transform("mean").where(size > 1, cells["group"].map(mean))
+    pull = (cells["value"] - centre) / np.sqrt(size * np.maximum(size - 1, 1))
+    pulls = pull.groupby([cells["group"], cells["unit"]]).sum()
+    error = np.sqrt((pulls**2).groupby("group").sum()) / stratum_means.size()
+    count = pulls.groupby("group").size().reindex(summary.index, fill_value=0)
+    half = _half_width(error.reindex(summary.index).to_numpy(), count.to_numpy() - 1)
+    ends = {"ci_low": (mean - half).clip(*bounds), "ci_high": (mean + half).clip(*bounds)}
+    return summary.assign(**{value: mean}, **ends, **{f"{unit}s": count})
+
+
+def group_numbers(table: pd.DataFrame, columns: Sequence[str]) -> Array:
+    """Number the rows' groups in order of appearance. Absent columns and empty cells split nothing."""
+    present = [column for column in columns if column in table]
+    if not present:
+        return np.zeros(len(table), dtype=np.intp)
+    return table.groupby(present, sort=False, dropna=False, observed=True).ngroup().to_numpy(dtype=np.intp)
+
+
+def p_from_interval(mean: Array, ci_high: Array, count: Array) -> Array:
+    """The two-sided p-value against zero that goes with an unbounded interval over `count` units."""
+    freedom = np.asarray(count) - 1
+    return _p_value(mean, (ci_high - mean) / _half_width(np.ones(1), freedom), freedom)
+
+
+def _p_value(difference: Array, error: Array, freedom: Array) -> Array:
+    # Values without any spread say nothing about how far a difference can be trusted.
+    spread = np.where(error > 1e-12 * np.abs(difference), error, np.nan)
+    return 2 * stdtr(np.where(freedom > 0, freedom, np.nan), -np.abs(difference) / spread)
+
+
+def compare_means(a: pd.Series, b: pd.Series) -> Comparison:
+    """Test `a` minus `b`, each indexed by participant and holding one value for each.
+
+    Where two or more participants are in both it is a paired t-test on those, otherwise Welch's test.
+    """
+    a, b = a.dropna(), b.dropna()
+    shared = a.index.intersection(b.index)
+    if len(shared) > 1:
+        difference, error, count = _mean_and_error(a.loc[shared].to_numpy() - b.loc[shared].to_numpy())
+        freedom, test = count - 1, "paired t"
+    else:
+        (mean_a, error_a, count_a), (mean_b, error_b, count_b) = (
+            _mean_and_error(x.to_numpy()) for x in (a, b)
+        )
+        difference, error, count, test = (
+            mean_a - mean_b,
+            np.hypot(error_a, error_b),
+            count_a + count_b,
+            "Welch",
+        )
+        with np.errstate(invalid="ignore", divide="ignore"):
+            freedom = error**4 / (error_a**4 / (count_a - 1) + error_b**4 / (count_b - 1))
+    half, p_value = _half_width(error, freedom), _p_value(difference, error, freedom)
+    return Comparison(
+        float(difference),
+        float(difference - half),
+        float(difference + half),
+        float(p_value),
+        int(count),
+        test,
+    )
+
+
+def holm(p_values: Array) -> Array:
+    """P-values adjusted for testing them all (Holm 1979). NaN stays NaN and is not counted."""
+    p_values = np.asarray(p_values, dtype=float)
+    order = np.argsort(p_values)[: np.count_nonzero(~np.isnan(p_values))]
+    adjusted = np.full(len(p_values), np.nan)
+    adjusted[order] = np.minimum(np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1)), 1)
+    return adjusted
