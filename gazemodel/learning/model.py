@@ -12,7 +12,7 @@ from gazemodel.learning.clustering import split_threshold
 from gazemodel.learning.directions import transition_matrix, uniform_transitions
 from gazemodel.learning.preferences import Preferences, TextSource
 from gazemodel.learning.shifts import saccades
-from gazemodel.learning.stable import StableLaw, fit_stable
+from gazemodel.learning.stable import StableLaw, fit_stable_pair
 from gazemodel.scene import Scene
 
 FEWEST_SACCADES = 30
@@ -32,6 +32,10 @@ class ShiftLaw(StableLaw):
     transitions: Array = field(default_factory=uniform_transitions)
     saccade_count: int = 0
 
+    def density(self, amplitude_deg: Array) -> Array:
+        """Probability per degree, of the law cut off at zero."""
+        return super().density(amplitude_deg) * (np.asarray(amplitude_deg) >= 0) / self.positive_mass
+
 
 @dataclass(frozen=True, eq=False)
 class GazeModel:
@@ -47,6 +51,17 @@ class GazeModel:
     feeding_rate: float = 4.0
     drift_per_patch: float = 0.0
     fitted: dict[TextSource, Preferences] = field(default_factory=dict)
+
+    @property
+    def short_share(self) -> float:
+        """The weight of the short law in the mixture of the two."""
+        run = float(_mean_runs(np.array([self.feeding_rate]))[0])
+        return run / (1 + run)
+
+    def density(self, amplitude_deg: Array) -> Array:
+        """Of all saccades, per degree."""
+        share = self.short_share
+        return share * self.short.density(amplitude_deg) + (1 - share) * self.long.density(amplitude_deg)
 
 
 def thesis_model() -> GazeModel:
@@ -78,15 +93,16 @@ def learn_from_saccades(table: pd.DataFrame) -> GazeModel:
             f"nearly all of the {len(table)} saccades are {np.median(amplitude_deg):.3g} degrees long, so "
             "they cannot be split into short and long; check that each row is one fixation"
         )
+    laws, short_share = fit_stable_pair(amplitude_deg, threshold_deg, LARGEST_AMPLITUDE_DEG)
     short, long = (
         ShiftLaw(
-            **vars(fit_stable(amplitude_deg[chosen], LARGEST_AMPLITUDE_DEG)),
+            **vars(law),
             transitions=transition_matrix(previous_bins[chosen], bins[chosen]),
             saccade_count=int(chosen.sum()),
         )
-        for chosen in (is_short, ~is_short)
+        for law, chosen in zip(laws, (is_short, ~is_short), strict=True)
     )
-    return GazeModel(short, long, threshold_deg, _feeding_rate(short.saccade_count / long.saccade_count))
+    return GazeModel(short, long, threshold_deg, _feeding_rate(short_share / (1 - short_share)))
 
 
 def require_saccades(count: int) -> None:
@@ -97,8 +113,11 @@ def require_saccades(count: int) -> None:
         )
 
 
+def _mean_runs(feeding_rates: Array) -> Array:
+    """How many short saccades equation 3.6 makes for each long one."""
+    return np.exp(-np.cumsum(np.arange(1, 400)) / feeding_rates[:, None]).sum(axis=1)
+
+
 def _feeding_rate(mean_run: float) -> float:
-    """The mu at which equation 3.6 makes this many short saccades for each long one."""
-    rates, steps = np.geomspace(0.1, 1e4, 80), np.arange(1, 400)
-    runs = np.exp(-np.cumsum(steps) / rates[:, None]).sum(axis=1)
-    return float(np.exp(np.interp(mean_run, runs, np.log(rates))))
+    rates = np.geomspace(0.1, 1e4, 80)
+    return float(np.exp(np.interp(mean_run, _mean_runs(rates), np.log(rates))))
