@@ -1,5 +1,6 @@
 """Maps of a picture: saliency, features, and the likelihood of text and faces."""
 
+from gazemodel.maps.catalogue import MAP_LABELS, builtin_maps
 from gazemodel.maps.faces import detect_faces
 from gazemodel.maps.features import FEATURES, feature_maps, feature_names
 from gazemodel.maps.itti_koch import itti_koch_saliency
@@ -9,9 +10,11 @@ from gazemodel.maps.text import DEFAULT_DETECTOR, TEXT_DETECTORS, TEXT_THRESHOLD
 __all__ = [
     "DEFAULT_DETECTOR",
     "FEATURES",
+    "MAP_LABELS",
     "TEXT_DETECTORS",
     "TEXT_THRESHOLD",
     "Target",
+    "builtin_maps",
     "detect_faces",
     "detect_text",
     "feature_maps",

@@ -181,7 +181,7 @@ def patch_mean(raster: Array, scene: Scene, radius_deg: float) -> Array:
 
 
 def patch_max(raster: Array, scene: Scene, radius_deg: float) -> Array:
-    """At each pixel, the maximum over a disc. Past 12 px the disc's rim is true to an eighth of its radius."""
+    """At each pixel, the maximum over a disc. Past 12 px its rim is true to an eighth of its radius."""
     check_covers(raster, scene)
     if radius_deg == 0:
         return raster

@@ -1,0 +1,105 @@
+"""Figures of feature maps, their scores and discrimination images."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from etgtools.report.style import COLOURS, PAGE_WIDTH_IN, styled_figure
+from gazemodel.arrays import Array
+from gazemodel.maps import MAP_LABELS
+from gazemodel.scoring.discrimination import PATCH_WIDTH_DEG
+from gazemodel.scoring.map_metrics import METRICS
+
+HEADLINE_METRICS = ("auc", "sauc", "nss", "fm_ratio", "cpa_ties", "casa")
+MARKERS = "osD^v<>P"
+PATCH_COLUMNS = 4
+
+
+def feature_maps_figure(maps: Mapping[str, Array], image: Array | None = None) -> Figure:
+    """The picture and each of its maps, every map on its own scale."""
+    height_px, width_px = next(iter(maps.values())).shape
+    count = len(maps) + (image is not None)
+    columns = min(count, 2 if width_px > 3 * height_px else 3 if width_px >= 1.9 * height_px else 4)
+    rows = -(-count // columns)
+    row_height_in = (PAGE_WIDTH_IN / columns - 0.1) * min(height_px / width_px, 1.5) + 0.27
+    with styled_figure(rows * row_height_in + 0.55) as figure:
+        panels = [figure.add_subplot(rows, columns, number + 1) for number in range(count)]
+        if image is not None:
+            panels[0].imshow(image)
+            panels[0].set_title("Picture")
+        for axes, (name, values) in zip(panels[count - len(maps) :], maps.items(), strict=True):
+            lowest = float(values.min())
+            shown = axes.imshow(values, vmin=lowest, vmax=max(float(values.max()), lowest + 1e-9))
+            axes.set_title(MAP_LABELS.get(name, name))
+        for axes in panels:
+            axes.set_axis_off()
+        bar = figure.colorbar(shown, ax=panels, location="bottom", shrink=0.3, aspect=25, pad=0.01)
+        bar.set_ticks([shown.norm.vmin or 0, shown.norm.vmax or 1], labels=["lowest in the map", "highest"])
+    return figure
+
+
+def map_scores_figure(scores: pd.DataFrame, metrics: Sequence[str] = HEADLINE_METRICS) -> Figure:
+    """A panel for each metric, with each map's score and interval; conditions side by side.
+
+    `scores` is the table `map_scores` of a study, or that of `score_maps`.
+    """
+    scores = scores.reindex(columns=["condition", "map", "metric", "value", "ci_low", "ci_high"])
+    scores["condition"] = scores["condition"].astype("string").fillna("")
+    known = scores.dropna(subset="value")
+    metrics = [name for name in metrics if name in set(known["metric"])] or list(metrics[:1])
+    names, conditions = list(scores["map"].unique()), list(scores["condition"].unique())
+    row_height_in = 0.13 + 0.045 * len(conditions)
+    with styled_figure(1.0 + row_height_in * len(names)) as figure:
+        panels = figure.subplots(1, len(metrics), sharey=True, squeeze=False)[0]
+        for axes, metric in zip(panels, metrics, strict=True):
+            _draw_metric(axes, metric, known[known["metric"] == metric], names, conditions)
+        panels[0].set_yticks(range(len(names)), [MAP_LABELS.get(name, name) for name in names])
+        panels[0].set_ylim(len(names) - 0.5, -0.5)
+        if len(conditions) > 1:
+            figure.legend(panels[0].containers, conditions, loc="outside upper center", ncols=4)
+        bars = "bars: 95% intervals over participants; " if known["ci_low"].notna().any() else ""
+        figure.supxlabel(f"Score ({bars}dashed line: a constant map)", fontsize="medium")
+    return figure
+
+
+def _draw_metric(
+    axes: Axes, metric: str, rows: pd.DataFrame, names: list[str], conditions: list[str]
+) -> None:
+    for number, condition in enumerate(conditions):
+        part = rows[rows["condition"] == condition]
+        offset = (number - (len(conditions) - 1) / 2) * 0.7 / len(conditions)
+        axes.errorbar(
+            part["value"].to_numpy(),
+            [names.index(name) + offset for name in part["map"]],
+            xerr=np.abs(part[["ci_low", "ci_high"]].to_numpy(float).T - part["value"].to_numpy()),
+            fmt=MARKERS[number % len(MARKERS)],
+            color=COLOURS[number % len(COLOURS)],
+            markersize=2.5,
+            elinewidth=0.8,
+        )
+    if (chance := METRICS[metric].chance) is not None:
+        axes.axvline(chance, color="0.4", linestyle="--", linewidth=0.7)
+    axes.set_title(METRICS[metric].label + ("\nlower is better" if METRICS[metric].lower_is_better else ""))
+    axes.locator_params(axis="x", nbins=3)
+    axes.grid(axis="y", color="0.92")
+
+
+def discrimination_figure(images: Mapping[str, Array], width_deg: float = PATCH_WIDTH_DEG) -> Figure:
+    """The mean patches side by side, on one scale of lightness."""
+    columns = min(len(images), PATCH_COLUMNS)
+    rows = -(-len(images) // columns)
+    lowest, highest = np.nanmin(list(images.values())), np.nanmax(list(images.values()))
+    side_in, half_deg = min(2.0, (PAGE_WIDTH_IN - 1.2) / columns), width_deg / 2
+    with styled_figure(rows * (side_in + 0.45), columns * side_in + 1.2) as figure:
+        panels = [figure.add_subplot(rows, columns, number + 1) for number in range(len(images))]
+        for axes, (name, patch) in zip(panels, images.items(), strict=True):
+            extent = (-half_deg, half_deg, -half_deg, half_deg)
+            shown = axes.imshow(patch, cmap="gray", vmin=lowest, vmax=highest, extent=extent)
+            axes.set(title=name[:1].upper() + name[1:], xlabel="Right of gaze (°)")
+        for axes in panels[::columns]:
+            axes.set_ylabel("Above gaze (°)")
+        figure.colorbar(shown, ax=panels, label="Mean lightness (L*)", shrink=0.8)
+    return figure

@@ -1,0 +1,65 @@
+"""Every built-in map by name, at one working size."""
+
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+
+from gazemodel.arrays import Array
+from gazemodel.errors import InputError
+from gazemodel.maps.faces import detect_faces
+from gazemodel.maps.features import FEATURES, feature_maps, feature_names
+from gazemodel.maps.filters import check_picture, with_filter_scale
+from gazemodel.maps.itti_koch import itti_koch_saliency
+from gazemodel.maps.targets import Target
+from gazemodel.maps.text import DEFAULT_DETECTOR, detect_text
+from gazemodel.scene import Scene
+from gazemodel.scene.rasters import reduced_scene, resampled
+
+FEATURE_PX_PER_DEG = 25  # That of the thesis's display.
+FEATURE_MAX_WIDTH_PX = 2880
+
+# These take the whole picture, its scene and the text detector, and choose their own resolution.
+WHOLE_PICTURE_MAPS: dict[str, tuple[str, Callable[[Array, Scene, str | Path], Array]]] = {
+    "itti_koch": ("Itti-Koch saliency", lambda image, scene, _: itti_koch_saliency(image, scene)),
+    "text": ("Detected text", detect_text),
+    "faces": ("Detected faces", lambda image, scene, _: detect_faces(image, scene)),
+}
+MAP_LABELS = {name: feature.label for name, feature in FEATURES.items()} | {
+    name: label for name, (label, _) in WHOLE_PICTURE_MAPS.items()
+}
+
+
+def feature_scene(scene: Scene) -> Scene:
+    """The resolution at which `builtin_maps` computes the feature maps."""
+    width_px = reduced_scene(with_filter_scale(scene), FEATURE_PX_PER_DEG, FEATURE_MAX_WIDTH_PX).width_px
+    return scene.resized(width_px)
+
+
+def builtin_maps(
+    image: Array,
+    scene: Scene,
+    onto: Scene,
+    names: Iterable[str] | None = None,
+    target: Target | None = None,
+    detector: str | Path = DEFAULT_DETECTOR,
+    known: Mapping[str, Array] | None = None,
+) -> dict[str, Array]:
+    """The named maps (all of `MAP_LABELS` by default) at the size of `onto`, a resized copy of the scene.
+
+    Maps that need a preview which the target lacks are left out. Those in `known` are not computed again.
+    """
+    check_picture(image, scene)
+    names = list(MAP_LABELS if names is None else names)
+    if unknown := [name for name in names if name not in {*MAP_LABELS, *(known or ())}]:
+        raise InputError(f"there is no map {unknown[0]!r}; use one of {', '.join(MAP_LABELS)}")
+    small = feature_scene(scene)
+    target = target and target.scaled(small.width_px / scene.width_px)
+    maps = {name: resampled(values, onto) for name, values in (known or {}).items()}
+    wanted = [name for name in names if name in feature_names(target) and name not in maps]
+    maps |= {
+        name: resampled(values, onto)
+        for name, values in feature_maps(resampled(image, small), small, wanted, target).items()
+    }
+    for name, (_, compute) in WHOLE_PICTURE_MAPS.items():
+        if name in names and name not in maps:
+            maps[name] = resampled(compute(image, scene, detector), onto)
+    return {name: maps[name] for name in names if name in maps}

@@ -1,0 +1,176 @@
+"""How well a map predicts fixations: the metrics of Lipps 2004 (2.6.2) and of Bylinskii et al. 2019."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from gazemodel.arrays import Array
+from gazemodel.errors import InputError
+from gazemodel.scene import Scene
+from gazemodel.scoring.map_metrics_inputs import Looks, MetricSettings, Population, Reading
+from gazemodel.scoring.trials import (
+    count_fixations,
+    durations_ms,
+    on_picture,
+    positions_px,
+    refuse_several_locations,
+)
+
+__all__ = ["METRICS", "MetricSettings", "score_maps"]
+
+EPSILON = 2.2204e-16  # The MIT saliency benchmark's guard against the logarithm of zero.
+DEFAULT_SETTINGS = MetricSettings()
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A metric scores each fixation (`of_fixations`), or compares the map with their density (`of_densities`).
+
+    `chance` is a constant map's score, where that is the same for all fixations.
+    """
+
+    label: str
+    chance: float | None
+    of_fixations: Callable[[Reading], Array] | None = None
+    of_densities: Callable[[Array, Array, Array], float] | None = None
+    needs_controls: bool = False
+    needs_degrees: bool = False
+    needs_true_zero: bool = False
+    lower_is_better: bool = False
+
+
+def _roc_area(reading: Reading, shuffled: bool = False) -> Array:
+    controls = reading.controls if shuffled else reading.patches
+    return np.mean(controls.shares_below(reading.fixated), axis=0)
+
+
+def _nss(reading: Reading) -> Array:
+    if reading.patches.rows.min() == reading.patches.rows.max():
+        return np.zeros_like(reading.fixated)
+    return (reading.fixated - reading.patches.mean) / reading.patches.deviation
+
+
+def _fm_ratio(reading: Reading) -> Array:
+    return reading.fixated / reading.map.mean
+
+
+def _cpa(reading: Reading, with_ties: bool = False) -> Array:
+    shares = reading.map_shares[with_ties]
+    observed, chance = shares[:-1], shares[-1]
+    if reading.is_constant or chance == 1:
+        return np.zeros_like(observed)
+    return (observed - chance) / (1 - chance)
+
+
+def _casa(reading: Reading, shuffled: bool = False) -> Array:
+    """The thesis's weighted difference of histograms, in the limit of fine bins: a difference of means."""
+    controls = reading.controls if shuffled else reading.patches
+    return (reading.fixated - controls.mean) / (reading.highest - reading.lowest or np.inf)
+
+
+def _information_gain(reading: Reading, shuffled: bool = False) -> Array:
+    looks = reading.looks
+    baseline = looks.prior if shuffled else 1
+    return np.log2((reading.density[looks.pixels].astype(float) + EPSILON * reading.density.size) / baseline)
+
+
+def _correlation(predicted: Array, observed: Array, areas: Array) -> float:
+    a, b = predicted - 1, observed - 1  # A density's mean is 1.
+    spread = np.sqrt(Population(a * a, areas).mean * Population(b * b, areas).mean)
+    return Population(a * b, areas).mean / spread if spread > 1e-12 and np.ptp(a) > 0 else 0.0
+
+
+def _similarity(predicted: Array, observed: Array, areas: Array) -> float:
+    return Population(np.minimum(predicted, observed), areas).mean
+
+
+def _divergence(predicted: Array, observed: Array, areas: Array) -> float:
+    ratio = observed / (predicted + EPSILON * predicted.size)
+    return Population(observed * np.log(ratio + EPSILON), areas).mean
+
+
+METRICS = {
+    "auc": Metric("AUC", 0.5, _roc_area),
+    "sauc": Metric("Shuffled AUC", 0.5, partial(_roc_area, shuffled=True), needs_controls=True),
+    "nss": Metric("NSS", 0, _nss),
+    "fm_ratio": Metric("F/M ratio", 1, _fm_ratio, needs_true_zero=True),
+    "cpa": Metric("CPa", 0, _cpa),
+    "cpa_ties": Metric("CPa with ties", 0, partial(_cpa, with_ties=True)),
+    "casa": Metric("CASA", 0, _casa),
+    "scasa": Metric("Shuffled CASA", 0, partial(_casa, shuffled=True), needs_controls=True),
+    "cc": Metric("CC", 0, of_densities=_correlation, needs_degrees=True),
+    "sim": Metric("SIM", None, of_densities=_similarity, needs_degrees=True),
+    "kl": Metric("KL (nats)", None, of_densities=_divergence, needs_degrees=True, lower_is_better=True),
+    "ig": Metric("IG (bits)", 0, _information_gain),
+    "sig": Metric(
+        "Shuffled IG (bits)",
+        None,
+        partial(_information_gain, shuffled=True),
+        needs_controls=True,
+        needs_degrees=True,
+    ),
+}
+
+
+def why_unknown(metric: Metric, reading: Reading) -> str:
+    """Why the metric has no value here; empty if it has one."""
+    looks = reading.looks
+    if not len(looks.points_px):
+        return "no fixation lies on the picture"
+    if metric.needs_controls and not len(looks.controls_px):
+        return "no fixations from other pictures to serve as controls"
+    if metric.needs_degrees and looks.scene.width_deg is None:
+        return "the picture's width in degrees is unknown"
+    if metric.needs_true_zero and reading.lowest < 0:
+        return "the map has negative values"
+    return ""
+
+
+def fixation_weights(fixations: pd.DataFrame, settings: MetricSettings) -> Array:
+    if not settings.by_duration:
+        return np.ones(len(fixations))
+    weights = durations_ms(fixations)
+    if missing := np.count_nonzero(~(weights > 0)):
+        raise InputError(f"{missing} fixations have no duration; give duration_ms, or do not weight by it")
+    return weights
+
+
+def score_maps(
+    maps: Mapping[str, Array],
+    scene: Scene,
+    fixations: pd.DataFrame,
+    settings: MetricSettings = DEFAULT_SETTINGS,
+    controls_px: Array | None = None,
+    metrics: Iterable[str] = METRICS,
+) -> pd.DataFrame:
+    """Score maps of one picture by all its fixations together: `map, metric, value, reason` and counts.
+
+    Fixations without a place on the picture are left out and counted. `controls_px` are the control points
+    of the shuffled metrics (see `map_study.control_points`). `reason` says why a value is empty.
+    """
+    refuse_several_locations(fixations)
+    metrics = list(metrics)
+    if unknown := [name for name in metrics if name not in METRICS]:
+        raise InputError(f"there is no metric {unknown[0]!r}; use one of {', '.join(METRICS)}")
+    placed = fixations[on_picture(fixations, scene)]
+    controls_px = np.empty((0, 2)) if controls_px is None else controls_px[scene.contains(controls_px)]
+    looks = Looks(scene, positions_px(placed), fixation_weights(placed, settings), controls_px, settings)
+    rows = []
+    for map_name, values in maps.items():
+        reading = Reading(values, looks)
+        for name in metrics:
+            reason = why_unknown(METRICS[name], reading)
+            rows.append((map_name, name, np.nan if reason else _pooled(METRICS[name], reading), reason))
+    table = pd.DataFrame(rows, columns=["map", "metric", "value", "reason"])
+    return table.assign(**count_fixations(fixations, scene).sum())
+
+
+def _pooled(metric: Metric, reading: Reading) -> float:
+    looks = reading.looks
+    if metric.of_densities:
+        return metric.of_densities(reading.density, looks.density, looks.areas)
+    assert metric.of_fixations
+    return float(np.average(metric.of_fixations(reading), weights=looks.weights))

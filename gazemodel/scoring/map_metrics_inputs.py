@@ -1,0 +1,148 @@
+"""What the map metrics read: a map, the fixations on it, and the control values to compare them with."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from gazemodel.arrays import Array
+from gazemodel.errors import InputError
+from gazemodel.scene import Scene
+from gazemodel.scene.rasters import check_covers, patch_max, patch_mean, point_density
+
+PATCHES = {"mean": patch_mean, "max": patch_max}
+MAX_RADIUS_DEG = 45
+PRIOR_SIGMA_DEG = 3.0
+PRIOR_UNIFORM_SHARE = 0.05  # So that a place where no control point fell is not held to be impossible.
+CHUNK_VALUES = 1_000_000
+
+
+@dataclass(frozen=True)
+class MetricSettings:
+    """How a map is read: the `patch` mean or maximum within `radius_deg` (0 reads one pixel).
+
+    `sigma_deg` blurs the fixations for CC, SIM and KL.
+    """
+
+    radius_deg: float = 1.0
+    patch: Literal["mean", "max"] = "mean"
+    by_duration: bool = False
+    sigma_deg: float = 1.0
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.radius_deg <= MAX_RADIUS_DEG:
+            raise InputError(f"the radius is {self.radius_deg:g} degrees; give 0 to {MAX_RADIUS_DEG}")
+        if not 0 < self.sigma_deg <= MAX_RADIUS_DEG:
+            raise InputError(f"the blur is {self.sigma_deg:g} degrees; give above 0, up to {MAX_RADIUS_DEG}")
+        if self.patch not in PATCHES:
+            raise InputError(f"the patch is {self.patch!r}; use {' or '.join(PATCHES)}")
+
+
+@dataclass(frozen=True)
+class Population:
+    """Rows of map values, and the share of the whole that each value of a row stands for."""
+
+    rows: Array
+    shares: Array
+
+    @cached_property
+    def mean(self) -> float:
+        return float(self.rows.sum(axis=1, dtype=float) @ self.shares)
+
+    @cached_property
+    def deviation(self) -> float:
+        return np.sqrt(Population(np.square(self.rows - self.mean), self.shares).mean)
+
+    def shares_below(self, values: Array) -> tuple[Array, Array]:
+        """For each value, the share of the population that is lower, and that is not higher."""
+        levels, which = np.unique(values, return_inverse=True)
+        # Each level owns two slots: one for what lies between it and the last level, one for its ties.
+        slots, padded = np.zeros(2 * len(levels) + 1), np.append(levels, np.inf)
+        step = max(1, CHUNK_VALUES // self.rows.shape[1])
+        for first in range(0, len(self.rows), step):
+            ordered = np.sort(self.rows[first : first + step]).ravel()  # Searching in order is much faster.
+            place = np.searchsorted(levels, ordered)
+            shares = np.repeat(self.shares[first : first + step], self.rows.shape[1])
+            slots += np.bincount(2 * place + (padded[place] == ordered), shares, len(slots))
+        cumulative = np.cumsum(slots) / slots.sum()
+        return cumulative[2 * which], cumulative[2 * which + 1]
+
+
+@dataclass(frozen=True)
+class Looks:
+    """Fixations on the picture with their weights, and control points, to score any number of maps by."""
+
+    scene: Scene
+    points_px: Array
+    weights: Array
+    controls_px: Array
+    settings: MetricSettings
+
+    @cached_property
+    def pixels(self) -> tuple[Array, Array]:
+        return self.scene.pixel_index(self.points_px)
+
+    @cached_property
+    def areas(self) -> Array:
+        return self.scene.row_areas()
+
+    @cached_property
+    def density(self) -> Array:
+        return point_density(self.points_px, self.weights, self.scene, self.settings.sigma_deg)
+
+    def at_controls(self, values: Array) -> Population:
+        """On a full turn, where yaw 0 is arbitrary, a control point stands for its whole row."""
+        rows, columns = self.scene.pixel_index(self.controls_px)
+        if not self.scene.wraps:
+            return Population(values[rows, columns][None], np.array([1 / len(rows)]))
+        rows, counts = np.unique(rows, return_counts=True)
+        return Population(values[rows], counts / (counts.sum() * self.scene.width_px))
+
+    @cached_property
+    def prior(self) -> Array:
+        """The control points' density at each fixation."""
+        density = point_density(self.controls_px, np.ones(len(self.controls_px)), self.scene, PRIOR_SIGMA_DEG)
+        at_fixations = density.mean(axis=1)[self.pixels[0]] if self.scene.wraps else density[self.pixels]
+        return PRIOR_UNIFORM_SHARE + (1 - PRIOR_UNIFORM_SHARE) * at_fixations
+
+
+class Reading:
+    """One map, read at the fixations. A constant map, even of zeros, is read as the uniform map of ones."""
+
+    def __init__(self, values: Array, looks: Looks) -> None:
+        check_covers(values, looks.scene)
+        values = np.asarray(values, np.result_type(values, np.float32))
+        self.lowest, self.highest = float(values.min()), float(values.max())
+        if values.ndim != 2 or not np.isfinite([self.lowest, self.highest]).all():
+            raise InputError("a map needs one finite number at each pixel; remove its channels, NaN or inf")
+        self.is_constant = self.lowest == self.highest
+        if self.is_constant:
+            values, self.lowest, self.highest = np.ones_like(values), 1.0, 1.0
+        self.looks, self.map = looks, Population(values, looks.areas)
+
+    @cached_property
+    def patches(self) -> Population:
+        """The map as the patch reads it everywhere, so that controls are read just as fixations are."""
+        settings, scene = self.looks.settings, self.looks.scene
+        read = PATCHES[settings.patch](self.map.rows, scene, settings.radius_deg)
+        return Population(read, self.looks.areas)
+
+    @cached_property
+    def fixated(self) -> Array:
+        return self.patches.rows[self.looks.pixels].astype(float)
+
+    @cached_property
+    def controls(self) -> Population:
+        return self.looks.at_controls(self.patches.rows)
+
+    @cached_property
+    def map_shares(self) -> tuple[Array, Array]:
+        """`shares_below` in the map itself, for each fixated value and lastly for the map's mean."""
+        return self.map.shares_below(np.append(self.fixated, self.map.mean))
+
+    @cached_property
+    def density(self) -> Array:
+        """The map as a density on which uniform is 1. Negative values are first raised to 0."""
+        floor = min(self.lowest, 0)
+        return (self.map.rows - floor) / (self.map.mean - floor)

@@ -1,0 +1,168 @@
+"""Score the built-in maps at one location of a study. `map_study_pooling` joins the locations."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from gazemodel.arrays import Array
+from gazemodel.maps import DEFAULT_DETECTOR, Target, builtin_maps
+from gazemodel.maps.catalogue import feature_scene
+from gazemodel.maps.filters import unit_range
+from gazemodel.scene import Scene
+from gazemodel.scene.rasters import point_density, reduced_scene, resampled
+from gazemodel.scoring.discrimination import PatchSum, condition_labels, patch_sums
+from gazemodel.scoring.map_metrics import DEFAULT_SETTINGS, METRICS, Metric, fixation_weights, why_unknown
+from gazemodel.scoring.map_metrics_inputs import Looks, MetricSettings, Reading
+from gazemodel.scoring.trials import labels, on_picture, positions_px, refuse_several_locations
+
+SCORING_PX_PER_RADIUS = 8
+SCORING_MAX_WIDTH_PX = 1440
+JACKKNIFE_PX_PER_SIGMA = 1
+PREVIEW_WIDTH_PX = 480
+MAX_CONTROLS = 20_000
+
+
+@dataclass(frozen=True)
+class LocationMaps:
+    """What one location adds to a study.
+
+    `scores` has a row for each `condition`, `participant` and `map`, and a column for each metric.
+    `reasons` says, by map and metric, why a column is empty. `previews` are the maps, small and 8-bit.
+    """
+
+    scores: pd.DataFrame
+    reasons: dict[tuple[str, str], str]
+    patches: dict[str, PatchSum]
+    previews: dict[str, Array]
+
+
+def control_points(fixations: Mapping[str, pd.DataFrame], scenes: Mapping[str, Scene]) -> dict[str, Array]:
+    """For each location, the fixations of the others carried onto it: where people look whatever is shown.
+
+    Flat pictures lend to flat ones, by share of width and height. Panoramas lend to panoramas, by share
+    of width and by pitch. Past `MAX_CONTROLS` an even selection is taken.
+    """
+    lent = [np.empty((0, 4))]
+    for number, (name, table) in enumerate(fixations.items()):
+        scene = scenes[name]
+        points_px = scene.wrapped(positions_px(table)[on_picture(table, scene)])
+        across, down = ((points_px + 0.5) / (scene.width_px, scene.height_px)).T
+        height = down if scene.is_flat else scene.to_angles_deg(points_px)[1]
+        lent.append(np.column_stack(np.broadcast_arrays(number, scene.is_flat, across, height)))
+    owner, is_flat, across, height = np.concatenate(lent).T
+    controls = {}
+    for number, name in enumerate(fixations):
+        scene = scenes[name]
+        chosen = np.flatnonzero((owner != number) & (is_flat == scene.is_flat))
+        if len(chosen) > MAX_CONTROLS:
+            chosen = chosen[np.linspace(0, len(chosen) - 1, MAX_CONTROLS).astype(int)]
+        points_px = (
+            np.column_stack([across[chosen], height[chosen]]) * (scene.width_px, scene.height_px) - 0.5
+        )
+        if not scene.is_flat:
+            points_px[:, 1] = scene.from_angles_deg(np.zeros(1), height[chosen])[:, 1]
+        controls[name] = points_px[scene.contains(points_px)]
+    return controls
+
+
+def scoring_scene(scene: Scene, settings: MetricSettings = DEFAULT_SETTINGS) -> Scene:
+    """The resolution at which built-in maps are scored: reading patches needs less than reading pixels."""
+    finest = feature_scene(scene)
+    if settings.radius_deg == 0:
+        return finest
+    px_per_deg = SCORING_PX_PER_RADIUS / min(settings.radius_deg, 1)
+    widest_px = SCORING_MAX_WIDTH_PX / min(settings.radius_deg, 1)
+    return scene.resized(reduced_scene(finest, px_per_deg, widest_px).width_px)
+
+
+def score_location(
+    image: Array,
+    scene: Scene,
+    fixations: pd.DataFrame,
+    controls_px: Array | None = None,
+    target: Target | None = None,
+    names: Iterable[str] | None = None,
+    settings: MetricSettings = DEFAULT_SETTINGS,
+    detector: str | Path = DEFAULT_DETECTOR,
+    own_maps: Mapping[str, Array] | None = None,
+) -> LocationMaps:
+    """Compute and score the maps of one picture, and sum its patches for the discrimination images.
+
+    `own_maps` cover the picture at any resolution. They are scored too, and replace built-in maps of
+    the same name, which are then not computed.
+    """
+    refuse_several_locations(fixations)
+    grid = scoring_scene(scene, settings)
+    own = {name: resampled(np.asarray(values, np.float32), grid) for name, values in (own_maps or {}).items()}
+    maps = builtin_maps(image, scene, grid, names, target, detector, known=own) | own
+    placed = fixations[on_picture(fixations, scene)]
+    trials = labels(placed, ["participant"]).assign(condition=condition_labels(placed))
+    points_px, weights = scene.rescaled(positions_px(placed), grid), fixation_weights(placed, settings)
+    controls = np.empty((0, 2)) if controls_px is None else scene.rescaled(controls_px, grid)
+    looks = Looks(grid, points_px, weights, controls, settings)
+    scores, reasons = _score_participants(maps, looks, trials)
+    preview = grid.resized(min(grid.width_px, PREVIEW_WIDTH_PX))
+    return LocationMaps(
+        scores,
+        reasons,
+        {} if scene.width_deg is None else patch_sums(image, scene, placed, controls_px),
+        {
+            name: np.round(255 * unit_range(resampled(v, preview))).astype(np.uint8)
+            for name, v in maps.items()
+        },
+    )
+
+
+def _score_participants(
+    maps: Mapping[str, Array], looks: Looks, trials: pd.DataFrame
+) -> tuple[pd.DataFrame, dict[tuple[str, str], str]]:
+    person = trials.groupby(["condition", "participant"], sort=False).ngroup().to_numpy()
+    people = trials.drop_duplicates()
+    shares = looks.weights / np.bincount(person, looks.weights)[person]
+    groups = [
+        _Group(looks, person, shares, members)
+        for members in people.groupby("condition", sort=False).indices.values()
+        if looks.scene.width_deg is not None
+    ]
+    values, reasons = np.full((len(maps), len(people), len(METRICS)), np.nan), {}
+    for (map_name, raster), table in zip(maps.items(), values, strict=True):
+        reading = Reading(raster, looks)
+        for (name, metric), column in zip(METRICS.items(), table.T, strict=True):
+            if reason := why_unknown(metric, reading):
+                reasons[map_name, name] = reason
+            elif metric.of_fixations:
+                column[:] = np.bincount(person, shares * metric.of_fixations(reading))
+            else:
+                for group in groups:
+                    column[group.members] = group.pseudo_values(metric, reading.density)
+    keys = pd.DataFrame({"map": list(maps)}, dtype=str).merge(people, how="cross")
+    return keys.join(pd.DataFrame(values.reshape(-1, len(METRICS)), columns=list(METRICS))), reasons
+
+
+class _Group:
+    """The fixation density of one condition's participants, and of all but each one of them."""
+
+    def __init__(self, looks: Looks, person: Array, shares: Array, members: Array) -> None:
+        sigma_deg, inside = looks.settings.sigma_deg, np.isin(person, members)
+        self.members, self.areas = members, looks.areas
+        self.density = point_density(looks.points_px[inside], shares[inside], looks.scene, sigma_deg)
+        self.coarse = reduced_scene(looks.scene, JACKKNIFE_PX_PER_SIGMA / sigma_deg)
+        points_px = looks.scene.rescaled(looks.points_px, self.coarse)
+        each = np.array(
+            [
+                point_density(points_px[person == p], shares[person == p], self.coarse, sigma_deg)
+                for p in members
+            ]
+        )
+        self.without_each = (each.sum(axis=0) - each).clip(0) / max(1, len(members) - 1)
+
+    def pseudo_values(self, metric: Metric, predicted: Array) -> Array:
+        """One value per participant: their mean is the group's score, and their spread the jackknife's."""
+        assert metric.of_densities
+        coarse, areas = resampled(predicted, self.coarse), self.coarse.row_areas()
+        left_out = np.array([metric.of_densities(coarse, others, areas) for others in self.without_each])
+        score = metric.of_densities(predicted, self.density, self.areas)
+        return score + (len(self.members) - 1) * (left_out.mean() - left_out)
