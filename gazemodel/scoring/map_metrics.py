@@ -9,25 +9,21 @@ import pandas as pd
 
 from gazemodel.arrays import Array
 from gazemodel.errors import InputError
+from gazemodel.maps.catalogue import feature_scene
 from gazemodel.scene import Scene
-from gazemodel.scoring.map_metrics_inputs import Looks, MetricSettings, Population, Reading
-from gazemodel.scoring.trials import (
-    count_fixations,
-    durations_ms,
-    on_picture,
-    positions_px,
-    refuse_several_locations,
-)
-
-__all__ = ["METRICS", "MetricSettings", "score_maps"]
+from gazemodel.scene.rasters import reduced_scene
+from gazemodel.scoring.map_metrics_inputs import MetricSettings, Population, Reading, placed_looks
+from gazemodel.scoring.trials import count_fixations
 
 EPSILON = 2.2204e-16  # The MIT saliency benchmark's guard against the logarithm of zero.
 DEFAULT_SETTINGS = MetricSettings()
+SCORING_PX_PER_RADIUS = 8
+SCORING_MAX_WIDTH_PX = 1440
 
 
 @dataclass(frozen=True)
 class Metric:
-    """A metric scores each fixation (`of_fixations`), or compares the map with their density (`of_densities`).
+    """Scores each fixation (`of_fixations`), or compares the map with their density (`of_densities`).
 
     `chance` is a constant map's score, where that is the same for all fixations.
     """
@@ -129,13 +125,14 @@ def why_unknown(metric: Metric, reading: Reading) -> str:
     return ""
 
 
-def fixation_weights(fixations: pd.DataFrame, settings: MetricSettings) -> Array:
-    if not settings.by_duration:
-        return np.ones(len(fixations))
-    weights = durations_ms(fixations)
-    if missing := np.count_nonzero(~(weights > 0)):
-        raise InputError(f"{missing} fixations have no duration; give duration_ms, or do not weight by it")
-    return weights
+def scoring_scene(scene: Scene, settings: MetricSettings = DEFAULT_SETTINGS) -> Scene:
+    """The resolution at which built-in maps are scored: reading patches needs less than reading pixels."""
+    finest = feature_scene(scene)
+    if settings.radius_deg == 0:
+        return finest
+    px_per_deg = SCORING_PX_PER_RADIUS / min(settings.radius_deg, 1)
+    widest_px = SCORING_MAX_WIDTH_PX / min(settings.radius_deg, 1)
+    return scene.resized(reduced_scene(finest, px_per_deg, widest_px).width_px)
 
 
 def score_maps(
@@ -148,16 +145,15 @@ def score_maps(
 ) -> pd.DataFrame:
     """Score maps of one picture by all its fixations together: `map, metric, value, reason` and counts.
 
-    Fixations without a place on the picture are left out and counted. `controls_px` are the control points
-    of the shuffled metrics (see `map_study.control_points`). `reason` says why a value is empty.
+    The maps share one size: the picture's, or that of a resized copy. Fixations without a place on the
+    picture are left out and counted. `controls_px` are the control points of the shuffled metrics
+    (see `map_study.control_points`). `reason` says why a value is empty.
     """
-    refuse_several_locations(fixations)
     metrics = list(metrics)
     if unknown := [name for name in metrics if name not in METRICS]:
         raise InputError(f"there is no metric {unknown[0]!r}; use one of {', '.join(METRICS)}")
-    placed = fixations[on_picture(fixations, scene)]
-    controls_px = np.empty((0, 2)) if controls_px is None else controls_px[scene.contains(controls_px)]
-    looks = Looks(scene, positions_px(placed), fixation_weights(placed, settings), controls_px, settings)
+    grid = scene.resized(next((values.shape[1] for values in maps.values()), scene.width_px))
+    looks = placed_looks(fixations, controls_px, scene, grid, settings)
     rows = []
     for map_name, values in maps.items():
         reading = Reading(values, looks)

@@ -5,11 +5,13 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 
 from gazemodel.arrays import Array
 from gazemodel.errors import InputError
 from gazemodel.scene import Scene
 from gazemodel.scene.rasters import check_covers, patch_max, patch_mean, point_density
+from gazemodel.scoring.trials import durations_ms, on_picture, positions_px, refuse_several_locations
 
 PATCHES = {"mean": patch_mean, "max": patch_max}
 MAX_RADIUS_DEG = 45
@@ -105,6 +107,20 @@ class Looks:
         density = point_density(self.controls_px, np.ones(len(self.controls_px)), self.scene, PRIOR_SIGMA_DEG)
         at_fixations = density.mean(axis=1)[self.pixels[0]] if self.scene.wraps else density[self.pixels]
         return PRIOR_UNIFORM_SHARE + (1 - PRIOR_UNIFORM_SHARE) * at_fixations
+
+
+def placed_looks(
+    fixations: pd.DataFrame, controls_px: Array | None, scene: Scene, grid: Scene, settings: MetricSettings
+) -> Looks:
+    """The fixations and control points that lie on the scene, carried onto `grid`, a resized copy of it."""
+    refuse_several_locations(fixations)
+    placed = fixations[on_picture(fixations, scene)]
+    weights = durations_ms(placed) if settings.by_duration else np.ones(len(placed))
+    if missing := np.count_nonzero(~(weights > 0)):
+        raise InputError(f"{missing} fixations have no duration; give duration_ms, or do not weight by it")
+    controls_px = np.empty((0, 2)) if controls_px is None else controls_px[scene.contains(controls_px)]
+    points_px = scene.rescaled(positions_px(placed), grid)
+    return Looks(grid, points_px, weights, scene.rescaled(controls_px, grid), settings)
 
 
 class Reading:

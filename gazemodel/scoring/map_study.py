@@ -9,17 +9,14 @@ import pandas as pd
 
 from gazemodel.arrays import Array
 from gazemodel.maps import DEFAULT_DETECTOR, Target, builtin_maps
-from gazemodel.maps.catalogue import feature_scene
 from gazemodel.maps.filters import unit_range
 from gazemodel.scene import Scene
 from gazemodel.scene.rasters import point_density, reduced_scene, resampled
 from gazemodel.scoring.discrimination import PatchSum, condition_labels, patch_sums
-from gazemodel.scoring.map_metrics import DEFAULT_SETTINGS, METRICS, Metric, fixation_weights, why_unknown
-from gazemodel.scoring.map_metrics_inputs import Looks, MetricSettings, Reading
-from gazemodel.scoring.trials import labels, on_picture, positions_px, refuse_several_locations
+from gazemodel.scoring.map_metrics import DEFAULT_SETTINGS, METRICS, Metric, scoring_scene, why_unknown
+from gazemodel.scoring.map_metrics_inputs import Looks, MetricSettings, Reading, placed_looks
+from gazemodel.scoring.trials import labels, on_picture, positions_px
 
-SCORING_PX_PER_RADIUS = 8
-SCORING_MAX_WIDTH_PX = 1440
 JACKKNIFE_PX_PER_SIGMA = 1
 PREVIEW_WIDTH_PX = 480
 MAX_CONTROLS = 20_000
@@ -68,16 +65,6 @@ def control_points(fixations: Mapping[str, pd.DataFrame], scenes: Mapping[str, S
     return controls
 
 
-def scoring_scene(scene: Scene, settings: MetricSettings = DEFAULT_SETTINGS) -> Scene:
-    """The resolution at which built-in maps are scored: reading patches needs less than reading pixels."""
-    finest = feature_scene(scene)
-    if settings.radius_deg == 0:
-        return finest
-    px_per_deg = SCORING_PX_PER_RADIUS / min(settings.radius_deg, 1)
-    widest_px = SCORING_MAX_WIDTH_PX / min(settings.radius_deg, 1)
-    return scene.resized(reduced_scene(finest, px_per_deg, widest_px).width_px)
-
-
 def score_location(
     image: Array,
     scene: Scene,
@@ -94,15 +81,12 @@ def score_location(
     `own_maps` cover the picture at any resolution. They are scored too, and replace built-in maps of
     the same name, which are then not computed.
     """
-    refuse_several_locations(fixations)
     grid = scoring_scene(scene, settings)
+    looks = placed_looks(fixations, controls_px, scene, grid, settings)
     own = {name: resampled(np.asarray(values, np.float32), grid) for name, values in (own_maps or {}).items()}
     maps = builtin_maps(image, scene, grid, names, target, detector, known=own) | own
     placed = fixations[on_picture(fixations, scene)]
     trials = labels(placed, ["participant"]).assign(condition=condition_labels(placed))
-    points_px, weights = scene.rescaled(positions_px(placed), grid), fixation_weights(placed, settings)
-    controls = np.empty((0, 2)) if controls_px is None else scene.rescaled(controls_px, grid)
-    looks = Looks(grid, points_px, weights, controls, settings)
     scores, reasons = _score_participants(maps, looks, trials)
     preview = grid.resized(min(grid.width_px, PREVIEW_WIDTH_PX))
     return LocationMaps(
