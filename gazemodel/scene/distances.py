@@ -32,6 +32,29 @@ def distance_map_px(mask: Array, scene: Scene) -> Array:
     return by_column.T
 
 
+def nearest_labels(labels: Array, scene: Scene, points_px: Array, reach_deg: float) -> Array:
+    """The label under each point, or else that of the nearest labelled pixel within reach, or else 0."""
+    found = labels[scene.pixel_index(points_px)]
+    rows = np.flatnonzero(labels.any(axis=1)) if reach_deg > 0 else []
+    if not len(rows):
+        return found
+    from scipy.spatial import KDTree
+
+    # A pixel with labels on all four sides is never the nearest to a point outside.
+    marked = labels[rows[0] : rows[-1] + 1] > 0
+    marked[1:-1, 1:-1] &= ~(marked[:-2, 1:-1] & marked[2:, 1:-1] & marked[1:-1, :-2] & marked[1:-1, 2:])
+    y, x = np.divmod(np.flatnonzero(marked) + rows[0] * scene.width_px, scene.width_px)
+    outside = np.flatnonzero(found == 0)
+    outline, points = np.column_stack([x, y]), points_px[outside]
+    reach = reach_deg * scene.px_per_deg
+    if not scene.is_flat:
+        outline, points = scene.to_directions(outline), scene.to_directions(points)
+        reach = 2 * np.sin(np.radians(min(reach_deg, 180)) / 2)
+    _, nearest = KDTree(outline, balanced_tree=False).query(points, distance_upper_bound=reach * (1 + 1e-9))
+    found[outside] = np.append(labels[y, x], 0)[nearest]
+    return found
+
+
 def _angles_by_column(mask: Array, scene: Scene) -> Iterator[Array]:
     """The great-circle distance transform, one column at a time.
 

@@ -7,6 +7,7 @@ import pandas as pd
 
 from gazemodel.arrays import Array
 from gazemodel.errors import InputError
+from gazemodel.learning.shifts import mapped_points_px
 from gazemodel.scene import Scene
 from gazemodel.scene.distances import distance_map_px
 from gazemodel.scoring.statistics import p_from_interval, summarise
@@ -16,9 +17,10 @@ from gazemodel.scoring.trials import (
     PEOPLE,
     count_fixations,
     first_reason,
+    joined_notes,
     labels,
     on_picture,
-    positions_px,
+    with_overall,
     refuse_several_locations,
 )
 
@@ -136,7 +138,7 @@ def participant_curves(fixations: pd.DataFrame, relaxation: RelaxationMap) -> pd
         name: np.bincount(who, kind, len(names)) for name, kind in count_fixations(fixations, scene).items()
     }
     scored = on_picture(fixations, scene)
-    points_px = positions_px(fixations)[scored]
+    points_px = mapped_points_px(fixations)[scored]
     divisor = np.where((counts["fixations"] > 0) & (not relaxation.is_empty), counts["fixations"], np.nan)
 
     def means(values: Array) -> Array:
@@ -195,15 +197,13 @@ def summarise_scores(curves: pd.DataFrame) -> pd.DataFrame:
     `gap_to_people` is a source's hit rate minus that of the same participants, with a paired t-test.
     """
     by, pair = ["location", "source", "level_pct"], ["location", "participant", "level_pct"]
-    curves = curves.assign(stratum=curves["location"])
     people = curves.loc[curves["source"] == PEOPLE, [*pair, "hit_rate"]].rename(
         columns={"hit_rate": "theirs"}
     )
     curves = curves.merge(people, how="left", on=pair)
     curves["gap_to_people"] = (curves["hit_rate"] - curves["theirs"]).mask(curves["source"] == PEOPLE)
-    usable = curves["note"] != EMPTY_MASK
-    overall = curves[usable] if usable.any() else curves
-    curves = pd.concat([curves, overall.assign(location=OVERALL, note="")], ignore_index=True)
+    curves = with_overall(curves, curves["note"].to_numpy() != EMPTY_MASK)
+    curves["note"] = curves["note"].fillna("").mask(curves["location"] == OVERALL, "")
 
     scores = summarise(curves, "hit_rate", by, strata="stratum", bounds=(0, 1))
     gaps = summarise(curves, "gap_to_people", by, strata="stratum")
@@ -235,4 +235,4 @@ def _notes(scores: pd.DataFrame) -> Array:
             "an interval needs two participants": scores["participants"] == 1,
         }
     )
-    return (scores["note"] + "; " + empty).str.strip("; ").to_numpy()
+    return joined_notes(scores["note"], empty)

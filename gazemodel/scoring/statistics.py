@@ -11,6 +11,7 @@ import pandas as pd
 from scipy.special import stdtr, stdtrit
 
 from gazemodel.arrays import Array
+from gazemodel.learning.shifts import scanpath_numbers
 
 CONFIDENCE = 0.95
 UNBOUNDED = (-np.inf, np.inf)
@@ -63,9 +64,9 @@ def summarise(
     """
     cells = pd.DataFrame(
         {
-            "group": group_numbers(table, by),
-            "stratum": group_numbers(table, [strata] if strata else []),
-            "unit": group_numbers(table, [unit]),
+            "group": scanpath_numbers(table, tuple(by)),
+            "stratum": scanpath_numbers(table, (strata,) if strata else ()),
+            "unit": scanpath_numbers(table, (unit,)),
             "value": table[value].to_numpy(dtype=float, na_value=np.nan),
         }
     )
@@ -83,14 +84,6 @@ def summarise(
     half = _half_width(error.reindex(summary.index).to_numpy(), count.to_numpy() - 1)
     ends = {"ci_low": (mean - half).clip(*bounds), "ci_high": (mean + half).clip(*bounds)}
     return summary.assign(**{value: mean}, **ends, **{f"{unit}s": count})
-
-
-def group_numbers(table: pd.DataFrame, columns: Sequence[str]) -> Array:
-    """Number the rows' groups in order of appearance. Absent columns and empty cells split nothing."""
-    present = [column for column in columns if column in table]
-    if not present:
-        return np.zeros(len(table), dtype=np.intp)
-    return table.groupby(present, sort=False, dropna=False, observed=True).ngroup().to_numpy(dtype=np.intp)
 
 
 def p_from_interval(mean: Array, ci_high: Array, count: Array) -> Array:
@@ -145,3 +138,12 @@ def holm(p_values: Array) -> Array:
     adjusted = np.full(len(p_values), np.nan)
     adjusted[order] = np.minimum(np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1)), 1)
     return adjusted
+
+
+def rank_sum_p(a: Array | pd.Series, b: Array | pd.Series) -> float:
+    """The two-sided p-value of the Mann-Whitney test, which is Wilcoxon's rank-sum test."""
+    if not len(a) or not len(b):
+        return np.nan
+    from scipy.stats import mannwhitneyu
+
+    return float(mannwhitneyu(a, b).pvalue)

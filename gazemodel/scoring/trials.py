@@ -11,24 +11,15 @@ import pandas as pd
 
 from gazemodel.arrays import Array
 from gazemodel.errors import InputError
+from gazemodel.learning.shifts import SCANPATH_COLUMNS, mapped_points_px, numbers
 from gazemodel.scene import Scene
 
 PEOPLE = "people"
-OVERALL = "all locations"
-TRIAL_COLUMNS = ["location", "participant", "task", "recording"]
+OVERALL = "overall"
+TRIAL_COLUMNS = list(SCANPATH_COLUMNS)
 COUNT_COLUMNS = ["fixations", "unmapped", "off_picture"]
 Tables = dict[str, pd.DataFrame]
-
-
-def numbers(table: pd.DataFrame, column: str) -> Array:
-    """A column as floats; NaN throughout if the table lacks it."""
-    if column not in table:
-        return np.full(len(table), np.nan)
-    return table[column].to_numpy(dtype=float, na_value=np.nan)
-
-
-def positions_px(fixations: pd.DataFrame) -> Array:
-    return np.column_stack([numbers(fixations, "pano_x"), numbers(fixations, "pano_y")])
+positions_px = mapped_points_px
 
 
 def durations_ms(fixations: pd.DataFrame) -> Array:
@@ -39,13 +30,13 @@ def durations_ms(fixations: pd.DataFrame) -> Array:
 
 def on_picture(fixations: pd.DataFrame, scene: Scene) -> Array:
     """Which rows can be scored."""
-    return scene.contains(positions_px(fixations))
+    return scene.contains(mapped_points_px(fixations))
 
 
 def count_fixations(fixations: pd.DataFrame, scene: Scene) -> pd.DataFrame:
     """For each row, a 1 under `fixations` (those scored), `unmapped` or `off_picture`."""
     scored = on_picture(fixations, scene)
-    unmapped = np.isnan(positions_px(fixations)).any(axis=1)
+    unmapped = np.isnan(mapped_points_px(fixations)).any(axis=1)
     if "status" in fixations:
         unmapped &= ~fixations["status"].isin(["outside"]).to_numpy()
     kinds = np.column_stack([scored, unmapped, ~scored & ~unmapped]).astype(int)
@@ -55,6 +46,20 @@ def count_fixations(fixations: pd.DataFrame, scene: Scene) -> pd.DataFrame:
 def labels(table: pd.DataFrame, columns: Sequence[str] = TRIAL_COLUMNS) -> pd.DataFrame:
     """The columns that name trials, as text; empty where the table does not say."""
     return table.reindex(columns=columns).astype("string").fillna("").astype(str).reset_index(drop=True)
+
+
+def first_rows(numbered: Array) -> Array:
+    """Where each group number first appears."""
+    return np.unique(numbered, return_index=True)[1]
+
+
+def with_overall(table: pd.DataFrame, usable: Array | None = None) -> pd.DataFrame:
+    """The table, then its usable rows again under the location "overall". `stratum` keeps the true one."""
+    if (table["location"] == OVERALL).any():
+        raise InputError(f'a location is called "{OVERALL}", which names all locations together; rename it')
+    table = table.assign(stratum=table["location"])
+    again = table if usable is None or not usable.any() else table[usable]
+    return pd.concat([table, again.assign(location=OVERALL)], ignore_index=True)
 
 
 def refuse_several_locations(fixations: pd.DataFrame) -> None:
@@ -68,3 +73,7 @@ def refuse_several_locations(fixations: pd.DataFrame) -> None:
 def first_reason(reasons: dict[str, Array | pd.Series]) -> Array:
     """For each row the first reason that applies, or nothing."""
     return np.select([np.asarray(applies, dtype=bool) for applies in reasons.values()], list(reasons), "")
+
+
+def joined_notes(first: Array | pd.Series, second: Array) -> Array:
+    return np.strings.strip(np.strings.add(np.strings.add(np.asarray(first, dtype=str), "; "), second), "; ")

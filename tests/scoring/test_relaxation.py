@@ -178,7 +178,7 @@ def test_scores_have_intervals_and_paired_tests_over_participants():
     scores = score_sources(locations).query("level_pct == 10").set_index(["location", "source"])
 
     theirs, its = np.mean(list(people.values()), axis=0), np.mean(list(model.values()), axis=0)
-    overall = scores.loc["all locations"]
+    overall = scores.loc["overall"]
     expected = [theirs.mean(), *stats.ttest_1samp(theirs, 0).confidence_interval(), 160]
     assert list(overall.loc["people", ["hit_rate", "ci_low", "ci_high", "fixations"]]) == pytest.approx(
         expected

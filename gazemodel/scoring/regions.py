@@ -1,0 +1,164 @@
+"""Which regions people looked at, for how long, how soon and in what order (Lipps 2004, 4.6)."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from gazemodel.arrays import Array
+from gazemodel.errors import InputError
+from gazemodel.learning.shifts import mapped_points_px, numbers, saccades, scanpath_numbers
+from gazemodel.scene import Scene
+from gazemodel.scene.distances import nearest_labels
+from gazemodel.scene.polygons import Region, region_labels, region_names, region_runs
+from gazemodel.scene.runs import area
+from gazemodel.scoring.statistics import summarise
+from gazemodel.scoring.trials import (
+    Tables,
+    count_fixations,
+    durations_ms,
+    first_reason,
+    first_rows,
+    joined_notes,
+    labels,
+    on_picture,
+    refuse_several_locations,
+)
+
+NO_REGION = "(no region)"
+NOT_SCORED = -1
+NOMINAL_WIDTH_DEG = 60  # Of a flat picture of unknown size; it only tells a slow saccade from a pause.
+
+
+def assign_regions(
+    fixations: pd.DataFrame, regions: Sequence[Region], scene: Scene, margin_deg: float = 0
+) -> Array:
+    """Each fixation's place in `region_names`; one past the last for no region, -1 if it cannot be scored.
+
+    A fixation has one region: the smallest that holds it or, if none does, the nearest within the margin.
+    """
+    if not margin_deg >= 0:
+        raise InputError(f"the margin is {margin_deg:g} degrees; it must be 0 or more")
+    scored = on_picture(fixations, scene)
+    found = nearest_labels(
+        region_labels(regions, scene), scene, mapped_points_px(fixations)[scored], margin_deg
+    )
+    places = np.full(len(fixations), NOT_SCORED)
+    places[scored] = (found.astype(int) - 1) % (len(region_names(regions)) + 1)
+    return places
+
+
+def analyse_regions(
+    fixations: pd.DataFrame, regions: Sequence[Region], scene: Scene, margin_deg: float = 0
+) -> Tables:
+    """The region tables of one location. A trial is one location, participant, task and recording.
+
+    `region_fixations` is the timeline, `region_metrics` has every region for every trial,
+    `region_summary` their means over participants, and `region_transitions` the saccades between them.
+    Times count from a trial's `trial_start_ms` if the table has that column, and otherwise from 0.
+    """
+    refuse_several_locations(fixations)
+    names = np.array([*region_names(regions), NO_REGION], dtype=object)
+    if NO_REGION in names[:-1]:
+        raise InputError(f'a region is called "{NO_REGION}", which names the rest of the picture; rename it')
+    places, trials = assign_regions(fixations, regions, scene, margin_deg), scanpath_numbers(fixations)
+    timeline = labels(fixations).assign(
+        order=pd.Series(trials).groupby(trials).cumcount() + 1,
+        time_ms=numbers(fixations, "start_ms") - np.nan_to_num(numbers(fixations, "trial_start_ms")),
+        duration_ms=durations_ms(fixations),
+        region=np.append(names, "")[places],
+    )
+    counts = count_fixations(fixations, scene).reset_index(drop=True)
+    timeline["note"] = first_reason(
+        {"unmapped": counts["unmapped"], "off the picture": counts["off_picture"]}
+    )
+    metrics = _metrics(timeline, counts, trials, places, names)
+    areas_pct = {name: 100 * area(runs, scene) for name, runs in region_runs(regions, scene).items()}
+    sized = replace(scene, width_deg=scene.width_deg or NOMINAL_WIDTH_DEG)
+    return {
+        "region_fixations": timeline,
+        "region_metrics": metrics,
+        "region_summary": _summary(metrics, areas_pct),
+        "region_transitions": _transitions(timeline, saccades(fixations, sized), places, names),
+    }
+
+
+def _metrics(
+    timeline: pd.DataFrame, counts: pd.DataFrame, trials: Array, places: Array, names: Array
+) -> pd.DataFrame:
+    firsts = first_rows(trials)
+    looks = timeline[["order", "time_ms", "duration_ms"]].assign(
+        cell=trials * len(names) + places,
+        arrives=pd.Series(places).groupby(trials).diff() != 0,
+        untimed=timeline["duration_ms"].isna(),
+        unmapped_before=counts["unmapped"].groupby(trials).cumsum(),
+    )[places != NOT_SCORED]
+    cells = pd.RangeIndex(len(firsts) * len(names))
+    sums = looks.assign(count=1).groupby("cell")[["count", "arrives", "duration_ms", "untimed"]].sum()
+    sums = sums.reindex(cells, fill_value=0)
+    first = looks.drop_duplicates("cell").set_index("cell").reindex(cells)
+    trial = cells.to_numpy() // len(names)
+    totals, left_out = sums.groupby(trial).transform("sum"), counts.groupby(trials).sum().iloc[trial]
+    blank, untimed = totals["count"] == 0, totals["untimed"] > 0
+    dwell_ms = sums["duration_ms"].mask(blank | untimed)
+    return (
+        labels(timeline.iloc[firsts])
+        .iloc[trial]
+        .reset_index(drop=True)
+        .assign(
+            region=np.tile(names, len(firsts)),
+            fixations=sums["count"],
+            fixation_share=sums["count"] / totals["count"].mask(blank),
+            dwell_ms=dwell_ms,
+            dwell_share=dwell_ms / totals["duration_ms"].mask(totals["duration_ms"] == 0),
+            visits=sums["arrives"].astype("Int64").mask(blank),
+            # A fixation already under way when the trial starts reaches its region at once.
+            time_to_first_ms=first["time_ms"].clip(lower=0),
+            first_fixation=first["order"].astype("Int64"),
+            unmapped_before=first["unmapped_before"].astype("Int64"),
+            trial_fixations=totals["count"],
+            trial_unmapped=left_out["unmapped"].to_numpy(),
+            trial_off_picture=left_out["off_picture"].to_numpy(),
+            note=joined_notes(
+                first_reason(
+                    {
+                        "no fixation of this trial lies on the picture": blank,
+                        "never fixated": sums["count"] == 0,
+                        "start times are missing": first["time_ms"].isna(),
+                    }
+                ),
+                first_reason({"durations are missing": untimed}),
+            ),
+        )
+    )
+
+
+def _summary(metrics: pd.DataFrame, areas_pct: dict[str, float]) -> pd.DataFrame:
+    by = ["location", "task", "region"]
+    seen = (metrics["fixations"] > 0).astype(float).mask(metrics["trial_fixations"] == 0)
+    highest = {"dwell_share": 1, "fixation_share": 1, "seen_share": 1}
+    parts = [
+        summarise(metrics.assign(seen_share=seen), name, by, bounds=(0, highest.get(name, np.inf)))
+        .rename(columns={name: "mean"})
+        .assign(measure=name)
+        for name in (*highest, "dwell_ms", "visits", "time_to_first_ms")
+    ]
+    summary = pd.concat(parts).sort_index(kind="stable").reset_index(drop=True)
+    summary["area_pct"] = summary["region"].map(areas_pct).astype(float)
+    return summary[[*by, "area_pct", "measure", "mean", "ci_low", "ci_high", "participants"]]
+
+
+def _transitions(timeline: pd.DataFrame, shifts: pd.DataFrame, places: Array, names: Array) -> pd.DataFrame:
+    """Saccades from one region to another or within one. Pairs that no saccade joins are left out."""
+    sources, targets = places[shifts["from_row"]], places[shifts["to_row"]]
+    steps = (
+        timeline[["location", "task"]].iloc[shifts["to_row"]].assign(from_region=sources, to_region=targets)
+    )
+    steps = steps[(sources != NOT_SCORED) & (targets != NOT_SCORED)]
+    table = steps.groupby(list(steps.columns)).size().reset_index(name="saccades")
+    return table.assign(
+        probability=table["saccades"] / table.groupby(list(steps.columns[:-1]))["saccades"].transform("sum"),
+        from_region=names[table["from_region"]],
+        to_region=names[table["to_region"]],
+    )
