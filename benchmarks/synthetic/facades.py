@@ -24,14 +24,15 @@ CREAM, GLASS, IRON, PHARMACY_GREEN = (244, 238, 220), (52, 66, 80), (36, 38, 42)
 
 
 @dataclass(frozen=True)
-class Shop:
+class House:
     """`awning` is the colour of its awning, if it has one, and `window_m` the span that it shades."""
 
+    wall: Colour
     awning: Colour | None
     window_m: tuple[float, float]
 
 
-def paint_house(canvas: Canvas, rng: np.random.Generator, trade: str) -> Shop:
+def paint_house(canvas: Canvas, rng: np.random.Generator, trade: str) -> House:
     """Fill the canvas with one house; its top metre is left for the roof line."""
     width, eaves = canvas.width_m, canvas.height_m - 1
     wall = shade(pick(rng, WALLS), rng.uniform(0.94, 1.05))
@@ -56,7 +57,7 @@ def paint_house(canvas: Canvas, rng: np.random.Generator, trade: str) -> Shop:
             if balconies:
                 _balcony(canvas, rng, box, trim)
     canvas.rectangle((0.04, 0, 0.14, eaves - 0.3), shade(wall, 0.5))  # The drainpipe.
-    return _shop(canvas, rng, trade)
+    return House(wall, *_shop(canvas, rng, trade))
 
 
 def _masonry(canvas: Canvas, rng: np.random.Generator, wall: Colour, eaves_m: float) -> None:
@@ -106,7 +107,7 @@ def _balcony(canvas: Canvas, rng: np.random.Generator, window: Box, trim: Colour
             canvas.disc(x, y, 0.07, bloom if rng.random() < 0.35 else (62, 108, 52))
 
 
-def _shop(canvas: Canvas, rng: np.random.Generator, trade: str) -> Shop:
+def _shop(canvas: Canvas, rng: np.random.Generator, trade: str) -> tuple[Colour | None, tuple[float, float]]:
     left, right = 0.45, canvas.width_m - 0.45
     paint = (206, 210, 206) if trade == PHARMACY else pick(rng, PAINTS)
     canvas.rectangle((left, 0, right, 3.2), paint)
@@ -132,7 +133,7 @@ def _shop(canvas: Canvas, rng: np.random.Generator, trade: str) -> Shop:
             canvas.rectangle((x - 0.1, 3.33, x + 0.1, 3.93), ink)
     canvas.write((left + 1, 3.35, right - 1, 3.92), trade, ink, pick(rng, FONTS))
     canvas.darken((left, 2.8, right, 3.15), 0.65)
-    return Shop(shade(paint, 1.35) if trade != PHARMACY and rng.random() < 0.55 else None, window)
+    return shade(paint, 1.35) if trade != PHARMACY and rng.random() < 0.55 else None, window
 
 
 def _display(canvas: Canvas, rng: np.random.Generator, box: Box, frame: Colour) -> None:

@@ -104,8 +104,9 @@ def draw_street(seed: int = 0, width_px: int = 2048, plan: Literal["street", "sq
     px_per_rad = OVERSAMPLING * np.degrees(scene.px_per_deg)
     plots = sorted(_plots(PLANS[plan], layout_rng), key=_apparent_width, reverse=True)
     trades = [str(trade) for trade in layout_rng.permutation(TRADES)]
-    panels = []
-    for (left, right), trade in zip(plots, chain(trades[:3], [PHARMACY], cycle(trades[3:])), strict=False):
+    panels, rank = [], (3 + seed) % 6  # The pharmacy is one of the six largest fronts.
+    shops = chain(trades[:rank], [PHARMACY], cycle(trades[rank:]))
+    for (left, right), trade in zip(plots, shops, strict=False):
         panels += _house(left, right, trade, px_per_rad, rngs.pop())
     for kind, spots in PLANS[plan].props.items():
         for x, z in spots + layout_rng.normal(0, 0.2, (len(spots), 2)):
@@ -139,13 +140,20 @@ def _house(left: Array, right: Array, trade: str, px_per_rad: float, rng: np.ran
     px_per_m = px_per_rad / np.linalg.norm((left + right) / 2)
     height_m = SHOP_HEIGHT_M + STOREY_M * rng.integers(2, 4) + rng.uniform(1.4, 2.2)
     canvas = Canvas(width_m, height_m, px_per_m, "buildings")
-    shop = paint_house(canvas, rng, trade)
+    house = paint_house(canvas, rng, trade)
     # Neighbours overlap a little, so that no sky shows between them.
     panels = [_standing(canvas, left - 0.06 * along, along * (width_m + 0.12))]
-    if shop.awning is not None:
-        start_m, end_m = shop.window_m
+    # The side wall shows only above a lower neighbour's roof.
+    gable, back = Canvas(9, height_m - 11, px_per_m / 4, "buildings"), np.cross(along, DOWN)
+    gable.rectangle((0, 0, gable.width_m, gable.height_m), house.wall)
+    if left @ along > 0:
+        panels.append(_standing(gable, left + 0.3 * along + 9.2 * back - 10 * DOWN, -9 * back))
+    elif right @ along < 0:
+        panels.append(_standing(gable, right - 0.3 * along + 0.2 * back - 10 * DOWN, 9 * back))
+    if house.awning is not None:
+        start_m, end_m = house.window_m
         cloth = Canvas(end_m - start_m, 1.2, px_per_m, "shop windows")
-        paint_awning(cloth, rng, shop.awning)
+        paint_awning(cloth, rng, house.awning)
         slope = 0.75 * DOWN + 0.8 * np.cross(DOWN, along)
         panels.append(Panel(cloth, left + along * start_m - 3.1 * DOWN, along * cloth.width_m, slope))
     return panels
