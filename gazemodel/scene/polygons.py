@@ -51,7 +51,7 @@ def polygon_runs(polygon: Array, scene: Scene) -> Array:
     rows, edge = ranges(top, bottom - top)
     crossings = np.ceil(x0[edge] + (rows - y0[edge]) * (x1 - x0)[edge] / (y1 - y0)[edge])
     order = np.lexsort((crossings, rows))
-    return row_runs(rows[order][::2], crossings[order][::2], crossings[order][1::2], scene)
+    return row_runs(rows[order][::2], crossings[order][::2], crossings[order][1::2], scene)[0]
 
 
 def region_runs(regions: Iterable[Region], scene: Scene) -> dict[str, Array]:

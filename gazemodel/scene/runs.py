@@ -13,15 +13,35 @@ def mask_runs(mask: Array) -> Array:
     return np.flatnonzero(np.diff(mask.ravel(), prepend=False, append=False)).reshape(-1, 2)
 
 
-def row_runs(rows: Array, starts: Array, stops: Array, scene: Scene) -> Array:
-    """Runs for spans of columns, which are cut at the picture's edge or carried over the seam."""
-    spans = np.column_stack([starts, stops]).astype(np.int64)
+def row_runs(rows: Array, starts: Array, stops: Array, scene: Scene) -> tuple[Array, Array]:
+    """Runs for spans of columns, cut at the picture's edge or carried over the seam, and the span of each."""
+    spans, count = np.column_stack([starts, stops]).astype(np.int64), len(rows)
     if scene.wraps:
         spans -= spans[:, :1] // scene.width_px * scene.width_px
         spans, rows = np.concatenate([spans, spans - scene.width_px]), np.tile(rows, 2)
     spans = spans.clip(0, scene.width_px)
     kept = (spans[:, 1] > spans[:, 0]) & (rows >= 0) & (rows < scene.height_px)
-    return spans[kept] + rows[kept, None].astype(np.int64) * scene.width_px
+    return spans[kept] + rows[kept, None].astype(np.int64) * scene.width_px, np.flatnonzero(kept) % max(
+        count, 1
+    )
+
+
+def disc_runs(centres_px: Array, radius_deg: float, scene: Scene) -> tuple[Array, Array]:
+    """The pixels whose centres lie within the radius of each point, and the point that each run is for."""
+    _, pitch_deg = scene.to_angles_deg(centres_px)
+    ends_deg = pitch_deg + np.array([[radius_deg], [-radius_deg]])
+    ends_y = scene.from_angles_deg(np.zeros(1), ends_deg if scene.is_flat else ends_deg.clip(-90, 90))[..., 1]
+    top, bottom = (np.floor(ends_y + [[1 - 1e-9], [1 + 1e-9]])).clip(0, scene.height_px).astype(np.intp)
+    rows, owners = ranges(top, bottom - top)
+    x, y = centres_px[owners].T
+    if scene.is_flat:
+        half_px = np.sqrt(np.maximum((radius_deg * scene.px_per_deg) ** 2 - (rows - y) ** 2, 0))
+    else:
+        own, row = np.radians([pitch_deg[owners], scene.to_angles_deg(np.column_stack([x, rows]))[1]])
+        cosine = (np.cos(np.radians(radius_deg)) - np.sin(own) * np.sin(row)) / (np.cos(own) * np.cos(row))
+        half_px = np.degrees(np.arccos(cosine.clip(-1, 1))) * scene.px_per_deg
+    runs, spans = row_runs(rows, np.ceil(x - half_px - 1e-9), np.floor(x + half_px + 1e-9) + 1, scene)
+    return runs, owners[spans]
 
 
 def union(*runs: Array) -> Array:

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from gazemodel.arrays import Array
-from gazemodel.errors import InputError
 from gazemodel.learning.shifts import mapped_points_px
 from gazemodel.scene import Scene
 from gazemodel.scene.distances import distance_map_px
@@ -15,13 +14,14 @@ from gazemodel.scoring.trials import (
     COUNT_COLUMNS,
     OVERALL,
     PEOPLE,
+    check_mask,
     count_fixations,
     first_reason,
     joined_notes,
     labels,
     on_picture,
-    with_overall,
     refuse_several_locations,
+    with_overall,
 )
 
 LEVELS_PCT = (1, 3, 5, 10, 15, 20, 25, 30)
@@ -40,11 +40,7 @@ class RelaxationMap:
     """
 
     def __init__(self, mask: Array, scene: Scene, levels_pct: Sequence[float] = LEVELS_PCT) -> None:
-        if mask.shape != scene.shape:
-            raise InputError(
-                f"the mask is {mask.shape[1]}x{mask.shape[0]} px but its picture is "
-                f"{scene.width_px}x{scene.height_px} px; draw or export the mask at the picture's size"
-            )
+        check_mask(mask, scene)
         self.scene, self.is_empty = scene, not mask.any()
         distances_px = distance_map_px(mask, scene)
         reach_px = _area_quantiles(distances_px, scene.row_areas(), np.array(levels_pct))

@@ -27,10 +27,21 @@ from gazemodel.scoring.trials import (
 MEASURES = ("reaction_ms", "to_target_ms", "to_response_ms")
 SEARCH_COLUMNS = ["target", "condition", "trial", "trial_start_ms", "response_ms"]
 OUTCOME_COLUMNS = ["fixations", "untimed", "to_target_ms", "first_fixation", "unmapped_before"]
-TEST_COLUMNS = (
-    "measure condition_a condition_b trials_a trials_b median_difference_ms rank_sum_p "
-    "difference_ms ci_low ci_high p_value participants test"
-).split()
+TEST_COLUMNS = [
+    "measure",
+    "condition_a",
+    "condition_b",
+    "trials_a",
+    "trials_b",
+    "median_difference_ms",
+    "rank_sum_p",
+    "difference_ms",
+    "ci_low",
+    "ci_high",
+    "p_value",
+    "participants",
+    "test",
+]
 
 
 @dataclass(frozen=True)

@@ -14,10 +14,20 @@ PERMUTATIONS = 9999
 COMPONENTS = 3
 BETWEEN_PARTICIPANTS = "between participants"
 BETWEEN_TASKS = "between tasks"
-SIMILARITY_COLUMNS = (
-    "location measure comparison task mean ci_low ci_high participants p_value basis note".split()
-)
-PCA_COLUMNS = "location participant task component score explained_share basis".split()
+SIMILARITY_COLUMNS = [
+    "location",
+    "measure",
+    "comparison",
+    "task",
+    "mean",
+    "ci_low",
+    "ci_high",
+    "participants",
+    "p_value",
+    "basis",
+    "note",
+]
+PCA_COLUMNS = ["location", "participant", "task", "component", "score", "explained_share", "basis"]
 
 
 def analyse_tasks(

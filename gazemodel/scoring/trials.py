@@ -11,7 +11,7 @@ import pandas as pd
 
 from gazemodel.arrays import Array
 from gazemodel.errors import InputError
-from gazemodel.learning.shifts import SCANPATH_COLUMNS, mapped_points_px, numbers
+from gazemodel.learning.shifts import SCANPATH_COLUMNS, mapped_points_px, numbers, scanpath_numbers
 from gazemodel.scene import Scene
 
 PEOPLE = "people"
@@ -31,6 +31,12 @@ def durations_ms(fixations: pd.DataFrame) -> Array:
 def on_picture(fixations: pd.DataFrame, scene: Scene) -> Array:
     """Which rows can be scored."""
     return scene.contains(mapped_points_px(fixations))
+
+
+def first_scored(fixations: pd.DataFrame, scene: Scene, count: int) -> Array:
+    """Which rows are among the first of their scanpath that can be scored."""
+    scored = on_picture(fixations, scene)
+    return scored & (pd.Series(scored).groupby(scanpath_numbers(fixations)).cumsum().to_numpy() <= count)
 
 
 def count_fixations(fixations: pd.DataFrame, scene: Scene) -> pd.DataFrame:
@@ -60,6 +66,14 @@ def with_overall(table: pd.DataFrame, usable: Array | None = None) -> pd.DataFra
     table = table.assign(stratum=table["location"])
     again = table if usable is None or not usable.any() else table[usable]
     return pd.concat([table, again.assign(location=OVERALL)], ignore_index=True)
+
+
+def check_mask(mask: Array, scene: Scene) -> None:
+    if mask.shape != scene.shape:
+        raise InputError(
+            f"the mask is {mask.shape[1]}x{mask.shape[0]} px but its picture is "
+            f"{scene.width_px}x{scene.height_px} px; draw or export the mask at the picture's size"
+        )
 
 
 def refuse_several_locations(fixations: pd.DataFrame) -> None:

@@ -1,0 +1,139 @@
+"""Compare models, or a second group, with people: amplitudes, text covered and scanpath similarity."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from gazemodel.arrays import Array
+from gazemodel.errors import InputError
+from gazemodel.learning.shifts import saccades
+from gazemodel.scene import Scene
+from gazemodel.scoring.amplitudes import amplitude_distribution, amplitude_tests
+from gazemodel.scoring.detection_rates import scanpath_rates, summarise_rates
+from gazemodel.scoring.scanpaths import MEASURES, Scanpaths, compare_pairs
+from gazemodel.scoring.statistics import summarise
+from gazemodel.scoring.trials import (
+    PEOPLE,
+    Tables,
+    check_mask,
+    first_reason,
+    labels,
+    on_picture,
+    with_overall,
+)
+
+
+@dataclass(frozen=True)
+class ComparisonSettings:
+    """`first_fixations` count towards TPR and FPR, each covering `radius_deg`, within which two fixations
+    also match. Scanpaths are compared over `scanpath_fixations`, each of the people's with `partners` others.
+    """
+
+    first_fixations: int = 10
+    radius_deg: float = 2.0
+    scanpath_fixations: int = 100
+    partners: int = 15
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if not 0 < value < np.inf:
+                raise InputError(f"{name} is {value}; it must be above 0")
+
+
+DEFAULT_SETTINGS = ComparisonSettings()
+
+
+def compare_location(
+    sources: Mapping[str, pd.DataFrame],
+    scene: Scene,
+    mask: Array | None = None,
+    location: str = "",
+    settings: ComparisonSettings = DEFAULT_SETTINGS,
+) -> Tables:
+    """One location's part of `summarise_comparison`. `sources` holds fixation tables, one of them "people"."""
+    if PEOPLE not in sources:
+        raise InputError(
+            f'no source is called "{PEOPLE}"; give that name to the one to compare the others with'
+        )
+    people = Scanpaths.of(sources[PEOPLE], scene, settings.scanpath_fixations)
+    amplitudes, similarity = [], []
+    for name, fixations in sources.items():
+        shifts, scored = saccades(fixations, scene), on_picture(fixations, scene)
+        shifts = shifts[scored[shifts["from_row"]] & scored[shifts["to_row"]]]
+        amplitudes.append(
+            labels(shifts, ["participant"]).assign(
+                source=name, amplitude_deg=shifts["amplitude_deg"].to_numpy()
+            )
+        )
+        others = people if name == PEOPLE else Scanpaths.of(fixations, scene, settings.scanpath_fixations)
+        pairs = _pair_up(people, others, settings.partners)
+        measures = compare_pairs(people, others, pairs, scene, settings.radius_deg)
+        means = measures.groupby(pairs[:, 0]).mean()
+        similarity.append(people.labels[["participant"]].join(means).assign(source=name))
+    pieces = {"amplitudes": pd.concat(amplitudes), "similarity": pd.concat(similarity)}
+    if mask is not None:
+        check_mask(mask, scene)
+        pieces["rates"] = scanpath_rates(sources, mask, scene, settings.first_fixations, settings.radius_deg)
+    return {name: table.assign(location=location).reset_index(drop=True) for name, table in pieces.items()}
+
+
+def _pair_up(people: Scanpaths, others: Scanpaths, partners: int) -> Array:
+    """Partners for each of the people's scanpaths, spread evenly over the others.
+
+    They share its task if any do. Among people themselves, nobody is their own partner.
+    """
+    who, tasks, their_tasks = (
+        column.to_numpy(dtype=str)
+        for column in (people.labels["participant"], people.labels["task"], others.labels["task"])
+    )
+    pairs = [np.empty((0, 2), int)]
+    for number, task in enumerate(tasks):
+        allowed = others.points.lengths > 0
+        if others is people:
+            allowed &= who != who[number] if who[number] else np.arange(len(who)) != number
+        fitting = allowed & (their_tasks == task)
+        candidates = np.flatnonzero(fitting if fitting.any() else allowed)
+        count = min(partners, len(candidates))
+        chosen = candidates.take(number + np.arange(count) * len(candidates) // max(count, 1), mode="wrap")
+        pairs.append(np.column_stack([np.full(count, number), chosen]))
+    return np.concatenate(pairs)
+
+
+def summarise_comparison(pieces: Iterable[Tables]) -> Tables:
+    """`amplitude_distribution`, `amplitude_tests`, `scanpath_similarity` and, with masks, `discriminability`."""
+    parts: dict[str, list[pd.DataFrame]] = {}
+    for piece in pieces:
+        for name, table in piece.items():
+            parts.setdefault(name, []).append(table)
+    if not parts:
+        return {}
+    joined = {name: pd.concat(tables, ignore_index=True) for name, tables in parts.items()}
+    tables = {
+        "amplitude_distribution": amplitude_distribution(joined["amplitudes"]),
+        "amplitude_tests": amplitude_tests(joined["amplitudes"]),
+        "scanpath_similarity": _summarise_similarity(with_overall(joined["similarity"])),
+    }
+    return tables | ({"discriminability": summarise_rates(joined["rates"])} if "rates" in joined else {})
+
+
+def _summarise_similarity(similarity: pd.DataFrame) -> pd.DataFrame:
+    """The row of people holds how alike they are to each other, which is the mark for a model."""
+    parts = []
+    for name in MEASURES:
+        bounds = (0, np.inf if name.endswith("_deg") else 1)
+        part = summarise(similarity, name, ["location", "source"], strata="stratum", bounds=bounds)
+        part.insert(2, "measure", name)
+        parts.append(part.rename(columns={name: "mean"}))
+    table = pd.concat(parts).sort_index(kind="stable").reset_index(drop=True)
+    return table.assign(
+        note=first_reason(
+            {
+                "no pair of scanpaths has durations": table["mean"].isna()
+                & (table["measure"] == MEASURES[-1]),
+                "no pair of scanpaths is long enough": table["mean"].isna(),
+                "an interval needs two participants": table["participants"] == 1,
+            }
+        )
+    )
