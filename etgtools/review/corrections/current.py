@@ -19,8 +19,6 @@ from gazemodel.scene import Scene
 if TYPE_CHECKING:
     from etgtools.recordings import Recording
 
-STUDY_FOLDER = "corrections"
-
 
 @dataclass(frozen=True)
 class Corrected:
@@ -49,6 +47,9 @@ class Corrections:
 
     def of_location(self, name: str) -> "Corrections":
         return Corrections(tuple(e for e in self.entries if isinstance(e, Shape) and e.location == name))
+
+    def recording_names(self) -> list[str]:
+        return list(dict.fromkeys(entry.recording for entry in self.entries if not isinstance(entry, Shape)))
 
     def offsets(self, name: str) -> list[Offset]:
         return [entry for entry in self.entries if isinstance(entry, Offset) and entry.recording == name]
@@ -81,15 +82,10 @@ class Corrections:
     def apply(self, fixations: pd.DataFrame, name: str, scene: Scene, panorama: Path | None) -> Corrected:
         """Correct the fixations of the recording `name`, as they came from the mapping."""
         answers, audited = (self.matches(k, fixations, name, scene, panorama) for k in ("fixation", "audit"))
-        problems = [
-            f"{name}: the {'audit answer' if answer.kind == 'audit' else 'correction'} at "
-            f"{answer.start_ms / 1000:.2f} s is kept but not applied: {cause}"
-            for answer, cause in answers.unused + audited.unused
-        ]
         return Corrected(
             corrected_fixations(fixations, answers.by_row, scene),
             audit_table(fixations, audited.by_row, scene),
-            problems,
+            unused_sentences(answers, audited),
         )
 
     def shapes(self, location: str, panorama: Path) -> tuple[list[Shape], list[str]]:
@@ -115,13 +111,18 @@ class Corrections:
         ]
 
 
+def unused_sentences(*matches: Matches) -> list[str]:
+    return [
+        f"{answer.recording}: the {'audit answer' if answer.kind == 'audit' else 'correction'} at "
+        f"{answer.start_ms / 1000:.2f} s is kept but not applied: {cause}"
+        for found in matches
+        for answer, cause in found.unused
+    ]
+
+
 def load_corrections(folder: Path) -> Corrections:
     """Read a folder of corrections; one that does not exist holds none."""
     return Corrections.from_actions(Store(folder).actions())
-
-
-def study_corrections_folder(study: Path) -> Path:
-    return Path(study) / STUDY_FOLDER
 
 
 def recording_corrections_folder(gaze: Path) -> Path:
