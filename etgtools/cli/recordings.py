@@ -1,5 +1,200 @@
-"""Commands that read gaze and detect its events."""
+"""Commands that read gaze and detect its events, and the options that other commands share with them."""
+
+import functools
+import inspect
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from etgtools.cli.options import OutputOption
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from etgtools.events import EventSettings
+    from etgtools.recordings import ReadOptions, Recording
+
 app = typer.Typer()
+EVENT_NAMES = {"fixation": "fixations", "saccade": "saccades", "blink": "blinks", "loss": "losses"}
+Command = Callable[..., None]
+GazeArgument = Annotated[Path, typer.Argument(metavar="GAZE", help="A gaze export, or a vendor's folder.")]
+
+
+def _help(text: str, metavar: str | None = None) -> Any:
+    return typer.Option(help=text, metavar=metavar, show_default=False)
+
+
+def read_options(
+    frame_size: Annotated[str | None, _help("Size of the picture that the gaze refers to.", "WxH")] = None,
+    field_deg: Annotated[float | None, _help("Width of that picture in degrees.")] = None,
+    coordinates: Annotated[
+        Literal["scene", "reference", "screen"] | None,
+        _help("What that picture is, if the file does not say."),
+    ] = None,
+    participant: Annotated[str | None, _help("Which participant, in a file of several.")] = None,
+    trial: Annotated[str | None, _help("Which trial or stimulus, in a file of several.")] = None,
+    eye: Annotated[Literal["both", "left", "right"] | None, _help("Which eye of an SMI export.")] = None,
+    min_confidence: Annotated[float | None, _help("Gaze with less confidence is lost (0.6).")] = None,
+    time_column: Annotated[str | None, _help("Plain table: the column of times.")] = None,
+    x_column: Annotated[str | None, _help("Plain table: the column of horizontal positions.")] = None,
+    y_column: Annotated[str | None, _help("Plain table: the column of vertical positions.")] = None,
+    frame_column: Annotated[str | None, _help("Plain table: the column of video frames, from 0.")] = None,
+    time_unit: Annotated[Literal["s", "ms", "us", "ns"] | None, _help("Plain table: unit of time.")] = None,
+    units: Annotated[Literal["px", "fraction", "deg"] | None, _help("Plain table: unit of position.")] = None,
+    origin: Annotated[
+        Literal["top-left", "bottom-left", "centre"] | None, _help("Plain table: where 0, 0 is (top-left).")
+    ] = None,
+    missing: Annotated[float | None, _help("Plain table: the number that marks lost gaze.")] = None,
+) -> "ReadOptions":
+    given = {name: value for name, value in locals().items() if value is not None}
+    from etgtools.recordings import ReadOptions
+
+    if frame_size is not None:
+        if not (
+            size := re.fullmatch(
+                r"\s*(\d+)\s*[xX\N{MULTIPLICATION SIGN},]\s*(\d+)\s*", given.pop("frame_size")
+            )
+        ):
+            raise typer.BadParameter("write it as 1280x960", param_hint="--frame-size")
+        given["frame_size_px"] = int(size[1]), int(size[2])
+    return ReadOptions(**given)
+
+
+def event_settings(
+    method: Annotated[
+        Literal["dispersion", "begaze", "velocity", "vendor"] | None,
+        _help("How to find fixations (dispersion); vendor takes those in the export."),
+    ] = None,
+    min_fixation_ms: Annotated[float | None, _help("The shortest fixation.")] = None,
+    dispersion_deg: Annotated[float | None, _help("A fixed limit for dispersion or begaze.")] = None,
+    velocity_deg_s: Annotated[float | None, _help("A fixed limit for velocity.")] = None,
+    merge_deg: Annotated[float | None, _help("Join neighbouring fixations that are this close.")] = None,
+) -> "EventSettings":
+    given = {name: value for name, value in locals().items() if value is not None}
+    from etgtools.events import EventSettings
+
+    return EventSettings(**given)
+
+
+def option_groups(**groups: Callable[..., Any]) -> Callable[[Command], Command]:
+    """Offer a function's parameters as options in place of one of a command's, which gets its result.
+
+    With `@option_groups(reading=read_options)`, a command's `reading` parameter is a `ReadOptions`.
+    """
+    members = {name: inspect.signature(group).parameters for name, group in groups.items()}
+
+    def expand(command: Command) -> Command:
+        @functools.wraps(command)
+        def expanded(**values: Any) -> None:
+            for name, group in groups.items():
+                values[name] = group(**{member: values.pop(member) for member in members[name]})
+            command(**values)
+
+        own = [
+            parameter
+            for name, parameter in inspect.signature(command).parameters.items()
+            if name not in groups
+        ]
+        shared = [parameter for group in members.values() for parameter in group.values()]
+        parameters = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in own + shared]
+        expanded.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        expanded.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return expanded
+
+    return expand
+
+
+@app.command()
+@option_groups(reading=read_options)
+def convert(gaze: GazeArgument, output: OutputOption, reading: "ReadOptions") -> None:
+    """Write any tracker's gaze as one plain table: time_ms, x_px, y_px."""
+    from etgtools.files.writing import refuse_overwriting, write_table
+    from etgtools.recordings import read_recording, source_files
+
+    refuse_overwriting(output, *source_files(gaze))
+    recording = read_recording(gaze, reading)
+    table = recording.to_table()
+    write_table(output, table)
+    show_notes(recording)
+    seconds = (table["time_ms"].iloc[-1] - table["time_ms"].iloc[0]) / 1000
+    print(
+        f"{output}: {len(table)} samples, {table.iloc[:, 1].count()} valid, {seconds:.1f} s ({recording.device})"
+    )
+
+
+@app.command()
+@option_groups(reading=read_options, settings=event_settings)
+def events(
+    gaze: GazeArgument,
+    output: OutputOption,
+    reading: "ReadOptions",
+    settings: "EventSettings",
+    video: Annotated[Path | None, _help("The scene video, to remove the head's turn.")] = None,
+    plot: Annotated[Path | None, _help("Also draw the gaze with its events, as PNG, PDF or SVG.")] = None,
+    targets: Annotated[
+        Path | None, _help("A calibration check, for accuracy: start_ms, end_ms and the target's position.")
+    ] = None,
+) -> None:
+    """Detect fixations, saccades, blinks and loss, and report the data's quality."""
+    from etgtools.events import data_quality, recording_events
+    from etgtools.events.recordings import has_only_vendor_events, read_targets
+    from etgtools.files.writing import refuse_overwriting, write_table
+    from etgtools.recordings import read_recording, source_files
+
+    for written in filter(None, (output, plot)):
+        refuse_overwriting(written, *source_files(gaze), video, targets)
+    if plot and (plot.suffix.lower() not in (".png", ".pdf", ".svg") or plot == output):
+        raise typer.BadParameter(
+            "give it a name of its own that ends in .png, .pdf or .svg", param_hint="--plot"
+        )
+    if video and targets:
+        raise typer.BadParameter(
+            "they lie in the camera's frame, so leave out --video", param_hint="--targets"
+        )
+    recording, stabilised = (
+        _stabilised(gaze, reading, video) if video else (read_recording(gaze, reading), None)
+    )
+    found = recording_events(recording, settings, stabilised)
+    counts = found["kind"].value_counts()
+    lines = [f"{output}: " + ", ".join(f"{counts.get(kind, 0)} {name}" for kind, name in EVENT_NAMES.items())]
+    if "x_deg" in found or plot or targets:
+        gaze_deg = recording.gaze_deg() if stabilised is None else stabilised
+        lines.append(
+            str(
+                data_quality(
+                    gaze_deg,
+                    found if "x_deg" in found else None,
+                    targets and read_targets(targets, recording),
+                )
+            )
+        )
+    write_table(output, found)
+    if plot:
+        from etgtools.report.style import save_figure
+        from etgtools.report.trace import trace_figure
+
+        save_figure(trace_figure(gaze_deg, found), plot)
+    show_notes(recording)
+    if settings.method == "vendor" or has_only_vendor_events(recording):
+        typer.echo("Note: These events are the export's own.", err=True)
+    elif not video and recording.coordinates in ("scene", "degrees"):
+        typer.echo("Note: Without --video, a turn of the head cannot be removed from the gaze.", err=True)
+    print(*lines, sep="\n")
+
+
+def _stabilised(gaze: Path, reading: "ReadOptions", video: Path) -> tuple["Recording", "pd.DataFrame"]:
+    from etgtools.mapping import stabilise_gaze
+    from etgtools.recordings import read_recording
+    from etgtools.recordings.video import Video
+
+    opened = Video(video)
+    recording = read_recording(gaze, reading, (opened.width_px, opened.height_px))
+    return recording, stabilise_gaze(video, recording)
+
+
+def show_notes(recording: "Recording") -> None:
+    for note in recording.notes:
+        typer.echo(f"Note: {note}", err=True)

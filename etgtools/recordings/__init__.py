@@ -1,1 +1,5 @@
 """Gaze exports, scene video and its camera."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

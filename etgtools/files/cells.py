@@ -1,0 +1,79 @@
+"""Turn a table's cells into numbers and text, as people and spreadsheets spell them."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from etgtools.files.writing import FORMULA_START
+from gazemodel.errors import InputError
+
+NO_NUMBER = ("", "-", ".", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "None", "null", "NULL")
+FORMULA_GUARD = re.compile("^'" + FORMULA_START.removeprefix("^"))
+GROUPED = {mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+([.,]\d*)?") for mark in ".,"}
+SPELLING = str.maketrans("\N{MINUS SIGN}", "-", " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}")
+FLAGS = dict.fromkeys(("true", "1", "1.0", "1,0", "yes"), True)
+FLAGS |= dict.fromkeys(("false", "0", "0.0", "0,0", "no", ""), False)
+
+
+def as_text(cell: str) -> str:
+    """A cell without its padding, or the apostrophe that `write_table` puts before a formula."""
+    return FORMULA_GUARD.sub("", cell, count=1).strip() if cell.startswith("'") else cell.strip()
+
+
+def to_text(cells: pd.Series) -> pd.Series:
+    codes, distinct = pd.factorize(cells)
+    texts = pd.array([*(as_text(str(cell)) or None for cell in distinct.tolist()), None], dtype="str")
+    return pd.Series(texts.take(codes), index=cells.index)
+
+
+def refuse_cells(path: Path, cells: pd.Series, bad: pd.Series, advice: str) -> None:
+    """Stop at the first bad cell, if there is one. The index holds line numbers."""
+    if bad.any():
+        line = bad.idxmax()
+        cell = "empty" if pd.isna(cells[line]) else repr(str(cells[line])[:60])
+        raise InputError(f"{path}: line {line}: {cells.name!r} is {cell}, {advice}")
+
+
+def to_flags(path: Path, cells: pd.Series) -> pd.Series:
+    flags = cells.fillna("").str.casefold().map(FLAGS)
+    refuse_cells(path, cells, flags.isna(), "which is neither true nor false; write 1 or 0")
+    return flags.astype(bool)
+
+
+def to_numbers(path: Path, cells: pd.DataFrame, separator: str) -> pd.DataFrame:
+    """Read columns of text with the one decimal mark that their cells show."""
+    spelt = cells.apply(lambda column: column.str.translate(SPELLING))
+    decimal = _decimal_mark(path, spelt, separator)
+    group = "." if decimal == "," else ","
+    numbers = {}
+    for name, column in spelt.items():
+        column = column.mask(column.isin(NO_NUMBER))
+        grouped = column[column.str.contains(group, regex=False)]
+        advice = f"but other cells have {decimal!r} as their decimal mark; use one mark throughout"
+        refuse_cells(path, cells[name], ~grouped.str.fullmatch(GROUPED[group]), advice)
+        plain = column.str.replace(group, "") if len(grouped) else column
+        numbers[name] = pd.to_numeric(plain.str.replace(decimal, "."), errors="coerce")
+        bad = column.notna() & ~np.isfinite(numbers[name])
+        refuse_cells(path, cells[name], bad, "which is not a number; correct the cell or empty it")
+    return pd.DataFrame(numbers, index=cells.index)
+
+
+def _decimal_mark(path: Path, cells: pd.DataFrame, separator: str) -> str:
+    with_comma = cells.apply(lambda column: column.str.contains(",", regex=False))
+    if not with_comma.any(axis=None):
+        return "."
+    for cell in cells.to_numpy().ravel():
+        if isinstance(cell, str) and (number := re.fullmatch(r"[+-]?[\d.,]*([.,])\d+(?i:e[+-]?\d+)?", cell)):
+            last, other = number[1], "." if number[1] == "," else ","
+            if cell.count(last) > 1:
+                return other
+            if other in cell or not GROUPED[last].fullmatch(cell):
+                return last
+    # Every comma has three digits after it. Semicolons stand between cells where commas mark decimals.
+    if separator != ";" or (with_comma != cells.notna()).any(axis=None):
+        name = with_comma.any().idxmax()
+        advice = "where the comma may mark decimals or thousands; save the numbers with a decimal point"
+        refuse_cells(path, cells[name], with_comma[name], advice)
+    return ","

@@ -1,0 +1,105 @@
+"""Open a text file, and find the line that names a table's columns."""
+
+import csv
+import gzip
+import re
+import zlib
+from codecs import BOM_UTF8
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from gazemodel.errors import InputError
+
+MAX_FILE_BYTES = 2 * 10**9
+HEAD_BYTES = 256_000
+HEAD_LINES = 1000
+SEPARATORS = ("\t", ";", ",", "|", " ")
+SAVE_AS_TEXT = 'save or export it as text ("CSV UTF-8" in a spreadsheet)'
+
+
+def read_bytes(path: Path, head_only: bool = False) -> bytes:
+    """The content of a text file, or of a `.gz` of one, without its byte-order mark."""
+    if not path.is_file():
+        cause = "this is a folder, not a file" if path.is_dir() else "no such file"
+        raise InputError(f"{path}: {cause}; check the path")
+    too_large = InputError(f"{path}: past the limit of {MAX_FILE_BYTES // 10**9} GB; export it in parts")
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise too_large
+    packed = path.suffix.lower() == ".gz"
+    try:
+        with gzip.open(path) if packed else path.open("rb") as file:
+            content = file.read(HEAD_BYTES if head_only else MAX_FILE_BYTES + 1 if packed else -1)
+    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise InputError(f"{path}: truncated or damaged ({error}); copy it again") from error
+    if len(content) > MAX_FILE_BYTES:
+        raise too_large
+    content = content.removeprefix(BOM_UTF8)
+    if not content or content.isspace():
+        raise InputError(f"{path}: the file is empty; export or copy it again")
+    return content
+
+
+def head_lines(path: Path, content: bytes) -> list[str]:
+    """The first lines, to look at. What is not UTF-8 in them shows as an escape."""
+    if b"\0" in content[:1000]:
+        raise InputError(f"{path}: not UTF-8 text, but UTF-16, a workbook or binary data; {SAVE_AS_TEXT}")
+    return [line.decode(errors="backslashreplace") for line in content[:HEAD_BYTES].splitlines()[:HEAD_LINES]]
+
+
+def name_key(name: str) -> str:
+    """What two spellings of one name share: `Pano X` is `pano_x`."""
+    return re.sub(r"[\s_]+", "", name).casefold()
+
+
+def split_cells(line: str, separator: str) -> list[str]:
+    line = line.strip() if separator == " " else line
+    cells = next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True))
+    return [cell.strip() for cell in cells]
+
+
+@dataclass(frozen=True)
+class Header:
+    """A table's column names, and their line, counted from 0."""
+
+    line: int
+    separator: str
+    names: list[str]
+
+    def has(self, *names: str) -> bool:
+        return {name_key(name) for name in names} <= {name_key(name) for name in self.names}
+
+
+def find_header(lines: Sequence[str], required: Sequence[str]) -> Header | None:
+    """The first line that holds all the `required` names, whatever stands above it."""
+    keys = [name_key(name) for name in required]
+    for number, line in enumerate(lines):
+        squeezed = name_key(line)
+        if all(key in squeezed for key in keys):
+            # Of several readings of a line, that with the most cells; spaces part cells only as a last resort.
+            readings = [Header(number, mark, split_cells(line, mark)) for mark in SEPARATORS]
+            if fitting := [header for header in readings if header.has(*required)]:
+                return max(fitting, key=lambda header: (header.separator != " ", len(header.names)))
+    return None
+
+
+def likely_header(lines: Sequence[str]) -> Header:
+    """With no names to go by: the first well-filled line that is as wide as most lines are."""
+    filled = [(number, line) for number, line in enumerate(lines[:200]) if line.strip(' \t;,|"')]
+    for mark in SEPARATORS[:-1]:
+        rows = [Header(number, mark, split_cells(line, mark)) for number, line in filled]
+        widths = Counter(len(row.names) for row in rows if len(row.names) > 1)
+        if widths.total() * 2 >= len(rows) > 0:
+            width = widths.most_common(1)[0][0]
+            for row in rows:
+                if len(row.names) >= width and sum(map(bool, row.names)) > max(1, width // 2):
+                    return row
+    number, line = filled[0] if filled else (0, "")
+    return Header(number, ",", split_cells(line, ","))
+
+
+def listed(names: Sequence[str], most: int = 12, width: int = 60) -> str:
+    """Names for a message."""
+    shown = ", ".join(repr(name[:width]) for name in names[:most])
+    return shown + (f" and {len(names) - most} more" if len(names) > most else "")

@@ -1,0 +1,194 @@
+"""The one reader for tables that people export, save or type."""
+
+import io
+import re
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from etgtools.files import cells
+from etgtools.files.headers import (
+    SAVE_AS_TEXT,
+    Header,
+    find_header,
+    head_lines,
+    likely_header,
+    listed,
+    name_key,
+    read_bytes,
+    split_cells,
+)
+from gazemodel.arrays import Array
+from gazemodel.errors import InputError
+
+IDENTIFIERS = ("participant", "recording", "location", "task", "trial", "stimulus", "region", "reason")
+
+
+def read_table(
+    path: Path,
+    required: Sequence[str] = (),
+    numbers: Sequence[str] = (),
+    text: Sequence[str] = IDENTIFIERS,
+    flags: Sequence[str] = (),
+) -> pd.DataFrame:
+    """Read a table, whatever its separator, decimal mark, letter case, title lines and empty rows.
+
+    The header is the first line with all the `required` columns. Columns named in `numbers`, `text`
+    or `flags` (true or false) may be absent; where present they get that spelling and type, or the
+    bad cell is reported. Other columns keep their names, and are numbers if all their cells are plain
+    numbers. An empty cell is NaN. What `write_table` wrote reads back as it was.
+    """
+    table = TableFile.open(Path(path), required).read(numbers, text, flags, others=True, spellings=required)
+    return table.reset_index(drop=True)
+
+
+@dataclass(frozen=True)
+class TableFile:
+    """A table whose header has been found, for readers that choose their columns by it."""
+
+    path: Path
+    content: bytes
+    head: list[str]
+    header: Header
+
+    @classmethod
+    def open(cls, path: Path, required: Sequence[str] = ()) -> "TableFile":
+        content = read_bytes(path)
+        head = head_lines(path, content)
+        header = find_header(head, required) if required else likely_header(head)
+        if header is None:
+            found = likely_header(head)
+            absent = [name for name in required if not found.has(name)]
+            raise InputError(
+                f"{path}: no column {listed(absent)} among {listed(found.names)}; "
+                f"the header line must name {listed(required)}"
+            )
+        return cls(path, content, head, header)
+
+    def read(
+        self,
+        numbers: Sequence[str] = (),
+        text: Sequence[str] = (),
+        flags: Sequence[str] = (),
+        others: bool = False,
+        spellings: Sequence[str] = (),
+        skip_rows: str = "(?!)",
+        encoding_errors: str = "strict",
+    ) -> pd.DataFrame:
+        """Those of the columns that are there, indexed by line number.
+
+        Rows whose start matches the expression `skip_rows` are left out.
+        """
+        places = self._places([*spellings, *numbers, *text, *flags], others)
+        numbers = [name for name in numbers if name in places]
+        text = [name for name in places if name not in numbers and (name in (*text, *flags))]
+        text += [name for name in places if name not in (*numbers, *text) and self._is_code(places[name])]
+        body, skipped, lines = self._rows(skip_rows, may_end_short=not numbers)
+
+        def parse(names: Sequence[str], as_text: Sequence[str]) -> pd.DataFrame:
+            table = self._parse(
+                body, skipped, {name: places[name] for name in names}, as_text, numbers, encoding_errors
+            )
+            if len(table) != len(lines):
+                raise InputError(f"{self.path}: its quotation marks do not pair up; remove the stray one")
+            return table.set_axis(lines)
+
+        table = parse(list(places), text)
+        if not all(table[name].dtype.kind in "if" and not np.isinf(table[name]).any() for name in numbers):
+            spelt = cells.to_numbers(self.path, parse(numbers, numbers), self.header.separator)
+            table[numbers] = spelt[numbers] if len(table) else spelt[numbers].astype(float)
+        for name in table.select_dtypes(["object", "str"]):
+            table[name] = cells.to_text(table[name])
+        for name in set(flags) & set(places):
+            table[name] = cells.to_flags(self.path, table[name])
+        return table
+
+    def _places(self, wanted: Sequence[str], others: bool) -> dict[str, int]:
+        spellings = {name_key(name): name for name in wanted}
+        places: dict[str, int] = {}
+        for place, found in enumerate(map(cells.as_text, self.header.names)):
+            if (name := spellings.get(name_key(found))) in places:
+                raise InputError(f"{self.path}: two columns are called {found!r}; remove or rename one")
+            if name or (others and found):
+                places.setdefault(name or found, place)
+        return places
+
+    def _is_code(self, place: int) -> bool:
+        """Whether a column has cells like 007, which would change as numbers."""
+        lines = [line for line in self.head[self.header.line + 1 :] if re.search(r"(?<![\d.])0\d", line)]
+        rows = (split_cells(line, self.header.separator) for line in lines)
+        return any(re.fullmatch(r"0\d+", row[place]) for row in rows if len(row) > place)
+
+    def _rows(self, skip_rows: str, may_end_short: bool) -> tuple[bytes, Array, Array]:
+        """Check each row's width. Return the table from its header on, rows to skip, and the rest's lines."""
+        above = re.match(rb"(?:[^\r\n]*(?:\r\n|\r|\n)){%d}" % self.header.line, self.content)
+        body = self.content[above.end() if above else 0 :]
+        mark, width = self.header.separator.encode(), len(self.header.names)
+        bare = body
+        if b'"' in body:
+            quoted = rb'(?<![^\r\n%b]) *"([^"]*(?:""[^"]*)*)"' % re.escape(mark)
+            bare = re.sub(quoted, lambda cell: b"q" if cell[1] else b"", body)
+        rows = bare.splitlines()
+        if mark == b" ":
+            rows = [mark.join(row.split()) for row in rows]
+        is_skipped = re.compile(rb"[\s%b]*$|%b" % (re.escape(mark), skip_rows.encode()), re.IGNORECASE).match
+        kept = np.array([not is_skipped(row) for row in rows])
+        widths = np.array([row.count(mark) + 1 for row in rows])
+        kept[0], first_line = True, self.header.line + 1
+        for row in np.flatnonzero(kept & (widths != width if mark == b" " else widths > width)):
+            if mark == b" " or rows[row].rstrip(mark + b" ").count(mark) >= width:
+                hint = (
+                    "with decimal commas, part the cells with semicolons or tabs"
+                    if mark == b","
+                    else "correct it"
+                )
+                raise InputError(
+                    f"{self.path}: line {first_line + row} has {widths[row]} cells under {width} names; {hint}"
+                )
+        cut_off = kept[-1] and widths[-1] < min(width, widths[-2:][0]) and not body.endswith((b"\n", b"\r"))
+        if cut_off and not may_end_short:
+            raise InputError(
+                f"{self.path}: truncated in the middle of line {first_line + len(rows) - 1}; "
+                "copy or export the file again, or delete that line to use the rest"
+            )
+        return body, np.flatnonzero(~kept), first_line + np.flatnonzero(kept)[1:]
+
+    def _parse(
+        self,
+        body: bytes,
+        skipped: Array,
+        places: dict[str, int],
+        text: Sequence[str],
+        numbers: Sequence[str],
+        encoding_errors: str,
+    ) -> pd.DataFrame:
+        names = {place: name for name, place in places.items()}
+        if len(skipped):  # pandas loses count of the rows that it skips after a lone carriage return.
+            body = body.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        try:
+            with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+                table = pd.read_csv(
+                    io.BytesIO(body),
+                    sep=r"\s+" if self.header.separator == " " else self.header.separator,
+                    header=0,
+                    names=[names.get(place, f"\0{place}") for place in range(len(self.header.names))],
+                    usecols=list(places),
+                    index_col=False,
+                    skiprows=set(skipped.tolist()),
+                    skipinitialspace=True,
+                    dtype=dict.fromkeys(text, object),
+                    keep_default_na=False,
+                    na_values={name: cells.NO_NUMBER if name in numbers else [""] for name in places},
+                    encoding_errors=encoding_errors,
+                )
+        except UnicodeDecodeError as error:
+            raise InputError(f"{self.path}: its accented letters are not in UTF-8; {SAVE_AS_TEXT}") from error
+        except pd.errors.ParserError as error:
+            raise InputError(
+                f"{self.path}: not a whole table ({str(error).strip()}); save it again"
+            ) from error
+        return table

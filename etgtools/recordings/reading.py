@@ -1,0 +1,179 @@
+"""Recognise an export by its content, and read the recording that is wanted from it."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Protocol
+
+from etgtools.files.headers import head_lines, listed, name_key, read_bytes
+from etgtools.recordings.formats import (
+    plain,
+    pupil_cloud,
+    pupil_core,
+    smi_events,
+    smi_legacy,
+    smi_raw,
+    smi_statistics,
+    tobii_glasses2,
+    tobii_glasses3,
+)
+from etgtools.recordings.options import Export, ReadOptions
+from etgtools.recordings.recording import Recording, same_shape
+from gazemodel.errors import InputError
+
+
+class Format(Protocol):
+    """A module in `formats`.
+
+    It may also have `IN_FOLDER`, the patterns that find its file in the vendor's folder, and
+    `companions(path)`, the other files that it reads.
+    """
+
+    def recognises(self, head: list[str]) -> bool:
+        """Whether a file with these first lines is in this format."""
+
+    def read(self, export: Export) -> list[Recording]:
+        """Every trial in the file."""
+
+
+FORMATS: tuple[Format, ...] = (
+    smi_raw,
+    smi_legacy,
+    smi_events,
+    smi_statistics,
+    pupil_cloud,
+    pupil_core,
+    tobii_glasses2,
+    tobii_glasses3,
+    plain,
+)
+TABLE_SUFFIXES = (".txt", ".csv", ".tsv")
+LEAST_SHARE_IN_FRAME = 0.4
+
+
+def read_recording(
+    path: Path, options: ReadOptions = ReadOptions(), frame_size_px: tuple[int, int] | None = None
+) -> Recording:
+    """Read one trial from an export or a vendor's folder: that on the scene video, unless `options` choose.
+
+    With `frame_size_px`, the size of the scene video, the result is gaze in that video's pixels.
+    """
+    path = Path(path)
+    recording = _chosen(path, read_recordings(path, options, frame_size_px), options)
+    if recording.coordinates is None:
+        raise InputError(
+            f"{path}: the file does not say what its coordinates are; export it with the Trial and Stimulus "
+            "columns, or pass --coordinates scene (the scene video), reference (an image that BeGaze mapped "
+            "the gaze onto) or screen"
+        )
+    if frame_size_px:
+        recording.require_scene_gaze()
+    return _scaled(recording, frame_size_px or options.frame_size_px)
+
+
+def read_recordings(
+    path: Path, options: ReadOptions = ReadOptions(), frame_size_px: tuple[int, int] | None = None
+) -> list[Recording]:
+    """Every trial of every participant in an export or a vendor's folder."""
+    recordings = []
+    for file in _gaze_files(Path(path)):
+        named = options.time_column or options.x_column or options.y_column
+        reader = plain if named else format_of(file) or plain
+        recordings += reader.read(Export(file, options, frame_size_px))
+    if options.field_deg:
+        return [replace(recording, field_deg=options.field_deg, camera=None) for recording in recordings]
+    return recordings
+
+
+def format_of(path: Path) -> Format | None:
+    """The format that a file is in, or None if it is no gaze export that we know."""
+    head = head_lines(path, read_bytes(path, head_only=True))
+    return next((reader for reader in FORMATS if reader.recognises(head)), None)
+
+
+def is_gaze_export(path: Path) -> bool:
+    """Whether a file is in a format that needs no options."""
+    try:
+        return format_of(Path(path)) is not None
+    except InputError:
+        return False
+
+
+def source_files(path: Path) -> list[Path]:
+    """Every file that reading an export or a vendor's folder may open."""
+    files = _gaze_files(Path(path))
+    others = [other for file in files for other in getattr(format_of(file), "companions", lambda _: [])(file)]
+    return list(dict.fromkeys([*files, *filter(Path.is_file, others)]))
+
+
+def _gaze_files(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    for pattern in (pattern for reader in FORMATS for pattern in getattr(reader, "IN_FOLDER", ())):
+        if files := sorted(path.glob(pattern)):
+            return list({file.parent: file for file in files}.values())  # Not both a .gz and its content.
+    files = sorted(
+        file for file in path.iterdir() if file.suffix.lower() in TABLE_SUFFIXES and is_gaze_export(file)
+    )
+    if not files:
+        raise InputError(f"{path}: no gaze export in this folder; export the gaze as text, or name the file")
+    if len(files) > 1:
+        raise InputError(
+            f"{path}: holds the exports {listed([file.name for file in files])}; name one of them"
+        )
+    return files
+
+
+def _chosen(path: Path, recordings: list[Recording], options: ReadOptions) -> Recording:
+    def is_named(wanted: str | None, *names: str | None) -> bool:
+        return wanted is None or name_key(wanted) in [name_key(name) for name in names if name]
+
+    fitting = [
+        recording
+        for recording in recordings
+        if is_named(options.participant, recording.participant)
+        and is_named(options.trial, recording.trial, recording.stimulus)
+        and options.coordinates in (None, recording.coordinates)
+    ]
+    if options.trial is None and options.coordinates is None:
+        fitting = [recording for recording in fitting if recording.coordinates != "reference"]
+    if len(fitting) != 1:
+        cause = "holds several recordings" if fitting else "has no such recording"
+        if not (fitting or options.participant or options.trial or options.coordinates):
+            cause = "holds only gaze that was already mapped onto reference images"
+        choices = listed([_described(recording) for recording in fitting or recordings], width=150)
+        raise InputError(
+            f"{path}: {cause}; choose with --participant, --trial or --coordinates among {choices}"
+        )
+    mapped = [other.trial or "" for other in recordings if other.coordinates == "reference"]
+    if mapped and fitting[0].coordinates != "reference":
+        note = f"Trials already mapped onto reference images are left out; --trial reads one of {listed(mapped)}."
+        return replace(fitting[0], notes=(*fitting[0].notes, note))
+    return fitting[0]
+
+
+def _described(recording: Recording) -> str:
+    parts = {name: getattr(recording, name) for name in ("participant", "trial", "stimulus", "coordinates")}
+    return " / ".join(f"{name} {value}" for name, value in parts.items() if value)
+
+
+def _scaled(recording: Recording, size_px: tuple[int, int] | None) -> Recording:
+    """The recording in the pixels of a video that may have been scaled since it was filmed."""
+    own_px, samples = recording.frame_size_px, recording.samples
+    if size_px is None or recording.coordinates == "degrees" or own_px == tuple(size_px):
+        return recording
+    xy = samples[["x_px", "y_px"]].to_numpy()
+    if own_px is None:
+        seen = samples[["x_px", "y_px"]].dropna().to_numpy()
+        if len(seen) > 100 and (seen < size_px).all(axis=1).mean() < LEAST_SHARE_IN_FRAME:
+            raise InputError(
+                f"{recording.path}: most gaze lies outside the video's {size_px[0]}x{size_px[1]} px; if the "
+                "video was scaled down, pass --frame-size WxH with the size at which it was filmed"
+            )
+        return replace(recording, frame_size_px=size_px)
+    if not same_shape(own_px, size_px):
+        raise InputError(
+            f"{recording.path}: the gaze refers to frames of {own_px[0]}x{own_px[1]} px, another shape than "
+            f"{size_px[0]}x{size_px[1]}; use the video that belongs to it, uncropped, or correct --frame-size"
+        )
+    x_px, y_px = ((xy + 0.5) * size_px / own_px - 0.5).T
+    return replace(recording, samples=samples.assign(x_px=x_px, y_px=y_px), frame_size_px=size_px)
