@@ -1,0 +1,158 @@
+"""What the scoring commands read and write alike."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pandas as pd
+import typer
+
+from etgtools.files.fixations import read_fixations
+from etgtools.files.images import read_image, read_mask
+from etgtools.files.regions import read_regions
+from etgtools.files.scenes import resolve_scene
+from etgtools.files.tables import IDENTIFIERS, read_table
+from etgtools.files.writing import refuse_overwriting, write_table
+from gazemodel.arrays import Array
+from gazemodel.errors import InputError
+from gazemodel.scene import Projection, Scene
+from gazemodel.scene.polygons import Region, region_runs
+from gazemodel.scoring.trials import Tables, count_fixations
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+FIGURE_SUFFIXES = (".png", ".pdf")
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Put the file's name before a fault that is found in its content."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+@dataclass(frozen=True)
+class Place:
+    """One picture, and the reading of files that must fit it."""
+
+    image: Path
+    scene: Scene
+
+    @classmethod
+    def of(
+        cls,
+        image: Path,
+        tables: Sequence[Path],
+        projection: Projection | None,
+        width_deg: float | None,
+        needs_degrees: bool = False,
+    ) -> "Place":
+        described = [path for path in tables if (path.parent / "scene.json").is_file()] or tables[:1]
+        scene, *others = (resolve_scene(image, projection, width_deg, beside=path) for path in described)
+        for path, other in zip(described[1:], others, strict=True):
+            if (
+                other.projection != scene.projection
+                or abs((other.width_deg or 0) - (scene.width_deg or 0)) > 5
+            ):
+                raise InputError(
+                    f"{path}: its scene.json differs from that of {described[0]}; give --projection and --width-deg"
+                )
+        if needs_degrees and scene.width_deg is None:
+            raise InputError(f"{image}: its width in degrees is unknown; give --width-deg")
+        return cls(image, scene)
+
+    @property
+    def size_px(self) -> tuple[int, int]:
+        return self.scene.width_px, self.scene.height_px
+
+    def fixations(self, paths: Sequence[Path], location: str | None) -> pd.DataFrame:
+        """The tables as one, with no scanpath running from one file into the next. Prints what is left out."""
+        tables = [_at_location(path, read_fixations(path), location) for path in paths]
+        if len(tables) > 1:
+            tables = [_recordings_apart(path, table) for path, table in zip(paths, tables, strict=True)]
+        name = paths[0] if len(paths) == 1 else f"{paths[0]} and {len(paths) - 1} more"
+        table = _at_location(name, pd.concat(tables, ignore_index=True), location)
+        scored, unmapped, off_picture = count_fixations(table, self.scene).sum()
+        if not scored:
+            raise InputError(f"{name}: no fixation lies on {self.image}; check that they are in its pixels")
+        typer.echo(
+            f"{name}: {scored} fixations scored; {unmapped} unmapped and {off_picture} off the picture left out"
+        )
+        return table
+
+    def mask(self, path: Path) -> Array:
+        return read_mask(path, self.size_px)
+
+    def regions(self, path: Path) -> list[Region]:
+        regions = read_regions(path, self.size_px, self.image.name)
+        for name, runs in region_runs(regions, self.scene).items():
+            if not len(runs):
+                typer.echo(f'{path}: the region "{name}" covers no pixel of the picture')
+        return regions
+
+    def region_figure(self, regions: Sequence[Region]) -> "Figure":
+        from etgtools.report.analysis_figures import region_figure
+
+        return region_figure(read_image(self.image, max_width_px=2000), regions, self.scene)
+
+
+def _recordings_apart(path: Path, table: pd.DataFrame) -> pd.DataFrame:
+    return table if "recording" in table else table.assign(recording=str(path.with_suffix("")))
+
+
+def _at_location(name: Path | str, table: pd.DataFrame, location: str | None) -> pd.DataFrame:
+    found = table["location"].dropna().unique() if "location" in table else []
+    listed = ", ".join(found[:5]) + (", ..." if len(found) > 5 else "")
+    if location is not None and len(found):
+        if location not in found:
+            raise InputError(f'{name}: there is no location "{location}"; use one of {listed}')
+        return table[table["location"] == location]
+    if len(found) > 1:
+        raise InputError(
+            f"{name}: there are {len(found)} locations ({listed}) but one picture; choose with --location"
+        )
+    return table
+
+
+def read_trials(path: Path, location: str | None) -> pd.DataFrame:
+    text = [name for name in (*IDENTIFIERS, "target", "condition") if name != "trial"]
+    return _at_location(
+        path, read_table(path, numbers=["trial", "trial_start_ms", "response_ms"], text=text), location
+    )
+
+
+def write_results(
+    folder: Path,
+    tables: Tables,
+    with_figures: bool,
+    inputs: Sequence[Path | None],
+    more_figures: Mapping[str, Callable[[], "Figure"]] | None = None,
+) -> None:
+    if folder.suffix.lower() == ".csv" or folder.is_file():
+        raise InputError(f"{folder}: this command writes several files; name a folder for them")
+    figures: dict[str, Callable[[], Figure]] = {}
+    if with_figures:
+        from etgtools.report.analysis_figures import analysis_figures
+        from etgtools.report.style import save_figure
+
+        figures = {one.name: one.draw for one in analysis_figures(tables)} | dict(more_figures or {})
+    for name in [f"{name}.csv" for name in tables] + [
+        name + suffix for name in figures for suffix in FIGURE_SUFFIXES
+    ]:
+        refuse_overwriting(folder / name, *inputs)
+    for name, table in tables.items():
+        write_table(folder / f"{name}.csv", table)
+    for name, draw in figures.items():
+        figure = draw()
+        for suffix in FIGURE_SUFFIXES:
+            save_figure(figure, folder / (name + suffix))
+            figure.set_layout_engine("none")  # The first format has settled the layout.
+    typer.echo(
+        f"{folder}: {', '.join(f'{name}.csv' for name in tables)}"
+        + f" and {len(figures)} figures" * with_figures
+    )

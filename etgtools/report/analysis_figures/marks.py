@@ -1,0 +1,101 @@
+"""What the analysis figures share: panels, the look of each series, and dots with intervals."""
+
+import textwrap
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from etgtools.report.style import COLOURS
+from gazemodel.scoring.relaxation import HORIZON_CHANCE, UNIFORM_CHANCE
+from gazemodel.scoring.trials import PEOPLE
+
+INTERVALS = "Bars are 95% intervals over participants."
+Looks = Mapping[str, dict[str, Any]]
+FIXED_LOOKS: Looks = {
+    PEOPLE: {"color": "black", "marker": "o", "linestyle": "-", "zorder": 3},
+    HORIZON_CHANCE: {"color": "0.45", "marker": "x", "linestyle": "--"},
+    UNIFORM_CHANCE: {"color": "0.45", "marker": "+", "linestyle": ":"},
+}
+
+
+class Chart(NamedTuple):
+    """A kind of figure: `select` picks rows from the named table, and `draw` is called if there are any."""
+
+    name: str
+    section: str
+    title: str
+    caption: str
+    table: str
+    draw: Callable[[pd.DataFrame], Figure]
+    select: Callable[[pd.DataFrame], pd.DataFrame] = lambda table: table
+    per_location: bool = False
+
+
+def looks(names: Iterable[str]) -> Looks:
+    """A colour and a marker for each name, so that colour is never the only cue."""
+    names = list(dict.fromkeys(names))
+    free = {
+        name: {
+            "color": COLOURS[n % 6],
+            "marker": "s^Dv<>Pph*"[n % 10],
+            "linestyle": ("-", "-.", ":")[n // 6 % 3],
+        }
+        for n, name in enumerate(name for name in names if name not in FIXED_LOOKS)
+    }
+    return {name: FIXED_LOOKS.get(name) or free[name] for name in names}
+
+
+def short(name: str, width: int = 34) -> str:
+    return name if len(name) <= width else f"{name[: width // 2]}…{name[1 - width // 2 :]}"
+
+
+def legend(figure: Figure, styles: Looks, lines: bool = True) -> None:
+    if len(styles) > 1:
+        handles = [
+            Line2D([], [], markersize=4, **(look if lines else look | {"linestyle": ""}))
+            for look in styles.values()
+        ]
+        names = [short(name or "(not given)") for name in styles]
+        figure.legend(
+            handles, names, loc="outside lower center", ncols=min(6, 100 // (max(map(len, names)) + 8))
+        )
+
+
+def panels(figure: Figure, titles: Sequence[str], columns: int = 3, **sharing: Any) -> list[Axes]:
+    columns = min(columns, len(titles))
+    grid = list(figure.subplots(-(-len(titles) // columns), columns, squeeze=False, **sharing).ravel())
+    for spare in grid[len(titles) :]:
+        spare.remove()
+    for axes, title in zip(grid, titles, strict=False):
+        axes.set_title(textwrap.fill(short(title, 60), 90 // columns))
+    return grid[: len(titles)]
+
+
+def dots(axes: Axes, places: Any, estimates: pd.DataFrame, look: dict[str, Any]) -> None:
+    """The three columns of `estimates` are the values and the ends of their intervals."""
+    values, lows, highs = estimates.to_numpy(dtype=float).T
+    axes.hlines(places, lows, highs, color=look["color"], linewidth=1)
+    axes.plot(values, places, markersize=4, clip_on=False, in_layout=False, **look | {"linestyle": ""})
+
+
+def name_rows(axes: Axes, names: Sequence[str]) -> None:
+    axes.set_yticks(np.arange(len(names)), [short(name) for name in names])
+    axes.set_ylim(len(names) - 0.5, -0.5)
+
+
+def dot_rows(axes: Axes, rows: pd.DataFrame, columns: Sequence[str], styles: Looks) -> None:
+    """A row for each name in `styles`; `rows` is indexed by those, and `columns` are value, low and high."""
+    for place, (name, look) in enumerate(styles.items()):
+        dots(axes, [place], rows[list(columns)].reindex([name]), look)
+    name_rows(axes, [name or "all" for name in styles])
+
+
+def remark(figure: Figure, text: str) -> None:
+    """Say in the figure itself what it leaves out, so that the words go wherever it does."""
+    if text:
+        figure.suptitle(textwrap.fill(text, 130), x=0.01, ha="left", size=7, color="0.3")

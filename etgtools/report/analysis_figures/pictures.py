@@ -1,0 +1,88 @@
+"""Regions and relaxation levels, drawn on their picture."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba_array
+from matplotlib.figure import Figure
+from matplotlib.patheffects import withStroke
+
+from etgtools.report.analysis_figures.marks import short
+from etgtools.report.style import COLOURS, PAGE_WIDTH_IN, styled_figure
+from gazemodel.arrays import Array
+from gazemodel.scene import Scene
+from gazemodel.scene.polygons import Region, region_labels, region_names
+from gazemodel.scoring.relaxation import RelaxationMap
+
+WIDTH_PX = 1400
+MOST_NAMES = 40
+
+
+def _backdrop(figure: Figure, image: Array) -> Axes:
+    axes = figure.subplots()
+    size = WIDTH_PX, max(1, round(image.shape[0] * WIDTH_PX / image.shape[1]))
+    grey = cv2.cvtColor(cv2.resize(image, size, interpolation=cv2.INTER_AREA), cv2.COLOR_RGB2GRAY)
+    axes.imshow(grey, cmap="gray", vmin=0, vmax=255)
+    axes.set_axis_off()
+    return axes
+
+
+def _height_in(scene: Scene) -> float:
+    return min(5, PAGE_WIDTH_IN * scene.height_px / scene.width_px) + 0.1
+
+
+def region_figure(image: Array, regions: Sequence[Region], scene: Scene) -> Figure:
+    """The regions as they are scored, after the seam and overlap rules. `image` may be a reduced copy."""
+    step, names = -(-scene.width_px // WIDTH_PX), region_names(regions)
+    labels = region_labels(regions, scene)[step // 2 :: step, step // 2 :: step]
+    colours = np.vstack([np.zeros(4), to_rgba_array(COLOURS[:6], alpha=0.6)[np.arange(len(names)) % 6]])
+    with styled_figure(_height_in(scene)) as figure:
+        axes = _backdrop(figure, image)
+        axes.imshow(colours[labels], extent=axes.images[0].get_extent(), interpolation="nearest")
+        for number, name in enumerate(names if len(names) <= MOST_NAMES else [], start=1):
+            depth = cv2.distanceTransform(np.pad(labels == number, 1).view(np.uint8), cv2.DIST_L1, 3)[
+                1:-1, 1:-1
+            ]
+            if depth.any():
+                deepest = np.argwhere(depth == depth.max())
+                y, x = (deepest[len(deepest) // 2] + 0.5) / labels.shape
+                outline = [withStroke(linewidth=1.6, foreground="black")]
+                align = "left" if x < 0.05 else "right" if x > 0.95 else "center"
+                axes.text(
+                    x,
+                    1 - y,
+                    short(name, 24),
+                    transform=axes.transAxes,
+                    color="white",
+                    size=6,
+                    ha=align,
+                    va="center",
+                    path_effects=outline,
+                )
+    return figure
+
+
+def relaxation_levels_figure(image: Array, relaxation: RelaxationMap) -> Figure:
+    """The zones around text (Clavelli 2014, figure 5.7). `image` may be a reduced copy."""
+    levels_pct, lowest = np.sort(relaxation.levels["level_pct"]), relaxation.level_image(WIDTH_PX)
+    ranks = np.ma.array(np.searchsorted(levels_pct, lowest), mask=np.isnan(lowest))
+    with styled_figure(_height_in(relaxation.scene) + 0.5) as figure:
+        axes = _backdrop(figure, image)
+        palette = colormaps["viridis_r"].resampled(len(levels_pct))
+        shown = axes.imshow(
+            ranks,
+            palette,
+            vmin=-0.5,
+            vmax=len(levels_pct) - 0.5,
+            alpha=0.65,
+            extent=axes.images[0].get_extent(),
+            interpolation="nearest",
+        )
+        bar = figure.colorbar(
+            shown, location="bottom", shrink=0.5, aspect=30, label="Nearest to text (% of scene)"
+        )
+        bar.set_ticks(range(len(levels_pct)), labels=[f"{level:g}" for level in levels_pct])
+    return figure

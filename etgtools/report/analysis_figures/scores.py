@@ -1,0 +1,159 @@
+"""Figures that set people, models and chance side by side."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullFormatter, StrMethodFormatter
+
+from etgtools.report.analysis_figures.marks import INTERVALS, Chart, Looks, dot_rows, legend, looks, panels
+from etgtools.report.style import styled_figure
+from gazemodel.scoring.trials import OVERALL, PEOPLE
+
+HEADLINE_LEVEL_PCT = 10
+MOST_PANELS = 12
+RATE_LABELS = {
+    "tpr": "Text covered (TPR)",
+    "fpr": "Other area covered (FPR)",
+    "d_prime": "Discriminability (d')",
+}
+SIMILARITY_LABELS = {"edit_distance": "Edit distance (share)", "dtw_deg": "Time warping (°)"}
+
+
+def _curves(axes: Axes, scores: pd.DataFrame, styles: Looks) -> None:
+    for source, curve in scores.groupby("source", sort=False):
+        axes.plot(curve["level_pct"], curve["hit_rate"], markersize=3, linewidth=1, **styles[source])
+        if source == PEOPLE:
+            axes.fill_between(
+                curve["level_pct"], curve["ci_low"], curve["ci_high"], color="0.88", linewidth=0
+            )
+    axes.set(xlim=(0, scores["level_pct"].max() + 1), ylim=(0, 1.02), xlabel="Nearest to text (% of scene)")
+
+
+def relaxation_curves(scores: pd.DataFrame) -> Figure:
+    styles = looks(scores["source"])
+    level = scores["level_pct"].iloc[np.argmin(np.abs(scores["level_pct"] - HEADLINE_LEVEL_PCT))]
+    at_level = scores[scores["level_pct"] == level].set_index("source")
+    with styled_figure(max(3, 0.6 + 0.2 * len(styles))) as figure:
+        left, right = figure.subplots(1, 2, width_ratios=(3, 2))
+        _curves(left, scores, styles)
+        left.set_ylabel("Hit rate (share of fixations)")
+        dot_rows(right, at_level, ("hit_rate", "ci_low", "ci_high"), styles)
+        right.set(xlabel=f"Hit rate at {level:g}%", xlim=(0, 1))
+    return figure
+
+
+def relaxation_by_location(scores: pd.DataFrame) -> Figure:
+    styles, names = looks(scores["source"]), scores["location"].unique()
+    with styled_figure(1.1 + 1.9 * -(-len(names) // 3)) as figure:
+        grid = panels(figure, names, sharey=True)
+        for axes, name in zip(grid, names, strict=True):
+            _curves(axes, scores[scores["location"] == name], styles)
+        for axes in grid[::3]:
+            axes.set_ylabel("Hit rate")
+        legend(figure, styles)
+    return figure
+
+
+def amplitudes(distribution: pd.DataFrame) -> Figure:
+    styles = {name: look | {"marker": ""} for name, look in looks(distribution["source"]).items()}
+    with styled_figure(3.2) as figure:
+        left, right = figure.subplots(1, 2)
+        for source, bins in distribution.groupby("source", sort=False):
+            look = styles[source] | {"linewidth": 1.8 if source == PEOPLE else 1}
+            left.plot((bins["from_deg"] + bins["to_deg"]) / 2, bins["share"], drawstyle="steps-mid", **look)
+            right.plot(bins["from_deg"][1:], bins["ccdf"][1:], **look)
+        left.set_xlim(0, distribution.loc[distribution["ccdf"] > 0.02, "to_deg"].max())
+        left.set(xlabel="Saccade amplitude (°)", ylabel="Share of saccades per degree", ylim=(0, None))
+        right.set(xlim=(1, distribution["to_deg"].max() + 1), ylim=(distribution["ccdf"].min() / 2, 1.2))
+        right.set(
+            xlabel="Saccade amplitude (°)", ylabel="Share at least this large", xscale="log", yscale="log"
+        )
+        for axis in (right.xaxis, right.yaxis):
+            axis.set_major_formatter(StrMethodFormatter("{x:g}"))
+            axis.set_minor_formatter(NullFormatter())
+        legend(figure, styles)
+    return figure
+
+
+def discriminability(rates: pd.DataFrame) -> Figure:
+    with styled_figure(0.8 + 0.2 * len(rates)) as figure:
+        for axes, (name, label) in zip(figure.subplots(1, 3, sharey=True), RATE_LABELS.items(), strict=True):
+            columns = name, f"{name}_ci_low", f"{name}_ci_high"
+            dot_rows(axes, rates.set_index("source"), columns, looks(rates["source"]))
+            axes.set_xlabel(label)
+            axes.locator_params("x", nbins=4)
+    return figure
+
+
+def scanpath_similarity(similarity: pd.DataFrame) -> Figure:
+    names, styles = similarity["measure"].unique(), looks(similarity["source"])
+    with styled_figure((0.7 + 0.16 * len(styles)) * -(-len(names) // 4)) as figure:
+        for axes, name in zip(panels(figure, [""] * len(names), columns=4, sharey=True), names, strict=True):
+            rows = similarity[similarity["measure"] == name].set_index("source")
+            dot_rows(axes, rows, ("mean", "ci_low", "ci_high"), styles)
+            axes.set_xlabel(SIMILARITY_LABELS.get(name, name.replace("multimatch_", "MultiMatch ")))
+            axes.locator_params("x", nbins=3)
+    return figure
+
+
+def _overall(value: str) -> Callable[[pd.DataFrame], pd.DataFrame]:
+    return lambda table: table[table["location"] == OVERALL].dropna(subset=value)
+
+
+def _a_few_locations(scores: pd.DataFrame) -> pd.DataFrame:
+    scores = scores[scores["location"] != OVERALL].dropna(subset="hit_rate")
+    return scores if 1 < scores["location"].nunique() <= MOST_PANELS else scores[:0]
+
+
+CHARTS = (
+    Chart(
+        "relaxation",
+        "scores",
+        "Fixations near text",
+        "The share of fixations in the part of the scene nearest to text, over all locations. Horizon chance "
+        f"keeps the height of people's fixations and turns them at random. {INTERVALS} So is the band.",
+        "scores",
+        relaxation_curves,
+        _overall("hit_rate"),
+    ),
+    Chart(
+        "relaxation_by_location",
+        "scores",
+        "Fixations near text, by location",
+        "The band is the people's 95% interval over participants.",
+        "scores",
+        relaxation_by_location,
+        _a_few_locations,
+    ),
+    Chart(
+        "amplitude_comparison",
+        "comparison",
+        "Saccade amplitudes",
+        "Histograms over all locations, and their tails as complementary cumulative distributions.",
+        "amplitude_distribution",
+        amplitudes,
+        _overall("share"),
+    ),
+    Chart(
+        "discriminability",
+        "comparison",
+        "Text covered early",
+        f"What the first fixations of a scanpath cover, over all locations. {INTERVALS}",
+        "discriminability",
+        discriminability,
+        _overall("tpr"),
+    ),
+    Chart(
+        "scanpath_similarity",
+        "comparison",
+        "Scanpath similarity",
+        "Each source against people; the row of people compares them with each other. Lower is more alike "
+        f"for edit distance and time warping, higher for MultiMatch. {INTERVALS}",
+        "scanpath_similarity",
+        scanpath_similarity,
+        _overall("mean"),
+    ),
+)
