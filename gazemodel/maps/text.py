@@ -4,12 +4,13 @@ from pathlib import Path
 
 from gazemodel.arrays import Array
 from gazemodel.errors import InputError
-from gazemodel.maps.ppocr import ppocr_detector
 from gazemodel.maps.scanning import scan
-from gazemodel.maps.swt import SWT
+from gazemodel.maps.text_opencv import opencv_detector
+from gazemodel.maps.text_ppocr import ppocr_detector
+from gazemodel.maps.text_swt import SWT
 from gazemodel.scene import Scene
 
-TEXT_DETECTORS = {"opencv": SWT}
+TEXT_DETECTORS = {"opencv": opencv_detector(), "swt": SWT}
 DEFAULT_DETECTOR = "opencv"
 TEXT_THRESHOLD = 0.5
 
