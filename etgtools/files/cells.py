@@ -44,7 +44,7 @@ def to_flags(path: Path, cells: pd.Series) -> pd.Series:
 
 def to_numbers(path: Path, cells: pd.DataFrame, separator: str) -> pd.DataFrame:
     """Read columns of text with the one decimal mark that their cells show."""
-    spelt = cells.apply(lambda column: column.str.translate(SPELLING))
+    spelt = cells.astype("str").apply(lambda column: column.str.translate(SPELLING))
     decimal = _decimal_mark(path, spelt, separator)
     group = "." if decimal == "," else ","
     numbers = {}
