@@ -10,6 +10,7 @@ import pandas as pd
 from etgtools.review.corrections.audit import summarise_audit
 from etgtools.review.corrections.current import Corrections
 from etgtools.review.corrections.drawn import drawn_mask, drawn_regions
+from etgtools.review.corrections.entries import fingerprint
 from etgtools.review.corrections.fixations import corrected_gaze
 from gazemodel.arrays import Array
 from gazemodel.scene.polygons import Region, region_names
@@ -17,6 +18,7 @@ from gazemodel.scene.polygons import Region, region_names
 if TYPE_CHECKING:
     from etgtools.mapping import Mapping
 
+FINGERPRINT_KEY = "panorama_fingerprint"
 SINGLE_LOCATION = "panorama"  # Outside a study a place has no name.
 
 
@@ -25,8 +27,8 @@ def correct_mapping(
 ) -> tuple["Mapping", list[str]]:
     """The corrected mapping of the recording `name`, and a sentence for each correction left unapplied.
 
-    Its fixations gain `correction`, and `region` and `on_text` if those were drawn; its summary gains `audit`.
-    Gaze offsets come earlier: see `Corrections.shift_gaze`.
+    Its fixations gain `correction`, and `region` and `on_text` if those were drawn; its summary gains
+    `audit`. Gaze offsets come earlier: see `Corrections.shift_gaze`.
     """
     corrected = corrections.apply(mapping.fixations, name, mapping.scene, panorama)
     shapes, problems = corrections.shapes(SINGLE_LOCATION, panorama)
@@ -37,7 +39,11 @@ def correct_mapping(
         placed = fixations[["pano_x", "pano_y"]].dropna()
         on_text = placed.assign(on_text=mask[mapping.scene.pixel_index(placed.to_numpy())])["on_text"]
         fixations = fixations.assign(on_text=on_text.astype("boolean"))
-    summary = mapping.summary | ({"audit": asdict(audit)} if audit else {})
+    summary = (
+        mapping.summary
+        | {FINGERPRINT_KEY: fingerprint(panorama)}
+        | ({"audit": asdict(audit)} if audit else {})
+    )
     mended = replace(
         mapping, fixations=fixations, gaze=corrected_gaze(mapping.gaze, fixations), summary=summary
     )

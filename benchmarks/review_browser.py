@@ -1,0 +1,105 @@
+"""Drive the review page in headless Chromium, for its tests and its benchmark."""
+
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+CHROMIUM_NAMES = ("chromium", "chromium-browser", "google-chrome", "chrome")
+CHROMIUM_FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-sync"]
+WINDOW = {"width": 1440, "height": 860}
+IDLE = "body[aria-busy=false]"
+
+
+def find_chromium() -> str | None:
+    return next(filter(None, map(shutil.which, CHROMIUM_NAMES)), None)
+
+
+@contextmanager
+def chromium() -> Iterator[Any]:
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=find_chromium(), args=CHROMIUM_FLAGS)
+
+
+@contextmanager
+def review_command(folder: Path) -> Iterator[tuple[subprocess.Popen[str], str]]:
+    """Start `etg review`; yield its process and the address that it prints."""
+    command = [sys.executable, "-m", "etgtools", "review", str(folder), "--no-browser"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, encoding="utf-8") as process:
+        try:
+            found = re.search(r"http://\S+", process.stdout.readline() if process.stdout else "")
+            if not found:
+                raise RuntimeError("etg review printed no address")
+            yield process, found[0]
+        finally:
+            process.kill()
+
+
+class Tab:
+    """A page, used as a person would; each step returns once the page has done with it."""
+
+    def __init__(self, browser: Any, address: str) -> None:
+        self.page = browser.new_page(viewport=WINDOW)
+        self.page.set_default_timeout(30_000)
+        self.faults: list[str] = []
+        self.page.on("pageerror", lambda error: self.faults.append(str(error)))
+        self.page.goto(address)
+        self.settle()
+
+    def settle(self) -> None:
+        self.page.wait_for_selector(IDLE)
+
+    def reload(self) -> None:
+        self.page.reload()
+        self.settle()
+
+    def press(self, *keys: str) -> None:
+        for key in keys:
+            self.page.keyboard.press(key)
+            self.settle()
+
+    def text(self, element_id: str) -> str:
+        return self.page.inner_text(f"#{element_id}")
+
+    def _stage(self, expression: str, argument: Any = None) -> Any:
+        return self.page.evaluate(
+            f"async (argument) => {{ const stage = await import('./stage.js'); return {expression}; }}",
+            argument,
+        )
+
+    def fixation(self) -> dict[str, Any]:
+        """The mapping's row for the fixation on show, with its recording's name."""
+        return self._stage("{...stage.current.fixation, recording: stage.current.recording.name}")
+
+    def screen_point(self, x: float, y: float, picture: str = "panorama") -> tuple[float, float]:
+        """Where a point of a picture shows, after dragging the picture until it does."""
+        box = self.page.locator(f"#{picture}").bounding_box()
+        half_width, half_height = box["width"] / 2, box["height"] / 2
+        middle_x, middle_y = box["x"] + half_width, box["y"] + half_height
+        viewer = f"stage.{picture}"
+        copy = f"(await import('./view.js')).nearestCopy(argument, {viewer}.view.centre[0], {viewer}.picture)"
+        for _ in range(40):
+            left, top = self._stage(f"{viewer}.view.toScreen({copy})", [float(x), float(y)])
+            right, down = left - half_width, top - half_height
+            reach = max(abs(right) / (half_width - 2), abs(down) / (half_height - 2))
+            if reach < 1:
+                return middle_x + right, middle_y + down
+            self.drag((middle_x, middle_y), (middle_x - right / reach, middle_y - down / reach))
+        raise RuntimeError(f"cannot bring {x}, {y} into view")
+
+    def click(self, x: float, y: float, picture: str = "panorama") -> None:
+        self.page.mouse.click(*self.screen_point(x, y, picture))
+        self.settle()
+
+    def drag(self, start: tuple[float, float], end: tuple[float, float]) -> None:
+        self.page.mouse.move(*start)
+        self.page.mouse.down()
+        self.page.mouse.move(*end, steps=2)
+        self.page.mouse.up()
+        self.settle()

@@ -1,0 +1,146 @@
+"""A sitting at the review page: the mappings under review, and the corrections made to them."""
+
+import threading
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from etgtools.mapping import Mapping
+from etgtools.review.conflicts import changed_since, collide
+from etgtools.review.corrections import Answer, AuditSummary, Corrections, Offset, Shape, Store
+from etgtools.review.corrections.audit import audit_table, summarise_audit
+from etgtools.review.corrections.entries import Entry, fingerprint
+from etgtools.review.corrections.offsets import offset_deg_at, offset_px_at
+from etgtools.review.sources import LocationSource, Sources
+from gazemodel.arrays import Array
+from gazemodel.errors import InputError
+
+
+class ConflictError(InputError):
+    """The page must look again before it may save this."""
+
+
+class Session:
+    """Safe to call from several threads. The folder of corrections is its only lasting state."""
+
+    def __init__(self, sources: Sources) -> None:
+        self.store = Store(sources.corrections_folder)
+        self.lock = threading.RLock()
+        self._mappings: dict[str, tuple[list[Offset], Mapping]] = {}
+        self._fingerprints = {place.name: fingerprint(place.panorama) for place in sources.locations}
+        self.sources = self._with_usable_recordings(sources)
+
+    def _with_usable_recordings(self, sources: Sources) -> Sources:
+        corrections, usable, problems = self.corrections(), [], list(sources.problems)
+        for recording in sources.recordings:
+            try:
+                mapping = recording.map_with(corrections)
+                if mapping.fixations.empty:
+                    raise InputError(f"{recording.name}: it has no fixations to review")
+            except InputError as error:
+                problems.append(str(error))
+                continue
+            self._mappings[recording.name] = corrections.offsets(recording.name), mapping
+            usable.append(recording)
+        return replace(sources, recordings=tuple(usable), problems=tuple(problems))
+
+    def corrections(self) -> Corrections:
+        with self.lock:
+            return Corrections.from_actions(self.store.actions())
+
+    def location_of(self, index: int) -> LocationSource:
+        name = self.sources.recordings[index].location
+        return next(location for location in self.sources.locations if location.name == name)
+
+    def mapping(self, index: int, corrections: Corrections | None = None) -> Mapping:
+        """With the gaze offsets now in force, and no other corrections."""
+        recording = self.sources.recordings[index]
+        with self.lock:
+            corrections = corrections or self.corrections()
+            offsets = corrections.offsets(recording.name)
+            if self._mappings[recording.name][0] != offsets:
+                self._mappings[recording.name] = offsets, recording.map_with(corrections)
+            return self._mappings[recording.name][1]
+
+    def save(self, entries: Sequence[Entry], seen: str | None = None) -> str:
+        """Store one action and return its id. `seen` is the last action that its author knew of."""
+        with self.lock:
+            actions = self.store.actions()
+            unseen = [] if seen is None else list(changed_since(actions, seen))
+            if any(collide(new, other) for other in unseen for new in entries):
+                raise ConflictError("Another tab has just changed this. It is shown as it now stands.")
+            corrections = Corrections.from_actions(actions)
+            return self.store.add([self._stamped(entry, corrections) for entry in entries]).id
+
+    def undo(self, action_id: str) -> str:
+        with self.lock:
+            if not any(action.id == action_id for action in self.store.actions()):
+                raise InputError(f"{self.store.folder}: the step to undo is no longer there")
+            return self.store.add(undoes=action_id).id
+
+    def _stamped(self, entry: Entry, corrections: Corrections) -> Entry:
+        """Note the picture and the gaze offset that the entry rests on."""
+        if isinstance(entry, Shape):
+            return replace(entry, panorama=self._fingerprint(entry.location))
+        location = self.sources.recordings[self.index_of(entry.recording)].location
+        if not isinstance(entry, Answer):
+            return entry
+        middle_ms = np.array([(entry.start_ms + entry.end_ms) / 2])
+        right_deg, up_deg = (
+            offset_deg_at(corrections.offsets(entry.recording), middle_ms)[0].round(3).tolist()
+        )
+        x, y = (None if px is None else round(px, 2) for px in (entry.pano_x, entry.pano_y))
+        stamp = self._fingerprint(location)
+        return replace(entry, pano_x=x, pano_y=y, panorama=stamp, offset_deg=(right_deg, up_deg))
+
+    def _fingerprint(self, name: str) -> str:
+        location = next((place for place in self.sources.locations if place.name == name), None)
+        if location is None:
+            raise InputError(f"there is no location {name!r} in {self.sources.name}")
+        if fingerprint(location.panorama) != self._fingerprints[name]:
+            raise InputError(f"{location.panorama}: it has changed during the review; map and review again")
+        return self._fingerprints[name]
+
+    def index_of(self, name: str) -> int:
+        names = [recording.name for recording in self.sources.recordings]
+        if name not in names:
+            raise InputError(f"there is no mapped recording {name!r}; use one of {', '.join(names[:10])}")
+        return names.index(name)
+
+    def audit(self) -> AuditSummary | None:
+        corrections, tables = self.corrections(), []
+        for index, recording in enumerate(self.sources.recordings):
+            fixations, place = self.mapping(index, corrections).fixations, self.location_of(index)
+            matches = corrections.matches("audit", fixations, recording.name, place.scene, place.panorama)
+            tables += [audit_table(fixations, matches.by_row, place.scene)] if matches.by_row else []
+        return summarise_audit(pd.concat(tables)) if tables else None
+
+    def proposals(self, index: int, anchor: dict[str, float]) -> pd.DataFrame:
+        """Places for the doubtful fixations around a click, indexed by their row numbers."""
+        from etgtools.mapping import propose_from_anchors
+
+        mapping, video = self.mapping(index), self.sources.recordings[index].video
+        proposed = propose_from_anchors(
+            mapping, pd.DataFrame([anchor]), video, self.location_of(index).panorama
+        )
+        rows = mapping.fixations["start_ms"].searchsorted(proposed["start_ms"])
+        return proposed.set_axis(rows)[["pano_x", "pano_y", "error_deg"]]
+
+    def offset_to(
+        self, index: int, start_ms: float, point_px: Array, on_panorama: bool
+    ) -> tuple[Array, Array]:
+        """The offset from the exported gaze that puts a fixation on a point, and the point on the frame."""
+        mapping = self.mapping(index)
+        fixation = mapping.fixations.iloc[np.abs(mapping.fixations["start_ms"] - start_ms).argmin()]
+        if on_panorama:
+            point_px = mapping.track.to_frame(np.array([fixation["video_time_ms"]]), point_px[None])[0]
+        offsets = self.corrections().offsets(self.sources.recordings[index].name)
+        in_force_px = offset_px_at(offsets, np.array([(fixation["start_ms"] + fixation["end_ms"]) / 2]))[0]
+        offset_px = in_force_px + point_px - fixation[["x_px", "y_px"]].to_numpy(float)
+        if not np.isfinite(offset_px).all():
+            raise InputError(
+                "That place cannot be found on this frame; click the target on the frame instead."
+            )
+        return offset_px, point_px

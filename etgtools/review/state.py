@@ -1,0 +1,111 @@
+"""What the page is told about a session, ready for JSON."""
+
+from typing import Any
+
+import numpy as np
+
+from etgtools.review.conflicts import changed_since
+from etgtools.review.corrections import Corrections, Shape
+from etgtools.review.corrections.current import unused_sentences
+from etgtools.review.pictures import TILE_PX, level_count
+from etgtools.review.queues import audit_order, is_doubtful, worst_first
+from etgtools.review.session import Session
+from etgtools.review.sources import LocationSource
+
+Json = dict[str, Any]
+NOMINAL_WIDTH_DEG = 60  # Only sets the first zoom on a flat picture of unknown width.
+FIXATION_COLUMNS = [
+    *("start_ms", "end_ms", "status", "reason", "error_deg", "pano_x", "pano_y"),
+    *("guess_x", "guess_y", "video_time_ms", "x_px", "y_px"),
+]
+
+
+def overview(session: Session) -> Json:
+    """All but the fixations, which the page asks for one recording at a time."""
+    sources = session.sources
+    with session.lock:
+        corrections = session.corrections()
+        mappings = [session.mapping(index, corrections) for index in range(len(sources.recordings))]
+        everything = changes(session, None)
+    tables = [mapping.fixations for mapping in mappings]
+    recordings = [
+        {
+            "name": recording.name,
+            "location": sources.locations.index(session.location_of(index)),
+            "frame": {"width": (camera := mappings[index].track.camera).width_px, "height": camera.height_px},
+            "px_per_deg": round(float(np.radians(camera.focal_px[0])), 3),
+        }
+        for index, recording in enumerate(sources.recordings)
+    ]
+    return {
+        "name": sources.name,
+        "problems": [*sources.problems, *corrections.strays(*sources.all_names)],
+        "recordings": recordings,
+        "locations": [_location(location) for location in sources.locations],
+        "queue": worst_first(tables),
+        "auditOrder": audit_order([recording.name for recording in sources.recordings], tables),
+        "changes": everything,
+    }
+
+
+def _location(location: LocationSource) -> Json:
+    scene = location.scene
+    return {
+        "name": location.name,
+        "width_px": scene.width_px,
+        "height_px": scene.height_px,
+        "wraps": scene.wraps,
+        "px_per_deg": scene.width_px / (scene.width_deg or NOMINAL_WIDTH_DEG),
+        "tile_px": TILE_PX,
+        "levels": level_count(scene),
+    }
+
+
+def fixations_json(session: Session, index: int) -> str:
+    mapping, guess = session.mapping(index), ["guess_x", "guess_y"]
+    fixations = mapping.fixations[FIXATION_COLUMNS].assign(doubtful=is_doubtful(mapping.fixations))
+    fixations.loc[~mapping.scene.contains(fixations[guess].to_numpy(float)), guess] = np.nan
+    return fixations.to_json(orient="records")
+
+
+def changes(session: Session, seen: str | None) -> Json:
+    """The corrections of each recording and location that changed after the action `seen`, or of all."""
+    with session.lock:
+        actions = session.store.actions()
+        corrections, entries = Corrections.from_actions(actions), list(changed_since(actions, seen or ""))
+        recordings = {entry.recording for entry in entries if not isinstance(entry, Shape)}
+        locations = {entry.location for entry in entries if isinstance(entry, Shape)}
+        return {
+            "seen": actions[-1].id if actions else "",
+            "recordings": {
+                index: _answers(session, index, corrections.of_recording(recording.name))
+                for index, recording in enumerate(session.sources.recordings)
+                if seen is None or recording.name in recordings
+            },
+            "locations": {
+                index: _shapes(location, corrections)
+                for index, location in enumerate(session.sources.locations)
+                if seen is None or location.name in locations
+            },
+        }
+
+
+def _answers(session: Session, index: int, corrections: Corrections) -> Json:
+    name, place = session.sources.recordings[index].name, session.location_of(index)
+    fixations = session.mapping(index, corrections).fixations
+    answers, audits = (
+        corrections.matches(kind, fixations, name, place.scene, place.panorama)
+        for kind in ("fixation", "audit")
+    )
+    return {
+        "mapping": corrections.digest("offset"),
+        "offsets": [vars(offset) for offset in corrections.offsets(name)],
+        "answers": {row: vars(answer) for row, answer in answers.by_row.items()},
+        "audits": {row: vars(answer) for row, answer in audits.by_row.items()},
+        "problems": unused_sentences(answers, audits),
+    }
+
+
+def _shapes(location: LocationSource, corrections: Corrections) -> Json:
+    shapes, problems = corrections.shapes(location.name, location.panorama)
+    return {"shapes": [vars(shape) for shape in shapes], "problems": problems}

@@ -1,0 +1,47 @@
+// Small things that every part of the page shows. Users' names only ever go in as text.
+
+export const byId = (id) => document.getElementById(id);
+
+export function element(tag, properties = {}, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
+
+export function showHint(text) {
+  byId("hint").textContent = text;
+}
+
+export function showError(text) {
+  Object.assign(byId("error"), { textContent: text, hidden: !text });
+}
+
+export function showSaved(text, failed = false) {
+  Object.assign(byId("saved"), { textContent: text, className: failed ? "failed" : "" });
+}
+
+export function showProgress(done, total, noun) {
+  byId("progress").textContent = `${done} of ${total} ${noun}`;
+  byId("progress-bar").value = total ? done / total : 1;
+}
+
+export function showProblems(problems) {
+  const box = byId("problems");
+  box.hidden = !problems.length;
+  box.querySelector("summary").textContent = counted(problems.length, "warning");
+  box.querySelector("ul").replaceChildren(...problems.map((text) => element("li", {}, text)));
+}
+
+export const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+
+export const seconds = (timeMs) => `${(timeMs / 1000).toFixed(2)} s`;
+
+/** A 2D context at the screen's own resolution, cleared, that draws in CSS pixels. */
+export function freshContext(canvas) {
+  const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((px) => Math.round(px * devicePixelRatio));
+  if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
+  const context = canvas.getContext("2d");
+  context.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
+  context.clearRect(0, 0, canvas.clientWidth, canvas.clientHeight);
+  return context;
+}
