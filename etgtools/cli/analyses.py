@@ -102,12 +102,13 @@ def regions(
     width_deg: WidthDegOption = None,
 ) -> None:
     """Measure dwell time, visits, time to first fixation and transitions for regions."""
-    from etgtools.cli.analysis_files import Place, write_results
+    from etgtools.cli.analysis_files import Place, naming, write_results
     from gazemodel.scoring.regions import analyse_regions
 
     place = Place.of(panorama, fixations, projection, width_deg, needs_degrees=margin_deg > 0)
-    shapes = place.regions(region_file)
-    tables = analyse_regions(place.fixations(fixations, location), shapes, place.scene, margin_deg)
+    table, shapes = place.fixations(fixations, location), place.regions(region_file)
+    with naming(fixations[0]):
+        tables = analyse_regions(table, shapes, place.scene, margin_deg)
     drawn = {"region_overlay": lambda: place.region_figure(shapes)}
     write_results(output, tables, figures, [*fixations, region_file, panorama], drawn)
 
@@ -126,7 +127,7 @@ def tasks(
     width_deg: WidthDegOption = None,
 ) -> None:
     """Test how the task changes fixation durations and the regions looked at."""
-    from etgtools.cli.analysis_files import Place, write_results
+    from etgtools.cli.analysis_files import Place, naming, write_results
     from gazemodel.errors import InputError
     from gazemodel.scoring.regions import analyse_regions
     from gazemodel.scoring.tasks import analyse_tasks
@@ -135,7 +136,9 @@ def tasks(
     table = place.fixations(fixations, location)
     if "task" not in table:
         raise InputError(f"{fixations[0]}: there is no column `task`; add one that names each row's task")
-    found = analyse_regions(table, place.regions(region_file), place.scene, margin_deg)
+    shapes = place.regions(region_file)
+    with naming(fixations[0]):
+        found = analyse_regions(table, shapes, place.scene, margin_deg)
     tables = analyse_tasks(table, found["region_metrics"], seed) | {
         "region_fixations": found["region_fixations"]
     }

@@ -1,5 +1,6 @@
 """What the scoring commands read and write alike."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ import typer
 from etgtools.files.fixations import read_fixations
 from etgtools.files.images import read_image, read_mask
 from etgtools.files.regions import read_regions
-from etgtools.files.scenes import resolve_scene
+from etgtools.files.scenes import SCENE_FILE, resolve_scene
 from etgtools.files.tables import IDENTIFIERS, read_table
 from etgtools.files.writing import refuse_overwriting, write_table
 from gazemodel.arrays import Array
@@ -25,6 +26,9 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 FIGURE_SUFFIXES = (".png", ".pdf")
+MOST_PAST_A_SEAM = 0.05
+MOST_PAST_AN_EDGE = 0.25
+FEW_FIXATIONS = 5
 
 
 @contextmanager
@@ -42,6 +46,7 @@ class Place:
 
     image: Path
     scene: Scene
+    is_confirmed: bool
 
     @classmethod
     def of(
@@ -52,38 +57,56 @@ class Place:
         width_deg: float | None,
         needs_degrees: bool = False,
     ) -> "Place":
-        described = [path for path in tables if (path.parent / "scene.json").is_file()] or tables[:1]
-        scene, *others = (resolve_scene(image, projection, width_deg, beside=path) for path in described)
+        described = [path for path in tables if (path.parent / SCENE_FILE).is_file()]
+        for path in described:
+            if path.name == "fixations.csv":  # As mapped: no option makes a picture of another size fit.
+                resolve_scene(image, beside=path)
+        scene, *others = [
+            resolve_scene(image, projection, width_deg, beside=path) for path in described or tables[:1]
+        ]
         for path, other in zip(described[1:], others, strict=True):
-            if (
-                other.projection != scene.projection
-                or abs((other.width_deg or 0) - (scene.width_deg or 0)) > 5
-            ):
+            widths_deg = other.width_deg or 0, scene.width_deg or 0
+            if other.projection != scene.projection or not math.isclose(*widths_deg, rel_tol=0.02):
                 raise InputError(
-                    f"{path}: its scene.json differs from that of {described[0]}; give --projection and --width-deg"
+                    f"{path}: its {SCENE_FILE} differs from that of {described[0]}; "
+                    "give --projection and --width-deg"
                 )
         if needs_degrees and scene.width_deg is None:
             raise InputError(f"{image}: its width in degrees is unknown; give --width-deg")
-        return cls(image, scene)
+        return cls(image, scene, is_confirmed=bool(described))
 
     @property
     def size_px(self) -> tuple[int, int]:
         return self.scene.width_px, self.scene.height_px
 
     def fixations(self, paths: Sequence[Path], location: str | None) -> pd.DataFrame:
-        """The tables as one, with no scanpath running from one file into the next. Prints what is left out."""
+        """The tables as one, with no scanpath running from file to file. Prints what is left out."""
         tables = [_at_location(path, read_fixations(path), location) for path in paths]
         if len(tables) > 1:
             tables = [_recordings_apart(path, table) for path, table in zip(paths, tables, strict=True)]
         name = paths[0] if len(paths) == 1 else f"{paths[0]} and {len(paths) - 1} more"
         table = _at_location(name, pd.concat(tables, ignore_index=True), location)
+        self._check_fit(name, table)
         scored, unmapped, off_picture = count_fixations(table, self.scene).sum()
         if not scored:
-            raise InputError(f"{name}: no fixation lies on {self.image}; check that they are in its pixels")
+            raise InputError(
+                f"{name}: none of its {len(table)} fixations has a position on {self.image}; check both"
+            )
         typer.echo(
-            f"{name}: {scored} fixations scored; {unmapped} unmapped and {off_picture} off the picture left out"
+            f"{name}: {scored} fixations; left out: {unmapped} unmapped, {off_picture} off the picture"
         )
         return table
+
+    def _check_fit(self, name: Path | str, table: pd.DataFrame) -> None:
+        """Catch a picture smaller than the one that the fixations are on, which a seam would hide."""
+        points_px = table[["pano_x", "pano_y"]].dropna()
+        beyond = int((points_px > [1.02 * side for side in self.size_px]).any(axis=1).sum())
+        allowed = MOST_PAST_A_SEAM if self.scene.wraps else MOST_PAST_AN_EDGE
+        if not self.is_confirmed and beyond > max(FEW_FIXATIONS, allowed * len(points_px)):
+            raise InputError(
+                f"{self.image}: it is {self.scene.width_px}x{self.scene.height_px} px, but {beyond} of the "
+                f"{len(points_px)} fixations in {name} lie beyond that; use the size that they were mapped on"
+            )
 
     def mask(self, path: Path) -> Array:
         return read_mask(path, self.size_px)

@@ -31,7 +31,9 @@ def disc_runs(centres_px: Array, radius_deg: float, scene: Scene) -> tuple[Array
     _, pitch_deg = scene.to_angles_deg(centres_px)
     ends_deg = pitch_deg + np.array([[radius_deg], [-radius_deg]])
     ends_y = scene.from_angles_deg(np.zeros(1), ends_deg if scene.is_flat else ends_deg.clip(-90, 90))[..., 1]
-    top, bottom = (np.floor(ends_y + [[1 - 1e-9], [1 + 1e-9]])).clip(0, scene.height_px).astype(np.intp)
+    top, bottom = (
+        (np.floor(ends_y + np.array([[1 - 1e-9], [1 + 1e-9]]))).clip(0, scene.height_px).astype(np.intp)
+    )
     rows, owners = ranges(top, bottom - top)
     x, y = centres_px[owners].T
     if scene.is_flat:

@@ -52,11 +52,9 @@ def compare_location(
     location: str = "",
     settings: ComparisonSettings = DEFAULT_SETTINGS,
 ) -> Tables:
-    """One location's part of `summarise_comparison`. `sources` holds fixation tables, one of them "people"."""
+    """One location's part of `summarise_comparison`. One of the fixation tables is called "people"."""
     if PEOPLE not in sources:
-        raise InputError(
-            f'no source is called "{PEOPLE}"; give that name to the one to compare the others with'
-        )
+        raise InputError(f'no source is called "{PEOPLE}"; give that name to the one to compare with')
     people = Scanpaths.of(sources[PEOPLE], scene, settings.scanpath_fixations)
     amplitudes, similarity = [], []
     for name, fixations in sources.items():
@@ -82,19 +80,18 @@ def compare_location(
 def _pair_up(people: Scanpaths, others: Scanpaths, partners: int) -> Array:
     """Partners for each of the people's scanpaths, spread evenly over the others.
 
-    They share its task if any do. Among people themselves, nobody is their own partner.
+    Where there is a choice they share its task and not its participant: an observer that starts
+    where its person did would have an advantage that other people lack.
     """
-    who, tasks, their_tasks = (
-        column.to_numpy(dtype=str)
-        for column in (people.labels["participant"], people.labels["task"], others.labels["task"])
-    )
+    own, theirs = (one.labels[["participant", "task"]].to_numpy(dtype=str) for one in (people, others))
     pairs = [np.empty((0, 2), int)]
-    for number, task in enumerate(tasks):
-        allowed = others.points.lengths > 0
+    for number, (participant, task) in enumerate(own):
+        allowed, strangers = others.points.lengths > 0, theirs[:, 0] != participant
         if others is people:
-            allowed &= who != who[number] if who[number] else np.arange(len(who)) != number
-        fitting = allowed & (their_tasks == task)
-        candidates = np.flatnonzero(fitting if fitting.any() else allowed)
+            allowed &= strangers if participant else np.arange(len(own)) != number
+        for wish in (strangers, theirs[:, 1] == task):
+            allowed &= wish if (allowed & wish).any() else True
+        candidates = np.flatnonzero(allowed)
         count = min(partners, len(candidates))
         chosen = candidates.take(number + np.arange(count) * len(candidates) // max(count, 1), mode="wrap")
         pairs.append(np.column_stack([np.full(count, number), chosen]))
@@ -102,7 +99,7 @@ def _pair_up(people: Scanpaths, others: Scanpaths, partners: int) -> Array:
 
 
 def summarise_comparison(pieces: Iterable[Tables]) -> Tables:
-    """`amplitude_distribution`, `amplitude_tests`, `scanpath_similarity` and, with masks, `discriminability`."""
+    """The amplitude tables, `scanpath_similarity` and, with masks, `discriminability`."""
     parts: dict[str, list[pd.DataFrame]] = {}
     for piece in pieces:
         for name, table in piece.items():

@@ -30,7 +30,7 @@ class _Foveae:
 def scanpath_rates(
     sources: Mapping[str, pd.DataFrame], mask: Array, scene: Scene, first: int = 10, radius_deg: float = 2
 ) -> pd.DataFrame:
-    """`tpr` and `fpr` of each scanpath: the shares of text and of the rest within reach of its first fixations.
+    """Each scanpath's `tpr` and `fpr`: the shares of text and of the rest near its first fixations.
 
     For the pixel tests each scanpath is also set against one of the people's, taken in turn.
     """

@@ -18,12 +18,14 @@ from gazemodel.scoring.trials import (
     Tables,
     count_fixations,
     durations_ms,
+    ended_before,
     first_reason,
     first_rows,
     joined_notes,
     labels,
     on_picture,
     refuse_several_locations,
+    refuse_unordered,
 )
 
 NO_REGION = "(no region)"
@@ -59,19 +61,27 @@ def analyse_regions(
     Times count from a trial's `trial_start_ms` if the table has that column, and otherwise from 0.
     """
     refuse_several_locations(fixations)
+    refuse_unordered(fixations)
     names = np.array([*region_names(regions), NO_REGION], dtype=object)
     if NO_REGION in names[:-1]:
         raise InputError(f'a region is called "{NO_REGION}", which names the rest of the picture; rename it')
     places, trials = assign_regions(fixations, regions, scene, margin_deg), scanpath_numbers(fixations)
+    time_ms = numbers(fixations, "start_ms") - np.nan_to_num(numbers(fixations, "trial_start_ms"))
+    early = ended_before(time_ms, durations_ms(fixations))
+    places[early] = NOT_SCORED
+    counts = count_fixations(fixations, scene).reset_index(drop=True).mul(~early, axis=0)
     timeline = labels(fixations).assign(
-        order=pd.Series(trials).groupby(trials).cumcount() + 1,
-        time_ms=numbers(fixations, "start_ms") - np.nan_to_num(numbers(fixations, "trial_start_ms")),
+        order=pd.Series(~early).groupby(trials).cumsum(),
+        time_ms=time_ms,
         duration_ms=durations_ms(fixations),
         region=np.append(names, "")[places],
-    )
-    counts = count_fixations(fixations, scene).reset_index(drop=True)
-    timeline["note"] = first_reason(
-        {"unmapped": counts["unmapped"], "off the picture": counts["off_picture"]}
+        note=first_reason(
+            {
+                "before the trial": early,
+                "unmapped": counts["unmapped"],
+                "off the picture": counts["off_picture"],
+            }
+        ),
     )
     metrics = _metrics(timeline, counts, trials, places, names)
     areas_pct = {name: 100 * area(runs, scene) for name, runs in region_runs(regions, scene).items()}

@@ -19,9 +19,11 @@ from gazemodel.scoring.trials import (
     Tables,
     count_fixations,
     durations_ms,
+    ended_before,
     first_reason,
     labels,
     refuse_several_locations,
+    refuse_unordered,
 )
 
 MEASURES = ("reaction_ms", "to_target_ms", "to_response_ms")
@@ -67,9 +69,10 @@ def search_trials(
 
     `trials` has a `target` (a region's name), the labels that pick out each trial's fixations, and
     optionally `condition`, `trial` (its number), `trial_start_ms` and `response_ms`. Without `trials`
-    those are read from `fixations`. The target is tested by itself, so that no other region takes its fixations.
+    those are read from `fixations`. The target is tested alone, so no other region takes its fixations.
     """
     refuse_several_locations(fixations)
+    refuse_unordered(fixations)
     trials = _declared_trials(fixations, trials)
     table = labels(trials, [*TRIAL_COLUMNS, "target", "condition"])
     if unknown := sorted(set(table["target"]) - set(region_names(regions))):
@@ -84,7 +87,7 @@ def search_trials(
         for name in table["target"].unique()
     }
     onsets_ms, responses_ms = np.nan_to_num(numbers(trials, "trial_start_ms")), numbers(trials, "response_ms")
-    start_ms, duration_ms = numbers(fixations, "start_ms"), np.nan_to_num(durations_ms(fixations))
+    start_ms, duration_ms = numbers(fixations, "start_ms"), durations_ms(fixations)
     counts = count_fixations(fixations, scene)
     scored, unmapped = counts["fixations"].to_numpy(), counts["unmapped"].to_numpy()
     members, stops_ms = _members(fixations, table, onsets_ms)
@@ -92,7 +95,7 @@ def search_trials(
     for rows, target, onset_ms, stop_ms in zip(
         members, table["target"], onsets_ms, np.fmin(responses_ms, stops_ms), strict=True
     ):
-        over = (start_ms[rows] < onset_ms) & (start_ms[rows] + duration_ms[rows] <= onset_ms)
+        over = ended_before(start_ms[rows] - onset_ms, duration_ms[rows])
         rows = rows[~over & ~(start_ms[rows] > stop_ms)]
         outcome = [scored[rows].sum(), np.isnan(start_ms[rows]).any(), np.nan, np.nan, np.nan]
         for first in np.flatnonzero(on_target[target][rows])[:1]:
@@ -139,7 +142,7 @@ def _declared_trials(fixations: pd.DataFrame, trials: pd.DataFrame | None) -> pd
 
 
 def _members(fixations: pd.DataFrame, trials: pd.DataFrame, onsets_ms: Array) -> tuple[list[Array], Array]:
-    """Each trial's rows of `fixations`, and when the next trial in them starts. Fills in the trials' labels."""
+    """Each trial's rows of `fixations`, and when the next trial there starts. Fills in missing labels."""
     scanpaths = scanpath_numbers(fixations)
     rows_of = pd.Series(scanpaths).groupby(scanpaths).indices
     known = labels(fixations.iloc[[rows[0] for rows in rows_of.values()]])

@@ -84,6 +84,22 @@ def refuse_several_locations(fixations: pd.DataFrame) -> None:
         )
 
 
+def refuse_unordered(fixations: pd.DataFrame) -> None:
+    """A clock that runs backwards means shuffled rows, or two trials under the same labels."""
+    start_ms = numbers(fixations, "start_ms")
+    steps_ms = pd.Series(start_ms).groupby(scanpath_numbers(fixations)).diff().to_numpy()
+    for row in np.flatnonzero(steps_ms < 0)[:1]:
+        raise InputError(
+            f"start_ms goes back from {start_ms[row] - steps_ms[row]:g} to {start_ms[row]:g} within one trial; "
+            "put the rows in viewing order, or give each trial its own `recording`"
+        )
+
+
+def ended_before(time_ms: Array, duration_ms: Array) -> Array:
+    """Which fixations, timed from the start of their trial, were over by then."""
+    return (time_ms < 0) & (time_ms + np.nan_to_num(duration_ms) <= 0)
+
+
 def first_reason(reasons: dict[str, Array | pd.Series]) -> Array:
     """For each row the first reason that applies, or nothing."""
     return np.select([np.asarray(applies, dtype=bool) for applies in reasons.values()], list(reasons), "")

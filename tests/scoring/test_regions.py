@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib.path import Path as Outline
 
+from gazemodel.errors import InputError
 from gazemodel.scene import Scene
 from gazemodel.scene.polygons import Region, polygon_mask
 from gazemodel.scoring.regions import NO_REGION, analyse_regions, assign_regions
@@ -120,3 +121,15 @@ def test_a_trial_with_nothing_mapped_is_empty_and_leaves_the_mean_alone(trial):
 
 def test_no_fixations_give_empty_tables(trial):
     assert all(one.empty for one in analyse_regions(trial[:0], REGIONS, FLAT, margin_deg=1).values())
+
+
+def test_fixations_before_the_trial_do_not_count(trial):
+    tables = analyse_regions(trial.assign(trial_start_ms=1400), REGIONS, FLAT)
+    door = tables["region_metrics"].iloc[0]
+    assert (door.fixations, door.first_fixation, door.time_to_first_ms) == (2, 1, 0)
+    assert list(tables["region_fixations"].note[:3]) == ["before the trial", "before the trial", ""]
+
+
+def test_two_trials_under_the_same_labels_are_refused(trial):
+    with pytest.raises(InputError, match="goes back from 2320 to 1000"):
+        analyse_regions(pd.concat([trial, trial]), REGIONS, FLAT)

@@ -19,6 +19,7 @@ from gazemodel.scoring.relaxation import RelaxationMap
 
 WIDTH_PX = 1400
 MOST_NAMES = 40
+PALETTE = (*COLOURS[:6], COLOURS[7], "#FFFFFF", "#332288", "#882255", "#999933", "#000000")
 
 
 def _backdrop(figure: Figure, image: Array) -> Axes:
@@ -38,7 +39,9 @@ def region_figure(image: Array, regions: Sequence[Region], scene: Scene) -> Figu
     """The regions as they are scored, after the seam and overlap rules. `image` may be a reduced copy."""
     step, names = -(-scene.width_px // WIDTH_PX), region_names(regions)
     labels = region_labels(regions, scene)[step // 2 :: step, step // 2 :: step]
-    colours = np.vstack([np.zeros(4), to_rgba_array(COLOURS[:6], alpha=0.6)[np.arange(len(names)) % 6]])
+    colours = np.vstack(
+        [np.zeros(4), to_rgba_array(PALETTE, alpha=0.6)[np.arange(len(names)) % len(PALETTE)]]
+    )
     with styled_figure(_height_in(scene)) as figure:
         axes = _backdrop(figure, image)
         axes.imshow(colours[labels], extent=axes.images[0].get_extent(), interpolation="nearest")

@@ -15,7 +15,7 @@ from etgtools.report.analysis_figures.marks import (
     remark,
     short,
 )
-from etgtools.report.style import styled_figure
+from etgtools.report.style import PAGE_WIDTH_IN, styled_figure
 from gazemodel.scoring.regions import NO_REGION
 
 MOST_REGIONS = 25
@@ -62,13 +62,15 @@ def dwell(summary: pd.DataFrame) -> Figure:
 def transitions(table: pd.DataFrame) -> Figure:
     ends = pd.concat(table.groupby(end)["saccades"].sum() for end in ("from_region", "to_region"))
     regions, tasks = _leading(ends.groupby(level=0).sum()), sorted(set(table["task"]))[:MOST_PANELS]
-    with styled_figure(1 + min(2.8, 1 + 0.2 * len(regions)) * -(-len(tasks) // 2)) as figure:
+    height_in = (1.2 + min(2.6, 0.8 + 0.18 * len(regions))) * -(-len(tasks) // 2)
+    with styled_figure(height_in, PAGE_WIDTH_IN if len(tasks) > 1 else 5) as figure:
         grid = panels(figure, tasks, columns=2, sharey=True)
         for axes, task in zip(grid, tasks, strict=True):
             matrix = table[table["task"] == task].pivot(
                 index="from_region", columns="to_region", values="probability"
             )
-            shown = axes.imshow(matrix.reindex(columns=regions).fillna(0).reindex(regions), vmin=0, vmax=1)
+            matrix = matrix.reindex(columns=regions).fillna(0).reindex(regions)
+            shown = axes.imshow(matrix, vmin=0, vmax=1, aspect="auto")
             name_rows(axes, regions)
             axes.set_xticks(range(len(regions)), [short(name, 18) for name in regions], rotation=90)
             axes.tick_params(labelsize=6 if len(regions) > 14 else 8)

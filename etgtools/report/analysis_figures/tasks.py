@@ -78,7 +78,7 @@ def search_histograms(trials: pd.DataFrame) -> Figure:
                 _histogram(
                     axes, edges_s, np.histogram(times_ms.dropna() / 1000, edges_s)[0], styles[condition]
                 )
-            axes.set(xlabel=SEARCH_LABELS[name], xlim=(0, edges_s[-1]))
+            axes.set(xlabel=SEARCH_LABELS[name], xlim=(0, 1.02 * edges_s[-1]))
             axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
         figure.axes[0].set_ylabel("Trials")
         legend(figure, styles)
