@@ -1,0 +1,26 @@
+"""The report's sections, in order. Each is a function of the results, and is left out if it has no blocks."""
+
+from etgtools.report.sections.locations import locations_section
+from etgtools.report.sections.maps import maps_section
+from etgtools.report.sections.overview import headlines, methods_section
+from etgtools.report.sections.recordings import corrections_section, left_out_section, recordings_section
+from etgtools.report.sections.regions import regions_section, search_section, tasks_section
+from etgtools.report.sections.saccades import saccades_section
+from etgtools.report.sections.scores import comparison_section, scores_section
+
+__all__ = ["SECTIONS", "headlines"]
+
+SECTIONS = (
+    left_out_section,
+    recordings_section,
+    corrections_section,
+    locations_section,
+    saccades_section,
+    scores_section,
+    comparison_section,
+    regions_section,
+    tasks_section,
+    search_section,
+    maps_section,
+    methods_section,
+)

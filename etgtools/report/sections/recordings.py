@@ -1,0 +1,98 @@
+"""The recordings: which were left out, how well the others were mapped, and what was corrected."""
+
+from functools import partial
+
+import pandas as pd
+
+from etgtools.report.blocks import Block, Chart, Section, Table
+from etgtools.report.recording_figures import STATUS_COLOURS, coverage_figure
+from etgtools.report.tables import counted, numbers, table
+from etgtools.review.corrections import summarise_audit
+from etgtools.study.results import StudyResults
+
+MAX_BARS = 42
+SYNC_VERDICTS = {"applied": "corrected", "in_step": "in step", "unclear": "could not tell", "given": "given"}
+CORRECTIONS = {
+    "accepted": "Accepted as mapped",
+    "moved": "Moved",
+    "proposal": "Proposal accepted",
+    "outside": "Not in the panorama",
+    "unknown": "Could not tell",
+}
+
+
+def left_out_section(results: StudyResults) -> Section:
+    recordings, blocks = results.recordings, []
+    if len(recordings) and len(rows := recordings[recordings["status"] != "included"]):
+        columns = {"Recording": rows["recording"], "Status": rows["status"], "Reason": rows["reason"]}
+        title = f"{len(rows):,} of {counted(len(recordings), 'recording')}"
+        blocks.append(table(title, "They are in none of the analyses.", columns, {}))
+    return Section("left-out", "Left out", blocks)
+
+
+def recordings_section(results: StudyResults) -> Section:
+    blocks: list[Block] = []
+    if "mapped_share" in results.recordings and len(
+        rows := results.recordings.dropna(subset=["mapped_share"])
+    ):
+        rows = rows.reindex(columns=rows.columns.union([*STATUS_COLOURS, "median_error_deg"]))
+        if len(rows) > MAX_BARS:
+            rows = rows.sort_values(["mapped_share", "median_error_deg"], ascending=[True, False])
+        some = f" The {MAX_BARS} least mapped of {len(rows):,} recordings." if len(rows) > MAX_BARS else ""
+        blocks = [
+            Chart(
+                "mapping_coverage",
+                "Mapping coverage",
+                "A matched fixation was located by its own frames, a bridged one by the head's tracked "
+                "motion. Those outside the panorama or not located have no position. The error is the "
+                f"mapping's own estimate, and leaves out the eye tracker's.{some}",
+                partial(coverage_figure, rows.head(MAX_BARS)),
+            ),
+            _quality(rows),
+        ]
+    return Section("recordings", "Recordings", blocks)
+
+
+def _quality(rows: pd.DataFrame) -> Table:
+    rows = rows.assign(duration_s=rows["duration_ms"] / 1000)
+    specs = {
+        "Length (s)": ("duration_s", ",.1f"),
+        "Rate (Hz)": ("rate_hz", ".0f"),
+        "Lost": ("lost_share", ".1%"),
+        "Precision (°)": ("precision_deg", ".2f"),
+        "Accuracy (°)": ("accuracy_deg", ".2f"),
+        "Mapped": ("mapped_share", ".1%"),
+        "Mapping error (°)": ("median_error_deg", ".2f"),
+    }
+    values = {heading: numbers(rows, *spec) for heading, spec in specs.items()}
+    verdicts = rows["sync"].map(SYNC_VERDICTS)
+    shifted = rows["sync"].isin(["applied", "given"])
+    values["Sync"] = verdicts.mask(shifted, numbers(rows, "sync_offset_ms", "+.0f") + " ms, " + verdicts)
+    caption = (
+        "Lost is the time without gaze, blinks included. Precision is the RMS step between samples in a "
+        "fixation; accuracy is the error in the calibration check. Mapped is the share of the remaining gaze "
+        "that has a position. Sync is how late the gaze was against the video."
+    )
+    notes = rows["status"].where(rows["status"] != "included")
+    return table("Data quality and sync", caption, {"Recording": rows["recording"]}, values, notes)
+
+
+def corrections_section(results: StudyResults) -> Section:
+    if results.recordings.empty or results.fixations.empty:
+        return Section("corrections", "Corrections and audit", [])
+    fixations = results.fixations.reindex(columns=["recording", "correction"])
+    reviewed = fixations[fixations["correction"].isin(list(CORRECTIONS))]
+    audit = summarise_audit(results.analyses.get("audit", pd.DataFrame()))
+    blocks: list[Block] = [
+        f"Audit: {audit}"
+        if audit
+        else "No audit has been made, so the mapping's error is estimated, not measured. "
+        "To measure it on a random sample of fixations, use the audit mode of etg review.",
+        f"Fixations reviewed: {len(reviewed):,} of {len(fixations):,}.",
+    ]
+    if len(reviewed):
+        counts = pd.crosstab(reviewed["recording"], reviewed["correction"])
+        values = {label: numbers(counts, kind, ",") for kind, label in CORRECTIONS.items()}
+        caption = "The column correction of fixations.csv marks each of them."
+        blocks.append(table("Reviewed fixations", caption, {"Recording": counts.index.to_series()}, values))
+    return Section("corrections", "Corrections and audit", blocks)

@@ -1,0 +1,116 @@
+"""Regions, the influence of the task, and search times (Lipps 2004, 4.6 and 5.3)."""
+
+from collections.abc import Sequence
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from etgtools.files.images import read_image
+from etgtools.report.analysis_figures import region_figure
+from etgtools.report.blocks import Block, Chart, Section, Table
+from etgtools.report.sections.choice import FEW_LOCATIONS, INTERVALS, analysis_charts, figure_name, rows_where
+from etgtools.report.tables import numbers, table, with_interval
+from etgtools.study.results import StudyResults
+from gazemodel.scene import Scene
+from gazemodel.scene.polygons import Region
+
+SEARCH_MEASURES = {
+    "reaction_ms": "Reaction time",
+    "to_target_ms": "Start to target",
+    "to_response_ms": "Target to response",
+}
+
+
+def regions_section(results: StudyResults) -> Section:
+    summary = results.analyses.get("region_summary")
+    if summary is None or summary.empty:
+        return Section("regions", "Regions", [])
+    blocks: list[Block] = [
+        "A fixation belongs to one region: the smallest that holds it or, failing that, the nearest within "
+        "the study's margin. Regions that nobody looked at stay in the tables."
+    ]
+    with_regions = ((name, location) for name, location in results.locations.items() if location.regions)
+    for number, (name, location) in enumerate(islice(with_regions, FEW_LOCATIONS)):
+        draw = partial(_regions_figure, location.panorama, location.regions, location.scene)
+        caption = "As they are scored, with overlaps resolved."
+        blocks.append(Chart(figure_name("regions", name), f"Regions: {name}", caption, draw, number > 0))
+    blocks += analysis_charts(results, "regions", "region_summary")
+    blocks.append(_dwell(summary))
+    blocks += analysis_charts(results, "regions", "region_transitions")
+    return Section("regions", "Regions", blocks)
+
+
+def _regions_figure(picture: Path, regions: Sequence[Region], scene: Scene) -> Figure:
+    return region_figure(read_image(picture, max_width_px=1400), regions, scene)
+
+
+def _dwell(summary: pd.DataFrame) -> Table:
+    def of(measure: str) -> pd.DataFrame:
+        return rows_where(summary, measure=measure).reset_index(drop=True)
+
+    rows = of("dwell_share")
+    values = {
+        "Area (%)": numbers(rows, "area_pct", ".1f"),
+        "Dwell share": with_interval(rows, "mean", ".2f"),
+        "Fixation share": numbers(of("fixation_share"), "mean", ".2f"),
+        "Dwell (ms)": numbers(of("dwell_ms"), "mean", ",.0f"),
+        "Visits": numbers(of("visits"), "mean", ".1f"),
+        "Seen in": numbers(of("seen_share"), "mean", ".0%"),
+        "First fixation (ms)": numbers(of("time_to_first_ms"), "mean", ",.0f"),
+    }
+    caption = f"Means per trial. {INTERVALS} The time to the first fixation counts only trials that had one."
+    names = {"Location": rows["location"], "Task": rows["task"], "Region": rows["region"]}
+    return table("Dwell, visits and first fixations", caption, names, values, folded=True)
+
+
+def tasks_section(results: StudyResults) -> Section:
+    durations = results.analyses.get("task_durations")
+    blocks: list[Block] = [*analysis_charts(results, "tasks", "task_duration_histogram")]
+    if blocks and durations is not None:
+        values = {
+            "Fixations": numbers(durations, "fixations", ",.0f"),
+            "Median (ms)": numbers(durations, "median_ms", ".0f"),
+            "SD (ms)": numbers(durations, "sd_ms", ".0f"),
+            "Mean of participants (ms)": with_interval(durations, "participant_mean_ms", ".0f"),
+        }
+        blocks.append(table("Durations", INTERVALS, {"Task": durations["task"]}, values, durations["note"]))
+    blocks += analysis_charts(results, "tasks", "task_similarity", "task_pca", "region_fixations")
+    return Section("tasks", "Tasks", blocks)
+
+
+def search_section(results: StudyResults) -> Section:
+    trials = results.analyses.get("search_trials")
+    if trials is None or trials.empty:
+        return Section("search", "Search", [])
+    excluded = trials["excluded"].fillna("")
+    reasons = "; ".join(f"{why} ({count})" for why, count in excluded[excluded != ""].value_counts().items())
+    blocks: list[Block] = [
+        "The reaction time is split at the first fixation on the target. "
+        f"Trials kept: {(excluded == '').sum():,} of {len(trials):,}."
+        + (f" Left out: {reasons}." if reasons else ""),
+        *analysis_charts(results, "search", "search_summary"),
+    ]
+    tests = results.analyses.get("search_tests")
+    if tests is not None and len(tests):
+        blocks.append(_search_tests(tests))
+    blocks += analysis_charts(results, "search", "search_trials")
+    times = {f"{label} (ms)": numbers(trials, name, ",.0f") for name, label in SEARCH_MEASURES.items()}
+    names = {name.capitalize(): trials[name] for name in ("participant", "location", "target", "condition")}
+    notes = ("left out: " + excluded).where(excluded != "", trials["note"])
+    blocks.append(table("Every search trial", "", names, times, notes, folded=True))
+    return Section("search", "Search", blocks)
+
+
+def _search_tests(rows: pd.DataFrame) -> Table:
+    names = {"Time": rows["measure"].map(SEARCH_MEASURES), "A": rows["condition_a"], "B": rows["condition_b"]}
+    values = {
+        "A \N{MINUS SIGN} B, means (ms)": with_interval(rows, "difference_ms", "+,.0f"),
+        "p": numbers(rows, "p_value", "p"),
+        "A \N{MINUS SIGN} B, medians (ms)": numbers(rows, "median_difference_ms", "+,.0f"),
+        "Rank-sum p": numbers(rows, "rank_sum_p", "p"),
+    }
+    caption = f"{INTERVALS} The first p is a t-test over participants; the rank-sum test is over trials."
+    return table("Tests between conditions", caption, names, values)

@@ -1,0 +1,180 @@
+"""People against models and chance: the relaxation metric and the further comparisons."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from etgtools.files.images import read_image, read_mask
+from etgtools.report.analysis_figures import relaxation_levels_figure
+from etgtools.report.analysis_figures.scores import HEADLINE_LEVEL_PCT
+from etgtools.report.blocks import Block, Chart, Section, Table
+from etgtools.report.sections.choice import (
+    FEW_LOCATIONS,
+    INTERVALS,
+    analysis_charts,
+    figure_name,
+    rows_where,
+    source_label,
+)
+from etgtools.report.tables import numbers, table, with_interval
+from etgtools.study.results import StudyResults
+from gazemodel.scene import Scene
+from gazemodel.scene.rasters import resampled
+from gazemodel.scoring.relaxation import HORIZON_CHANCE, UNIFORM_CHANCE, RelaxationMap
+from gazemodel.scoring.trials import OVERALL, PEOPLE
+from gazemodel.simulation.variants import ITTI_KOCH, Variant
+
+ZONES_WIDTH_PX = 1400
+MEANINGS = {
+    PEOPLE: "The participants.",
+    HORIZON_CHANCE: "People's fixations kept at their height and moved sideways at random.",
+    UNIFORM_CHANCE: "Points spread evenly over the scene.",
+    ITTI_KOCH: "Saliency alone, read by winner-take-all.",
+}
+ORIGINS = {"G": "learned over all locations", "S": "learned at the location", "U": "uniform"}
+TEXT_SOURCES = {
+    None: "no text reward",
+    "detector": "text from the detector",
+    "mask": "text from the true mask",
+}
+
+
+def scores_section(results: StudyResults) -> Section:
+    overall = rows_where(results.scores, location=OVERALL)
+    blocks: list[Block] = []
+    if len(overall):
+        blocks = [
+            "Level p is the p% of the scene nearest to text, and the hit rate is the share of fixations in "
+            "it (Clavelli 2014). No model is scored against the people it learned from. An oracle is "
+            "given the very mask that it is scored on: it shows what perfect text detection would allow, so "
+            "judge a model by its detector-fed twin.",
+            *analysis_charts(results, "scores", "scores"),
+            _at_headline_level(overall, "", folded=False),
+            *_by_task(results),
+            _at_every_level(overall),
+            _meanings(overall["source"].drop_duplicates()),
+            *_zones(results),
+        ]
+    return Section("scores", "Looking at text", blocks)
+
+
+def _at_headline_level(scores: pd.DataFrame, of: str, folded: bool) -> Table:
+    rows = rows_where(scores, level_pct=HEADLINE_LEVEL_PCT)
+    values = {
+        "Hit rate": with_interval(rows, "hit_rate", ".2f"),
+        "Difference from people": with_interval(rows, "gap_to_people", "+.2f", "gap_"),
+        "p": numbers(rows, "p_value", "p"),
+        "Participants": numbers(rows, "participants", ",.0f"),
+        "Fixations": numbers(rows, "fixations", ",.0f"),
+    }
+    return table(
+        f"Hit rates at the {HEADLINE_LEVEL_PCT}% level{of}",
+        f"Over all locations. {INTERVALS} The tests are paired t-tests, not adjusted for their number.",
+        {"Source": rows["source"].map(source_label)},
+        values,
+        rows["note"],
+        folded,
+    )
+
+
+def _by_task(results: StudyResults) -> Iterator[Table]:
+    overall = rows_where(results.analyses.get("scores_by_task"), location=OVERALL)
+    if len(overall) and overall["task"].nunique() > 1:
+        for task, rows in overall.groupby("task", sort=False):
+            yield _at_headline_level(rows, f", task: {task}", folded=True)
+
+
+def _at_every_level(overall: pd.DataFrame) -> Table:
+    sources = overall["source"].unique()
+    levels = {
+        f"{level:g}%": numbers(rows.set_index("source").reindex(sources), "hit_rate", ".2f")
+        for level, rows in overall.groupby("level_pct")
+    }
+    caption = "Over all locations; scores.csv has each location, with intervals."
+    names = {"Source": pd.Series(sources).map(source_label)}
+    return table("Hit rates at every level", caption, names, levels, folded=True)
+
+
+def _meanings(sources: pd.Series) -> Table:
+    def meaning(code: str) -> str:
+        if code in MEANINGS:
+            return MEANINGS[code]
+        variant = Variant.from_code(code)
+        if variant.is_fitted:
+            return f"Weights and movements fitted to the study's fixations; {TEXT_SOURCES[variant.text]}."
+        origins = ORIGINS[variant.amplitudes], ORIGINS[variant.angles], TEXT_SOURCES[variant.text]
+        return "Amplitudes {}; directions {}; {}.".format(*origins)
+
+    columns = {"Source": sources.map(source_label), "Meaning": sources.map(meaning)}
+    return table("What the sources are", "", columns, {}, folded=True)
+
+
+def _zones(results: StudyResults) -> Iterator[Chart]:
+    for name, location in islice(results.locations.items(), FEW_LOCATIONS):
+        if location.mask:
+            yield Chart(
+                figure_name("text_zones", name),
+                f"The zones around text at {name}",
+                "Each level holds the ones below it. Drawn from a reduced copy of the mask.",
+                partial(_zones_figure, location.panorama, location.mask, location.scene),
+                folded=True,
+            )
+
+
+def _zones_figure(picture: Path, mask: Path, scene: Scene) -> Figure:
+    image = read_image(picture, max_width_px=ZONES_WIDTH_PX)
+    small = scene.resized(image.shape[1])
+    marked = resampled(read_mask(mask).view("uint8") * 255, small) > 64
+    return relaxation_levels_figure(image, RelaxationMap(marked, small))
+
+
+def comparison_section(results: StudyResults) -> Section:
+    blocks: list[Block] = [*analysis_charts(results, "comparison", "amplitude_distribution")]
+    amplitudes = rows_where(results.analyses.get("amplitude_tests"), location=OVERALL)
+    if len(amplitudes) > 1:
+        blocks.append(_amplitude_tests(amplitudes))
+    blocks += analysis_charts(results, "comparison", "discriminability")
+    if len(rates := rows_where(results.analyses.get("discriminability"), location=OVERALL)):
+        blocks.append(_detection_rates(rates))
+    blocks += analysis_charts(results, "comparison", "scanpath_similarity")
+    return Section("comparison", "Models against people", blocks)
+
+
+def _amplitude_tests(rows: pd.DataFrame) -> Table:
+    values = {
+        "Saccades": numbers(rows, "saccades", ",.0f"),
+        "Median (°)": numbers(rows, "median_deg", ".1f"),
+        "Difference from people (°)": with_interval(rows, "median_gap_deg", "+.1f"),
+        "p": numbers(rows, "p_value", "p"),
+        "KS distance": numbers(rows, "ks", ".2f"),
+        "KS p": numbers(rows, "ks_p", "p"),
+        "Mann-Whitney p": numbers(rows, "mann_whitney_p", "p"),
+    }
+    caption = (
+        f"The difference is between participants' medians. {INTERVALS} The Kolmogorov-Smirnov (KS) and "
+        "Mann-Whitney tests take saccades as independent, so they are too sure of themselves."
+    )
+    names = {"Source": rows["source"].map(source_label)}
+    return table("Tests of saccade amplitudes", caption, names, values, rows["note"], folded=True)
+
+
+def _detection_rates(rows: pd.DataFrame) -> Table:
+    values = {
+        "TPR": with_interval(rows, "tpr", ".3f", "tpr_"),
+        "FPR": numbers(rows, "fpr", ".4f"),
+        "d\N{PRIME}": with_interval(rows, "d_prime", ".2f", "d_prime_"),
+        "p": numbers(rows, "p_value", "p"),
+        "Pixel z": numbers(rows, "pixel_z", ".1f"),
+        "z-test p": numbers(rows, "pixel_z_p", "p"),
+        "McNemar p": numbers(rows, "mcnemar_p", "p"),
+    }
+    caption = (
+        f"{INTERVALS} The first p compares the TPR with people's, over participants: rely on that one. "
+        "The z and McNemar tests take neighbouring pixels as independent, so they are far too sure."
+    )
+    names = {"Source": rows["source"].map(source_label)}
+    return table("Tests of the text covered", caption, names, values, rows["note"], folded=True)
