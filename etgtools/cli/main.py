@@ -1,5 +1,6 @@
 """The `etg` command."""
 
+import os
 import sys
 
 import typer
@@ -20,6 +21,8 @@ for commands in (study, recordings, mapping, review, models, analyses, maps):
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. Bad input ends in one message and status 1."""
+    # Our matrices are small: BLAS threads would only spin, and studies share out cores by process.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         app(args=arguments, prog_name="etg")
     except InputError as error:

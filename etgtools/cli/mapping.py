@@ -1,5 +1,72 @@
 """Commands that put video and gaze on a panorama."""
 
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
 import typer
 
+from etgtools.cli.options import OutputOption, ProjectionOption, WidthDegOption, progress_bar
+from etgtools.cli.recordings import event_settings, option_groups, read_options
+
+if TYPE_CHECKING:
+    from etgtools.events import EventSettings
+    from etgtools.recordings import ReadOptions
+
 app = typer.Typer()
+
+
+@app.command("map")
+@option_groups(reading=read_options, events=event_settings)
+def map_command(
+    video: Annotated[Path, typer.Argument(metavar="VIDEO", help="The scene video, or one picture.")],
+    panorama: Annotated[Path, typer.Option(help="A panorama of the place, or a flat photograph.")],
+    output: OutputOption,
+    reading: "ReadOptions",
+    events: "EventSettings",
+    gaze: Annotated[
+        Path | None, typer.Argument(metavar="[GAZE]", help="Its export, or a vendor's folder.")
+    ] = None,
+    projection: ProjectionOption = None,
+    width_deg: WidthDegOption = None,
+    matcher: Annotated[
+        Literal["tracking", "keypoints"], typer.Option(help="keypoints locates every frame on its own.")
+    ] = "tracking",
+    sync_offset_ms: Annotated[
+        float | None, typer.Option(help="How late the gaze is against the video; measured if not given.")
+    ] = None,
+    max_error_deg: Annotated[float, typer.Option(help="Withhold positions with more estimated error.")] = 1.0,
+) -> None:
+    """Put a video's frames, its gaze and its fixations on a panorama."""
+    from etgtools.mapping import MappingSettings, map_to_folder
+    from etgtools.mapping.summary import describe
+
+    settings = MappingSettings(projection, width_deg, matcher, sync_offset_ms, max_error_deg)
+    with progress_bar(f"Mapping {video.name}") as progress:
+        mapping = map_to_folder(video, gaze, panorama, output, settings, events, reading, progress)
+    print(f"{output}: {describe(mapping)}")
+    for warning in mapping.summary["warnings"]:
+        print(f"Warning: {warning}", file=sys.stderr)
+
+
+@app.command()
+def render(
+    mapped: Annotated[Path, typer.Argument(metavar="DIR", help="The folder of one mapped recording.")],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="NAME.mp4 for a video; NAME.png for one frame's matches.")
+    ],
+    time_ms: Annotated[float | None, typer.Option(help="For a picture: the time in the video.")] = None,
+) -> None:
+    """Show a mapping: the scene video with its gaze beside the panorama, or one frame's matches."""
+    from etgtools.files.images import write_image
+    from etgtools.files.writing import refuse_overwriting
+    from etgtools.mapping import Mapping, render_matches, render_video
+
+    mapping = Mapping.load(mapped)
+    refuse_overwriting(output, Path(mapping.summary["video"]), Path(mapping.summary["panorama"]))
+    if output.suffix.lower() in (".png", ".jpg", ".jpeg"):
+        write_image(output, render_matches(mapping, time_ms))
+    else:
+        with progress_bar(f"Rendering {output.name}") as progress:
+            render_video(mapping, output, progress)
+    print(output)

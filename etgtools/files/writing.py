@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 # A spreadsheet runs a cell that starts like this; an apostrophe in front keeps it text.
 FORMULA_START = r"^(?='*[=+\-@\t\r])"
+P_VALUE_NAME = r"(^|_)p(_|$)"
 
 
 @contextmanager
@@ -47,7 +49,9 @@ def write_json(path: Path, content: Any) -> None:
 
 def write_table(path: Path, table: "pd.DataFrame", decimals: int = 6) -> None:
     """Write CSV in which unknown is an empty cell and text stays text in a spreadsheet."""
-    safe = table.round(dict.fromkeys(table.select_dtypes("floating"), decimals))
+    # A p-value must not round to zero.
+    measures = [name for name in table.select_dtypes("floating") if not re.search(P_VALUE_NAME, str(name))]
+    safe = table.round(dict.fromkeys(measures, decimals))
     for column in safe.select_dtypes(["object", "string", "category"]):
         cells = safe[column].astype("string")
         distinct = cells.drop_duplicates()

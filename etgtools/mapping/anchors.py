@@ -1,0 +1,140 @@
+"""Mend a lost stretch from a fixation that a person has placed by hand."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from etgtools.mapping.flow import LOST_VARIANCE_DEG2
+from etgtools.mapping.keyframe import Keyframe, Matches
+from etgtools.mapping.locate import one_thread_each, working_size
+from etgtools.mapping.matcher import FAR_EVIDENCE, Fix, Glimpse, Matcher
+from etgtools.mapping.reference import Reference
+from etgtools.mapping.result import Mapping
+from etgtools.mapping.rotations import level_axes
+from etgtools.mapping.track import Track
+from etgtools.recordings.video import Video
+from gazemodel.arrays import Array
+from gazemodel.scene import normalised
+
+CLICK_SD_RAD = np.radians(0.2)
+SEARCH_SPAN_MS, SEARCH_STEP_MS = 3000, 400
+PROPOSAL_SPAN_MS = 20_000
+MAX_PROPOSAL_ERROR_DEG = 5.0
+COLUMNS = ["start_ms", "end_ms", "pano_x", "pano_y", "error_deg"]
+
+
+def propose_from_anchors(
+    mapping: Mapping, anchors: pd.DataFrame, video: Video | Path | str, panorama: Path | str
+) -> pd.DataFrame:
+    """Better positions for the doubtful fixations around `anchors` (`start_ms, end_ms, pano_x, pano_y`).
+
+    Each anchor pins its frame. Frames near it are matched again from there, and the tracked head motion
+    carries it to the rest. Returns `start_ms, end_ms, pano_x, pano_y, error_deg`.
+    """
+    video, track = video if isinstance(video, Video) else Video(video), mapping.track
+    samples = mapping.gaze[mapping.gaze["x_deg"].notna()]
+    pinned: list[Fix] = []
+    for anchor in anchors.itertuples():
+        own = samples[samples["time_ms"].between(anchor.start_ms, anchor.end_ms)]
+        if len(own):
+            pinned.append(_pinned(track, own, np.array([[anchor.pano_x, anchor.pano_y]], float)))
+    if not pinned:
+        return pd.DataFrame(columns=COLUMNS, dtype=float)
+    with one_thread_each():
+        matcher = Matcher(_reference(Path(panorama), Path(panorama).stat().st_mtime_ns))
+        found = [fix for pin in pinned for fix in _searched_around(pin, track, video, matcher)]
+    matches = track.matches | {fix.glimpse.frame: fix.keyframe.matches for fix in (*found, *pinned)}
+    mended = replace(track, matches=matches, poses={fix.glimpse.frame: fix.keyframe.pose for fix in pinned})
+
+    fixations, pinned_ms = mapping.fixations, np.array([fix.glimpse.time_ms for fix in pinned])
+    starts_ms, ends_ms = (fixations[name].to_numpy()[:, None] for name in ("start_ms", "end_ms"))
+    is_anchor = (starts_ms <= anchors["end_ms"].to_numpy()) & (ends_ms >= anchors["start_ms"].to_numpy())
+    near = np.abs(fixations["video_time_ms"].to_numpy()[:, None] - pinned_ms) < PROPOSAL_SPAN_MS
+    doubtful = fixations["status"].isin(["not_located", "bridged"])
+    fixations = fixations[doubtful & near.any(axis=1) & ~is_anchor.any(axis=1)]
+    placed = mended.place(
+        fixations["video_time_ms"].to_numpy(), track.camera.to_rays(fixations[["x_px", "y_px"]].to_numpy())
+    )
+    better = placed.error_deg < np.fmin(0.97 * fixations["error_deg"].to_numpy(), MAX_PROPOSAL_ERROR_DEG)
+    proposals = fixations.assign(
+        pano_x=placed.pano_px[:, 0], pano_y=placed.pano_px[:, 1], error_deg=placed.error_deg
+    )
+    return proposals.loc[better & track.scene.contains(placed.pano_px), COLUMNS].reset_index(drop=True)
+
+
+@lru_cache(maxsize=2)
+def _reference(path: Path, modified_ns: int) -> Reference:
+    return Reference(path)
+
+
+def _glimpse(track: Track, frame: int, grey: Array) -> Glimpse:
+    head = track.head
+    return Glimpse(
+        frame,
+        head.times_ms[frame],
+        grey,
+        head.orientations[frame],
+        head.drifts_deg2[frame],
+        head.spins[frame],
+    )
+
+
+def _pinned(track: Track, samples: pd.DataFrame, pano_px: Array) -> Fix:
+    """The frame in the middle of a fixation, turned so that its gaze falls on the given point."""
+    head, optics, times_ms = track.head, track.optics, samples["video_time_ms"].to_numpy()
+    frame = head.nearest_frame(float(np.median(times_ms)))
+    stable = head.stabilised(times_ms, track.camera.to_rays(samples[["x_px", "y_px"]].to_numpy()))
+    ray = normalised(stable.mean(axis=0) @ head.orientations[frame])
+    target = track.scene.to_directions(pano_px[0])
+    if not track.scene.is_flat:
+        target = normalised(2 * target - optics.parallax.from_spot(target, target))
+    rough = _upright_pose(track, frame)
+    pose = level_axes(target) @ level_axes(normalised(rough @ ray)).T @ rough
+    matches = Matches(
+        track.camera.to_pixels(ray[None]), pano_px, np.array([CLICK_SD_RAD * track.camera.focal_px[0]])
+    )
+    return Fix(_glimpse(track, frame, np.empty(0)), Keyframe(optics, matches, head.spins[frame], pose), 0)
+
+
+def _upright_pose(track: Track, frame: int) -> Array:
+    """A pose for the frame that has its roll right, which one point cannot tell."""
+    head = track.head
+    apart_deg2 = np.abs(head.drifts_deg2 - head.drifts_deg2[frame])
+    if track.scene.is_flat or apart_deg2[track.located_frames].min() < LOST_VARIANCE_DEG2 / 20:
+        return track.pose_at(head.times_ms[[frame]])[0]
+    # People keep their eyes level: down is the direction that the camera's right axis avoids.
+    around = (apart_deg2 < LOST_VARIANCE_DEG2 / 20) & (
+        np.abs(head.times_ms - head.times_ms[frame]) < PROPOSAL_SPAN_MS
+    )
+    axes = head.orientations[frame].T @ head.orientations[around]
+    rights = axes[..., 0]
+    down = normalised(
+        np.linalg.solve(rights.T @ rights / len(rights) + 0.003 * np.eye(3), axes[..., 1].mean(axis=0))
+    )
+    right = normalised(np.cross(down, (0, 0, 1)))
+    return np.stack([right, down, np.cross(right, down)])
+
+
+def _searched_around(pin: Fix, track: Track, video: Video, matcher: Matcher) -> Iterator[Fix]:
+    """Match the unlocated frames on both sides of a pinned one, each from the last that was found."""
+    located_ms, time_ms = track.head.times_ms[track.located_frames], pin.glimpse.time_ms
+    start_ms = located_ms[located_ms <= time_ms].max(initial=time_ms - SEARCH_SPAN_MS) + SEARCH_STEP_MS
+    end_ms = located_ms[located_ms > time_ms].min(initial=time_ms + SEARCH_SPAN_MS) - SEARCH_STEP_MS
+    size_px, glimpses = working_size(track.camera, matcher.reference.looks_flat), []
+    for frame in video.frames(start_ms, draft=True) if start_ms < end_ms else ():
+        if frame.time_ms > end_ms:
+            break
+        if frame.time_ms >= start_ms and not frame.damaged:
+            glimpses.append(_glimpse(track, track.head.nearest_frame(frame.time_ms), frame.grey(size_px)))
+            start_ms = frame.time_ms + SEARCH_STEP_MS
+    earlier = [glimpse for glimpse in glimpses if glimpse.time_ms < time_ms]
+    for side in (earlier[::-1], glimpses[len(earlier) :]):
+        guide = pin
+        for glimpse in side:
+            fix = matcher.follow(glimpse, guide)
+            if fix and fix.evidence >= FAR_EVIDENCE:
+                yield (guide := fix)

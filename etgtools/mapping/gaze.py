@@ -1,0 +1,109 @@
+"""Carry gaze onto the panorama, and find its fixations there."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from etgtools.events import EventSettings, detect_events
+from etgtools.mapping.result import Mapping
+from etgtools.mapping.rotations import rotated
+from etgtools.mapping.settings import MappingSettings
+from etgtools.mapping.stabilise import TimedRays, steps_deg, trace_of, tracked_steps_deg
+from etgtools.mapping.status import UNKNOWN_DEG, judged
+from etgtools.mapping.summary import summarise
+from etgtools.mapping.track import Placed, Track
+from etgtools.recordings.recording import Recording
+from gazemodel.arrays import Array
+from gazemodel.scene import normalised
+
+STEADY_ERROR_DEG = 0.6  # Gaze that is mapped better than this is steadier than head tracking alone makes it.
+
+
+def map_gaze(
+    track: Track,
+    recording: Recording,
+    settings: MappingSettings | None = None,
+    events: EventSettings | None = None,
+) -> Mapping:
+    """Map every sample of a recording through its located video, and detect events on the stabilised gaze."""
+    settings, events = settings or MappingSettings(), events or EventSettings()
+    timed = TimedRays.of(recording, track.head, track.camera, settings.sync_offset_ms)
+    placed = place_gaze(track, timed)
+    steps, rough = tracked_steps_deg(timed, track.head), timed.rays
+    if not track.scene.is_flat:
+        steady = np.maximum(placed.error_deg[:-1], placed.error_deg[1:]) < STEADY_ERROR_DEG
+        steps[steady] = steps_deg(placed.directions[:-1], placed.directions[1:])[steady]
+        rough = np.where((placed.error_deg < UNKNOWN_DEG)[:, None], placed.directions, rough)
+    trace = trace_of(recording, timed, steps, rough)
+    found = detect_events(trace, events, recording.events)
+
+    samples = recording.samples.reset_index(drop=True)
+    gaze = judged(track, timed.video_time_ms[timed.seen], placed, settings.max_error_deg)
+    gaze = gaze.set_axis(np.flatnonzero(timed.seen)).reindex(samples.index).fillna({"status": "not_located"})
+    unseen_reason = np.select(
+        [samples["blink"], samples["x_px"].isna()], ["blink", "gaze lost"], "gaze far off the frame"
+    )
+    gaze["reason"] = gaze["reason"].where(timed.seen, unseen_reason)
+    gaze.insert(0, "time_ms", samples["time_ms"])
+    gaze = gaze.assign(
+        video_time_ms=timed.video_time_ms,
+        **{name: samples[name] for name in ("x_px", "y_px")},
+        **{name: trace[name].to_numpy() for name in ("x_deg", "y_deg")},
+    )
+    fixations = place_fixations(track, gaze, timed, placed, found[found["kind"] == "fixation"], settings)
+    fixations.insert(0, "recording", recording.name)
+    summary = summarise(track, settings, recording, timed.sync, gaze, fixations, events)
+    return Mapping(track, summary, gaze, found, fixations)
+
+
+def place_gaze(track: Track, timed: TimedRays) -> Placed:
+    """Place the seen samples. Doubt about their timing costs more, the faster the head turns."""
+    times_ms, head = timed.video_time_ms[timed.seen], track.head
+    placed = track.place(times_ms, timed.rays)
+    speed_deg_ms = np.interp(times_ms, head.times_ms, np.degrees(np.linalg.norm(head.spins, axis=1)))
+    return replace(placed, error_deg=np.hypot(placed.error_deg, speed_deg_ms * timed.sync.sd_ms))
+
+
+def place_fixations(
+    track: Track,
+    gaze: pd.DataFrame,
+    timed: TimedRays,
+    placed: Placed,
+    spans: pd.DataFrame,
+    settings: MappingSettings,
+) -> pd.DataFrame:
+    """Each fixation lies at the mean of its samples, of which the well-placed ones count most."""
+    times_ms = gaze["time_ms"].to_numpy()[timed.seen]
+    firsts, stops = (
+        np.searchsorted(times_ms, spans["start_ms"]),
+        np.searchsorted(times_ms, spans["end_ms"], "right"),
+    )
+    spans, firsts, stops = spans[firsts < stops], firsts[firsts < stops], stops[firsts < stops]
+
+    def sums(values: Array) -> Array:
+        return np.add.reduceat(
+            np.concatenate([values, values[:1]]), np.column_stack([firsts, stops]).ravel()
+        )[::2]
+
+    weights = 1 / np.clip(placed.error_deg, 0.3, 100) ** 2
+    directions = normalised(sums(placed.directions * weights[:, None]))
+    middles = (firsts + stops - 1) // 2
+    centres = Placed(
+        directions,
+        track.optics.shown_px(directions, placed.pano_px[middles, 0]),
+        np.sqrt(sums(np.minimum(placed.error_deg, 100) ** 2 * weights) / sums(weights)),
+        sums(placed.matched.astype(int)) > 0,
+    )
+    # A reviewer is shown the middle frame, with the whole fixation's gaze carried onto it.
+    head, video_time_ms = track.head, timed.video_time_ms[timed.seen]
+    frames = head.nearest_frame(video_time_ms[middles])
+    stable = sums(head.stabilised(video_time_ms, timed.rays))
+    x_px, y_px = track.camera.to_pixels(rotated(head.orientations[frames].swapaxes(1, 2), stable)).T
+    guess_x, guess_y = np.where((centres.error_deg < UNKNOWN_DEG)[:, None], centres.pano_px, np.nan).T
+    spans = spans.reset_index(drop=True)
+    verdicts = judged(track, video_time_ms[middles], centres, settings.max_error_deg)
+    table = pd.concat([spans[["start_ms", "end_ms", "duration_ms"]], verdicts, spans[["after_gap"]]], axis=1)
+    return table.assign(
+        video_time_ms=head.times_ms[frames], x_px=x_px, y_px=y_px, guess_x=guess_x, guess_y=guess_y
+    )

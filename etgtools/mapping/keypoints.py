@@ -1,0 +1,96 @@
+"""Search a whole panorama for a frame, with RootSIFT keypoints."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+import cv2
+import numpy as np
+
+from etgtools.mapping.keyframe import Matches
+from gazemodel.arrays import Array
+
+TILE_PIXELS = 300_000  # SIFT needs about 250 bytes a pixel.
+TILE_MARGIN_PX = 32
+MAX_PAIRS = 260
+MIN_GROUP = 4
+
+
+@dataclass(frozen=True)
+class Keypoints:
+    """Positions as x + iy, and `shapes` as size times exp(i angle), so that a similarity is a product."""
+
+    positions: Array
+    shapes: Array
+    descriptors: Array
+
+
+def find_keypoints(grey: Array, full_size_px: tuple[int, int], skipped_share: float = 0) -> Keypoints:
+    """Keypoints in the pixels of the full-size picture, leaving out a share of rows at top and bottom."""
+    sift = cv2.SIFT_create(contrastThreshold=0.02, enable_precise_upscale=True)
+    top = round(grey.shape[0] * skipped_share)
+    # Lifting the shadows finds detail at night and under trees.
+    lifted = cv2.LUT(grey, (255 * np.sqrt(np.arange(256) / 255)).astype(np.uint8))[top : grey.shape[0] - top]
+    edges = np.linspace(0, grey.shape[1], -(-lifted.size // TILE_PIXELS) + 1).astype(int)
+    rows, descriptors = [np.empty((0, 4))], [np.empty((0, 128), np.float32)]
+    for left, right in pairwise(edges):
+        start = max(0, left - TILE_MARGIN_PX)
+        found, described = sift.detectAndCompute(lifted[:, start : right + TILE_MARGIN_PX], None)
+        if found:
+            tile = np.array([(k.pt[0] + start, k.pt[1] + top, k.size, k.angle) for k in found])
+            own = (tile[:, 0] >= left) & (tile[:, 0] < right)
+            rows.append(tile[own])
+            descriptors.append(described[own])
+    x, y, size, angle_deg = np.concatenate(rows).T
+    scale_x, scale_y = np.divide(full_size_px, grey.shape[::-1])
+    histograms = np.concatenate(descriptors)
+    return Keypoints(
+        (x + 0.5) * scale_x - 0.5 + 1j * ((y + 0.5) * scale_y - 0.5),
+        size * scale_x * np.exp(1j * np.radians(angle_deg)),
+        np.sqrt(histograms / np.maximum(histograms.sum(axis=1, keepdims=True), 1)),
+    )
+
+
+def candidate_places(
+    frame: Keypoints, index: Keypoints, frame_width_px: int
+) -> Iterator[tuple[Matches, float]]:
+    """Groups of matches that agree on one place, largest first, each with panorama pixels per frame pixel.
+
+    This is RANSAC without the dice: every match proposes a similarity from its own size and angle.
+    """
+    if len(frame.positions) < MIN_GROUP or len(index.positions) < MIN_GROUP:
+        return
+    own, theirs = _likely_pairs(frame, index)
+    source, target = frame.positions[own], index.positions[theirs]
+    proposed = index.shapes[theirs] / frame.shapes[own]
+    across, onto = source[:, None] - source, target[:, None] - target
+    distinct = (np.abs(across) > 0.02 * frame_width_px) & (np.abs(onto) > 0)
+    implied = np.where(distinct, onto, 0) / np.where(distinct, across, 1)
+    agree = np.abs(implied - proposed) < 0.35 * np.abs(proposed)
+    agree &= agree.T
+    while agree.sum(axis=1).max() >= MIN_GROUP - 1:
+        seed = agree.sum(axis=1).argmax()
+        group = np.flatnonzero(agree[seed])
+        similarity = np.median(implied[seed, group].real) + 1j * np.median(implied[seed, group].imag)
+        misses_px = np.abs(onto[seed] / similarity - across[seed])
+        members = misses_px < 0.015 * frame_width_px + 0.12 * np.abs(across[seed])
+        members &= np.abs(proposed / similarity - 1) < 0.5
+        spent = members | agree[seed]
+        spent[seed] = True
+        agree[spent], agree[:, spent] = False, False
+        _, first = np.unique(np.round(source[members]), return_index=True)
+        if len(first) >= MIN_GROUP:
+            frame_px, pano_px = (np.column_stack([z.real, z.imag])[members][first] for z in (source, target))
+            yield Matches(frame_px, pano_px, np.full(len(first), 0.005 * frame_width_px)), abs(similarity)
+
+
+def _likely_pairs(frame: Keypoints, index: Keypoints) -> tuple[Array, Array]:
+    """Each keypoint's two best partners, so that both of two like windows get a hearing; the clearest first."""
+    likeness = frame.descriptors @ index.descriptors.T
+    rows, partners, distances = np.arange(len(likeness)), [], []
+    for _ in range(3):
+        partners.append(likeness.argmax(axis=1))
+        distances.append(1.0001 - likeness[rows, partners[-1]])
+        likeness[rows, partners[-1]] = -1
+    clearest = np.argsort(np.concatenate(distances[:2]) / np.tile(distances[2], 2), kind="stable")[:MAX_PAIRS]
+    return np.tile(rows, 2)[clearest], np.concatenate(partners[:2])[clearest]

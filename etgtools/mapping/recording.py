@@ -1,0 +1,63 @@
+"""Map a recording from its files."""
+
+from collections.abc import Callable
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from etgtools.events import EventSettings
+from etgtools.mapping.gaze import map_gaze
+from etgtools.mapping.locate import locate_video
+from etgtools.mapping.result import Mapping
+from etgtools.mapping.settings import MappingSettings
+from etgtools.mapping.summary import summarise_video
+from etgtools.recordings import ReadOptions, Recording, read_recording
+from etgtools.recordings.camera import Camera
+from etgtools.recordings.video import Video
+from gazemodel.errors import InputError
+
+
+def map_recording(
+    video: Path | str,
+    gaze: Path | str | None,
+    panorama: Path | str,
+    settings: MappingSettings | None = None,
+    events: EventSettings | None = None,
+    reading: ReadOptions | None = None,
+    adjust: Callable[[Recording], Recording] = lambda recording: recording,
+    progress: Callable[[float], None] | None = None,
+) -> Mapping:
+    """Read a gaze export, locate its video on the panorama, and map the gaze and its fixations.
+
+    `gaze` may be None, to locate the frames alone. `adjust` may trim or shift the gaze once it is read.
+    """
+    opened, settings, reading = Video(video), settings or MappingSettings(), reading or ReadOptions()
+    size_px = opened.width_px, opened.height_px
+    if gaze is None:
+        camera = Camera.pinhole(*size_px, reading.field_deg) if reading.field_deg else None
+        track = locate_video(opened, panorama, camera, settings, progress)
+        return Mapping(track, summarise_video(track, settings))
+    recording = adjust(read_recording(Path(gaze), reading, size_px))
+    track = locate_video(opened, panorama, recording.camera_for(*size_px), settings, progress)
+    mapping = map_gaze(track, recording, settings, events)
+    source = {"gaze": str(Path(gaze).absolute()), "read_options": asdict(reading)}
+    return replace(mapping, summary=mapping.summary | source)
+
+
+def remap(
+    folder: Path | str, adjust: Callable[[Recording], Recording] = lambda recording: recording
+) -> Mapping:
+    """Map a saved result's gaze afresh through its saved track, with the settings that it was made with."""
+    saved = Mapping.load(folder)
+    summary, camera = saved.summary, saved.track.camera
+    if "gaze" not in summary:
+        raise InputError(f"{folder}: this video was mapped without gaze; map it again with its export")
+    options = {
+        name: tuple(v) if isinstance(v, list) else v for name, v in summary.get("read_options", {}).items()
+    }
+    recording = read_recording(
+        Path(summary["gaze"]), ReadOptions(**options), (camera.width_px, camera.height_px)
+    )
+    recording = replace(recording.trimmed(*summary["span_ms"]), name=summary["recording"])
+    settings, events = MappingSettings(**summary["settings"]), EventSettings(**summary["event_settings"])
+    mapping = map_gaze(saved.track, adjust(recording), settings, events)
+    return replace(mapping, summary=summary | mapping.summary)

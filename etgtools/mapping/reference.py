@@ -1,0 +1,86 @@
+"""The panorama as the matchers see it."""
+
+from functools import cached_property
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from etgtools.files.images import image_size, read_image
+from etgtools.files.scenes import is_two_to_one
+from etgtools.mapping.keypoints import Keypoints, find_keypoints
+from gazemodel.arrays import Array
+from gazemodel.errors import InputError
+
+LOADED_WIDTH_PX = 1920
+MAX_TEXTURE_PIXELS = 16e6
+SCALE_STEPS_PER_OCTAVE = 4
+KEPT_TEXTURES = 4
+INDEX_PIXELS = (0.25e6, 1.0e6)  # The coarse index is four times cheaper, and usually enough.
+MIN_SIDE_PX = 64
+
+
+def texture_of(grey: Array) -> Array:
+    """Fine detail at unit contrast: what stays the same under other light."""
+    levels = grey.astype(np.float32)
+    detail = levels - cv2.blur(levels, (5, 5))
+    energy = cv2.blur(detail * detail, (7, 7))
+    energy += 1.0  # Keeps sensor noise in sky and shadow from counting as detail.
+    return detail / np.sqrt(energy, out=energy)
+
+
+def looks_flat(width_px: int, height_px: int) -> bool:
+    """A first guess from a picture's shape, which the video may overturn."""
+    return width_px < 1.9 * height_px
+
+
+class Reference:
+    """A panorama or flat picture, read once. It can serve any number of videos and pictures."""
+
+    def __init__(self, path: Path | str) -> None:
+        self.path = Path(path)
+        self.width_px, self.height_px = image_size(self.path)
+        if min(self.width_px, self.height_px) < MIN_SIDE_PX:
+            raise InputError(
+                f"{self.path}: under {MIN_SIDE_PX} px a side, too small to match; use the original"
+            )
+        self._grey = read_image(self.path, LOADED_WIDTH_PX, grey=True)
+        self.looks_flat = looks_flat(self.width_px, self.height_px)
+        self._textures: dict[int, Array] = {}
+        self._indexes: dict[bool, Keypoints] = {}
+
+    @cached_property
+    def ends_join(self) -> bool:
+        """Whether the right edge carries on into the left one."""
+        columns = np.diff(np.roll(self._grey, 8, axis=1)[:, :16].astype(np.float32), axis=0)
+        detail = np.tanh(columns / 4)
+        likeness = (detail[:, :-1] * detail[:, 1:]).sum(axis=0)
+        likeness /= np.sqrt((detail[:, :-1] ** 2).sum(axis=0) * (detail[:, 1:] ** 2).sum(axis=0)) + 1
+        return bool(likeness[7] > max(0.3, 0.6 * np.median(likeness)))
+
+    def _resized(self, scale: float) -> Array:
+        scale = min(scale, np.sqrt(MAX_TEXTURE_PIXELS / self.width_px / self.height_px))
+        size = max(8, round(self.width_px * scale)), max(8, round(self.height_px * scale))
+        if self._grey.shape[1] < min(size[0] / 1.2, self.width_px):
+            self._grey = read_image(self.path, size[0], grey=True)
+        shrinks = size[0] < self._grey.shape[1]
+        return cv2.resize(self._grey, size, interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_CUBIC)
+
+    def texture(self, scale: float) -> Array:
+        """`texture_of` the picture at about this many times its size."""
+        step = round(np.log2(scale) * SCALE_STEPS_PER_OCTAVE)
+        if step not in self._textures:
+            if len(self._textures) == KEPT_TEXTURES:
+                del self._textures[next(iter(self._textures))]
+            self._textures[step] = texture_of(self._resized(2 ** (step / SCALE_STEPS_PER_OCTAVE)))
+        return self._textures[step]
+
+    def index(self, fine: bool) -> Keypoints:
+        """Keypoints of the whole picture, in its own pixels."""
+        if fine not in self._indexes:
+            # A sphere's poles are too stretched to match, and would be a third of the work.
+            pole_share = 0.17 if is_two_to_one(self.width_px, self.height_px) and self.ends_join else 0
+            pixels = self.width_px * self.height_px * (1 - 2 * pole_share)
+            grey = self._resized(min(1, np.sqrt(INDEX_PIXELS[fine] / pixels)))
+            self._indexes[fine] = find_keypoints(grey, (self.width_px, self.height_px), pole_share)
+        return self._indexes[fine]

@@ -1,0 +1,33 @@
+"""What a user can set about mapping."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+from gazemodel.errors import InputError
+from gazemodel.scene import Projection
+
+
+@dataclass(frozen=True)
+class MappingSettings:
+    """Whatever is left at None is worked out from the video.
+
+    `matcher="keypoints"` locates every frame on its own, with no tracking. `sync_offset_ms` is how late
+    the gaze is against the video. A position whose estimated error is above `max_error_deg` is withheld.
+    `threads` decode the video (0 is all cores) and do not change the result.
+    """
+
+    projection: Projection | None = None
+    width_deg: float | None = None
+    matcher: Literal["tracking", "keypoints"] = "tracking"
+    sync_offset_ms: float | None = None
+    max_error_deg: float = 1.0
+    threads: int = 0
+
+    def __post_init__(self) -> None:
+        if self.matcher not in ("tracking", "keypoints"):
+            raise InputError(f"the matcher is {self.matcher!r}; use tracking or keypoints")
+        if not 0 < self.max_error_deg <= 10:
+            raise InputError(f"the largest error is {self.max_error_deg} degrees; use above 0 and at most 10")
+        if not math.isfinite(self.sync_offset_ms or 0):
+            raise InputError(f"the sync offset is {self.sync_offset_ms}; give a number of milliseconds")

@@ -1,0 +1,77 @@
+"""Locate one still picture on a panorama."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from etgtools.files.images import read_image
+from etgtools.mapping.frames import HOMOGRAPHY_COLUMNS, frame_table
+from etgtools.mapping.head import HeadMotion
+from etgtools.mapping.keyframe import Matches
+from etgtools.mapping.locate import guessed_camera, one_thread_each, working_size
+from etgtools.mapping.locator import Locator
+from etgtools.mapping.matcher import Glimpse
+from etgtools.mapping.reference import Reference
+from etgtools.mapping.settings import MappingSettings
+from etgtools.mapping.track import Track
+from etgtools.recordings.camera import Camera
+from etgtools.recordings.video import shrunk
+from gazemodel.arrays import Array
+from gazemodel.scene import Scene
+
+
+@dataclass(frozen=True)
+class LocatedPicture:
+    """A picture's place on a panorama. One picture says little about a projection, so trust pixels more
+    than the degrees of `scene`."""
+
+    track: Track
+
+    @property
+    def scene(self) -> Scene:
+        return self.track.scene
+
+    @property
+    def matches(self) -> Matches:
+        return self.track.matches[0]
+
+    @property
+    def homography(self) -> Array:
+        """Onto a flat reference's pixels, or onto the view of a panorama that `frame_table` describes."""
+        return frame_table(self.track, np.inf)[HOMOGRAPHY_COLUMNS].to_numpy().reshape(3, 3)
+
+    def to_panorama(self, points_px: Array) -> Array:
+        """Where points of the picture, shape (n, 2), lie on the panorama."""
+        return self.track.to_panorama(0, points_px)
+
+    def error_deg(self, points_px: Array) -> Array:
+        """The estimated error of `to_panorama` at these points."""
+        rays = self.track.camera.to_rays(np.atleast_2d(points_px))
+        return self.track.place(np.zeros(len(rays)), rays).error_deg
+
+
+def locate_picture(
+    picture: Array | Path | str,
+    panorama: Reference | Path | str,
+    camera: Camera | None = None,
+    settings: MappingSettings | None = None,
+) -> LocatedPicture | None:
+    """Find a picture (a file, or 8-bit RGB or grey pixels) by its keypoints; None if it is not there.
+
+    Pass a `Reference` to index the panorama once for many pictures.
+    """
+    grey = picture if isinstance(picture, np.ndarray) else read_image(Path(picture), grey=True)
+    grey = cv2.cvtColor(grey, cv2.COLOR_RGB2GRAY) if grey.ndim == 3 else grey
+    reference = panorama if isinstance(panorama, Reference) else Reference(panorama)
+    height_px, width_px = grey.shape
+    camera = (camera or guessed_camera(width_px, height_px)).resized(width_px, height_px)
+    with one_thread_each():
+        locator = Locator(reference, camera, settings or MappingSettings())
+        locator.add_alone(Glimpse.alone(shrunk(grey, working_size(camera, reference.looks_flat))))
+        optics = locator.finish()
+    if optics is None:
+        return None
+    head = HeadMotion(np.zeros(1), np.zeros((1, 3)), np.zeros(1))
+    return LocatedPicture(Track(optics, head, {0: locator.located[0][0]}))

@@ -1,0 +1,177 @@
+"""Where the camera pointed throughout a video: the result of locating it, and all that gaze needs."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile
+
+import numpy as np
+
+from etgtools.files.writing import replacing
+from etgtools.mapping.head import HeadMotion
+from etgtools.mapping.keyframe import Keyframe, Matches
+from etgtools.mapping.optics import Optics, Parallax
+from etgtools.mapping.rotations import rotated
+from etgtools.recordings.camera import Camera
+from gazemodel.arrays import Array
+from gazemodel.errors import InputError
+from gazemodel.scene import Scene, angle_between_deg, normalised
+
+SIDE_KEYFRAMES = 2
+KEPT_FITS = 400
+FLOOR_DEG2 = 0.05**2
+MATCHED_WITHIN_MS = 450
+TRACK_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Placed:
+    """Rays on the panorama: the best guess for each however poor, its estimated error, and whether a
+    matched frame is close by."""
+
+    directions: Array
+    pano_px: Array
+    error_deg: Array
+    matched: Array
+
+
+@dataclass(frozen=True)
+class Track:
+    """The optics, the head's motion, and the matches of the located frames by frame number.
+
+    `poses` holds the orientation of frames whose matches are too few to give one. `notes` are facts about
+    the inputs, for the summary.
+    """
+
+    optics: Optics
+    head: HeadMotion
+    matches: dict[int, Matches]
+    notes: dict[str, Any] = field(default_factory=dict)
+    poses: dict[int, Array] = field(default_factory=dict)
+    _fits: dict[int, Keyframe] = field(default_factory=dict, init=False, repr=False, compare=False)
+
+    @property
+    def scene(self) -> Scene:
+        return self.optics.scene
+
+    @property
+    def camera(self) -> Camera:
+        return self.optics.camera
+
+    @cached_property
+    def located_frames(self) -> Array:
+        return np.array(sorted(self.matches))
+
+    def keyframe(self, frame: int) -> Keyframe:
+        keyframe = self._fits.get(frame)
+        if keyframe is None:
+            if len(self._fits) >= KEPT_FITS:
+                self._fits.clear()
+            keyframe = Keyframe(
+                self.optics, self.matches[frame], self.head.spins[frame], self.poses.get(frame)
+            )
+            self._fits[frame] = keyframe
+        return keyframe
+
+    def place(self, video_time_ms: Array, rays: Array) -> Placed:
+        """Carry finite camera rays, each at its own time, into the located frames on either side, and from
+        those onto the panorama. The error grows with the way they were carried and with any disagreement."""
+        order = np.argsort(video_time_ms, kind="stable")
+        times_ms, head, frames = video_time_ms[order], self.head, self.located_frames
+        stable, drifts_deg2 = head.stabilised(times_ms, rays[order]), head.drift_at(times_ms)
+        following = np.searchsorted(head.times_ms[frames], times_ms)
+        guesses = np.zeros((len(times_ms), 2 * SIDE_KEYFRAMES, 3))
+        variances = np.full(guesses.shape[:2], np.inf)
+        reach = np.arange(len(frames))[:, None] + (1 - SIDE_KEYFRAMES, 1 + SIDE_KEYFRAMES)
+        for rank, (first, stop) in enumerate(np.searchsorted(following, reach).tolist()):
+            if first < stop:
+                frame, rows = int(frames[rank]), np.arange(first, stop)
+                slots = rank - following[rows] + SIDE_KEYFRAMES
+                local = stable[first:stop] @ head.orientations[frame]
+                guesses[rows, slots], variance = self.keyframe(frame).directions_and_variance(local)
+                variances[rows, slots] = variance + np.abs(drifts_deg2[first:stop] - head.drifts_deg2[frame])
+        directions, variance = _combined(guesses, variances + FLOOR_DEG2)
+
+        sides = frames[np.clip([following - 1, following], 0, len(frames) - 1)]
+        close = np.abs(head.times_ms[sides] - times_ms) <= MATCHED_WITHIN_MS
+        matched = (close & (np.abs(head.drifts_deg2[sides] - drifts_deg2) < 1)).any(axis=0)
+        error_deg, back = np.sqrt(variance + head.unseen_deg2(times_ms)), np.argsort(order)
+        pano_px = self.optics.shown_px(directions, self._columns_px[np.maximum(following - 1, 0)])
+        return Placed(directions[back], pano_px[back], error_deg[back], matched[back])
+
+    @cached_property
+    def _columns_px(self) -> Array:
+        return np.array([self.matches[frame].x_px for frame in self.located_frames.tolist()])
+
+    def to_panorama(self, video_time_ms: Array | float, frame_px: Array) -> Array:
+        """The best guess at where points of the video, shape (n, 2), lie on the panorama."""
+        frame_px = np.atleast_2d(frame_px)
+        times_ms = np.broadcast_to(np.asarray(video_time_ms, float), len(frame_px))
+        return self.place(times_ms, self.optics.camera.to_rays(frame_px)).pano_px
+
+    def to_frame(self, video_time_ms: Array | float, pano_px: Array) -> Array:
+        """The inverse of `to_panorama`; NaN behind the camera."""
+        targets = self.scene.to_directions(np.atleast_2d(pano_px))
+        times_ms = np.broadcast_to(np.asarray(video_time_ms, float), len(targets))
+        inverse = np.linalg.inv(self.pose_at(times_ms))
+        rays = normalised(rotated(inverse, targets))
+        for _ in range(5):
+            rays = normalised(rays + rotated(inverse, targets - self.place(times_ms, rays).directions))
+        return self.optics.camera.to_pixels(rays)
+
+    def pose_at(self, video_time_ms: Array) -> Array:
+        """Roughly the matrix from camera rays to directions, from the best-connected located frame."""
+        drifts_deg2 = self.head.drifts_deg2[self.located_frames]
+        nearest = np.searchsorted((drifts_deg2[1:] + drifts_deg2[:-1]) / 2, self.head.drift_at(video_time_ms))
+        frames = self.located_frames[nearest]
+        poses = np.array([self.keyframe(frame).pose for frame in frames.tolist()]).reshape(-1, 3, 3)
+        return poses @ self.head.orientations[frames].swapaxes(1, 2) @ self.head.orientation_at(video_time_ms)
+
+    def save(self, path: Path) -> None:
+        located = [self.matches[frame] for frame in self.located_frames.tolist()]
+        facts = {"version": TRACK_VERSION, "optics": asdict(self.optics), "notes": self.notes}
+        with replacing(path) as draft, draft.open("wb") as file:
+            np.savez(
+                file,
+                facts=json.dumps(facts),
+                head=np.column_stack([self.head.times_ms, self.head.turns, self.head.variances_deg2]),
+                frames=np.repeat(self.located_frames, [len(matches) for matches in located]),
+                matches=np.concatenate(
+                    [np.column_stack([m.frame_px, m.pano_px, m.noise_px]) for m in located]
+                ),
+            )
+
+    @classmethod
+    def load(cls, path: Path) -> "Track":
+        try:
+            with np.load(path) as stored:
+                facts, head = json.loads(str(stored["facts"])), stored["head"]
+                frames, firsts = np.unique(stored["frames"], return_index=True)
+                blocks = np.split(stored["matches"], firsts[1:])
+            if facts["version"] != TRACK_VERSION:
+                raise ValueError("another version of etgtools wrote it")
+        except (ValueError, KeyError, EOFError, BadZipFile) as error:
+            raise InputError(f"{path}: not a usable track ({error}); map the recording again") from error
+        parts = facts["optics"]
+        camera, parallax = (
+            {key: tuple(value) if isinstance(value, list) else value for key, value in parts[name].items()}
+            for name in ("camera", "parallax")
+        )
+        optics = Optics(Camera(**camera), Scene(**parts["scene"]), parts["readout_ms"], Parallax(**parallax))
+        matches = [Matches(block[:, :2], block[:, 2:4], block[:, 4]) for block in blocks]
+        motion = HeadMotion(head[:, 0], head[:, 1:4], head[:, 4])
+        return cls(optics, motion, dict(zip(frames.tolist(), matches, strict=True)), facts["notes"])
+
+
+def _combined(guesses: Array, variances: Array) -> tuple[Array, Array]:
+    """The weighted mean of each ray's guesses, and its variance. The first half are from earlier frames."""
+    # Guesses from one side share the way that they were carried, so together they count as their best.
+    sides = (1 / variances).reshape(len(variances), 2, SIDE_KEYFRAMES)
+    best = sides.max(axis=2, keepdims=True)
+    weights = (best * sides / np.maximum(sides.sum(axis=2, keepdims=True), 1e-300)).reshape(variances.shape)
+    total = weights.sum(axis=1)
+    directions = normalised(np.einsum("nk,nki->ni", weights, guesses))
+    scatter_deg2 = (weights * angle_between_deg(guesses, directions[:, None]) ** 2).sum(axis=1) / total
+    return directions, 1 / total + scatter_deg2
