@@ -1,5 +1,199 @@
 """Commands that learn a gaze model and simulate observers."""
 
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
 import typer
 
+from etgtools.cli.analyses import FixationsArgument, LocationOption
+from etgtools.cli.maps import ImageArgument, TextModelOption
+from etgtools.cli.options import OutputOption, ProjectionOption, SeedOption, WidthDegOption, progress_bar
+
+if TYPE_CHECKING:
+    from gazemodel.learning import GazeModel
+    from gazemodel.simulation import SimulationSettings
+
 app = typer.Typer()
+
+ModelOption = Annotated[Path | None, typer.Option(help="A model file from `etg learn` or `etg fit`.")]
+MaskOption = Annotated[
+    Path | None, typer.Option(help="The true text, white on black: an oracle. Without it, text is detected.")
+]
+TaskOption = Annotated[Literal["search", "free"], typer.Option(help="Search for text, or view freely.")]
+WithoutOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="LEVEL",
+        help="Switch off foveation, saliency, objects, proto-objects, value, feeding or inhibition. Repeatable.",
+    ),
+]
+StartOption = Annotated[
+    tuple[float, float] | None,
+    typer.Option(metavar="X Y", help="Where gaze starts. [default: the centre; on a full turn, any heading]"),
+]
+WholeViewOption = Annotated[
+    bool,
+    typer.Option("--whole-view", help="See all of a panorama at once, not 60x46 degrees round the gaze."),
+]
+
+
+@app.command()
+def learn(
+    fixations: FixationsArgument,
+    panorama: Annotated[Path, typer.Option(help="The panorama or flat picture that they lie on.")],
+    output: OutputOption,
+    location: LocationOption = None,
+    projection: ProjectionOption = None,
+    width_deg: WidthDegOption = None,
+) -> None:
+    """Learn the amplitudes and directions of short and long saccades."""
+    from etgtools.cli.analysis_files import Place, naming
+    from etgtools.files.models import write_model
+    from etgtools.files.writing import refuse_overwriting
+    from gazemodel.learning import learn_model
+
+    refuse_overwriting(output, *fixations, panorama)
+    place = Place.of(panorama, fixations, projection, width_deg, needs_degrees=True)
+    table = place.fixations(fixations, location)
+    with naming(fixations[0]):
+        model = learn_model(table, place.scene)
+    write_model(output, model)
+    _describe(output, model)
+
+
+@app.command()
+def fit(
+    fixations: Annotated[list[Path], typer.Argument(help="Tables of the fixations.")],
+    panorama: Annotated[Path, typer.Option(help="Their picture, or a folder of pictures named by location.")],
+    output: OutputOption,
+    mask: Annotated[
+        Path | None, typer.Option(help="Its text mask, or a folder of masks named by location.")
+    ] = None,
+    text_model: TextModelOption = None,
+    location: LocationOption = None,
+    seed: SeedOption = 0,
+    projection: ProjectionOption = None,
+    width_deg: WidthDegOption = None,
+) -> None:
+    """Learn as `learn` does, and fit the fitted variant too: what draws the eye, and for how long."""
+    from etgtools.cli.analysis_files import naming
+    from etgtools.cli.model_files import find_places, prepared_place
+    from etgtools.files.models import write_model
+    from etgtools.files.writing import refuse_overwriting
+    from gazemodel.simulation import Location, fit_model
+
+    found = find_places(fixations, panorama, mask, location, projection, width_deg)
+    refuse_overwriting(
+        output, *fixations, text_model, *(path for place, own, _ in found for path in (place.image, own))
+    )
+    locations: list[Location] = []
+    with progress_bar("Fitting") as show:
+        for place, own_mask, table in found:
+            prepared = prepared_place(place, own_mask, text_model, always_detect=True)
+            locations.append(Location(place.image.stem, prepared, table))
+            show(len(locations) / len(found) / 2)
+        with naming(fixations[0]):
+            model = fit_model(locations, seed=seed)
+    write_model(output, model)
+    _describe(output, model)
+    for source, preferences in model.fitted.items():
+        weights = ", ".join(f"{cue} {weight:.2f}" for cue, weight in preferences.weights.items())
+        typer.echo(f"  weights with the {source}: {weights}")
+
+
+@app.command()
+def simulate(
+    image: ImageArgument,
+    output: OutputOption,
+    model: ModelOption = None,
+    mask: MaskOption = None,
+    task: TaskOption = "free",
+    observers: Annotated[int, typer.Option("--observers", "-n", min=1, help="How many to simulate.")] = 14,
+    fixations: Annotated[int, typer.Option(min=1, help="How many each one makes.")] = 30,
+    variant: Annotated[
+        Literal["thesis", "fitted", "itti-koch"] | None,
+        typer.Option(help="[default: fitted for a model from `etg fit` and for free viewing with no model]"),
+    ] = None,
+    without: WithoutOption = None,
+    start: StartOption = None,
+    whole_view: WholeViewOption = False,
+    text_model: TextModelOption = None,
+    seed: SeedOption = 0,
+    projection: ProjectionOption = None,
+    width_deg: WidthDegOption = None,
+) -> None:
+    """Simulate observers on a picture, and write their fixations."""
+    from etgtools.cli.model_files import picture_place, prepared_place
+    from etgtools.files.models import read_model
+    from etgtools.files.writing import refuse_overwriting, write_table
+    from gazemodel.simulation import simulator
+
+    refuse_overwriting(output, image, model, mask, text_model)
+    simulator.check_counts(observers, fixations)
+    settings = _settings(without, whole_view)
+    parameters, variant = simulator.chosen_model(read_model(model) if model else None, task, variant)
+    prepared = prepared_place(picture_place(image, model, projection, width_deg), mask, text_model)
+    with progress_bar("Simulating") as show:
+        table = simulator.simulate(
+            prepared, parameters, observers, fixations, task, seed, variant, None, start, settings, show
+        )
+    table.insert(0, "location", image.stem)
+    write_table(output, table, decimals=2)
+    fed = "fed the true mask (an oracle)" if mask else "fed by the text detector"
+    by = {
+        "thesis": f"the thesis's model, task {task}, {fed}",
+        "fitted": f"the fitted variant, doing as the people it was fitted to, {fed}",
+        "itti-koch": "the Itti-Koch control, which is the same for all",
+    }
+    typer.echo(f"{output}: {observers} observers of {fixations} fixations by {by[variant]}")
+
+
+@app.command()
+def draw_step(
+    image: ImageArgument,
+    output: OutputOption,
+    model: ModelOption = None,
+    mask: MaskOption = None,
+    task: TaskOption = "search",
+    step: Annotated[int, typer.Option(min=1, max=1000, help="Which shift of gaze to draw.")] = 1,
+    without: WithoutOption = None,
+    start: StartOption = None,
+    whole_view: WholeViewOption = False,
+    text_model: TextModelOption = None,
+    seed: SeedOption = 0,
+    projection: ProjectionOption = None,
+    width_deg: WidthDegOption = None,
+) -> None:
+    """Draw one step of the thesis's model, level by level."""
+    from etgtools.cli.maps import _check_figure_name
+    from etgtools.cli.model_files import picture_place, prepared_place
+    from etgtools.files.images import read_image
+    from etgtools.files.models import read_model
+    from etgtools.files.writing import refuse_overwriting
+    from etgtools.report.model_step import step_figure
+    from etgtools.report.style import save_figure
+    from gazemodel.simulation import trace_step
+
+    refuse_overwriting(output, image, model, mask, text_model)
+    _check_figure_name(output)
+    settings, parameters = _settings(without, whole_view), read_model(model) if model else None
+    prepared = prepared_place(picture_place(image, model, projection, width_deg), mask, text_model)
+    trace = trace_step(prepared, parameters, task, step, seed, start, settings)
+    save_figure(step_figure(read_image(image, max_width_px=4000), trace), output)
+    typer.echo(f"{output}: step {step}")
+
+
+def _settings(without: list[str] | None, whole_view: bool) -> "SimulationSettings":
+    from gazemodel.simulation.settings import CAMERA_VIEW_DEG, SimulationSettings
+
+    levels = tuple(level.lower() for level in without or [])
+    return SimulationSettings(levels, view_deg=None if whole_view else CAMERA_VIEW_DEG)
+
+
+def _describe(output: Path, model: "GazeModel") -> None:
+    typer.echo(f"{output}: saccades are short up to {model.threshold_deg:.2f} degrees")
+    for name, law in (("short", model.short), ("long", model.long)):
+        typer.echo(
+            f"  {law.saccade_count} {name}: alpha {law.alpha:.2f}, beta {law.beta:.2f}, "
+            f"gamma {law.gamma_deg:.2f} and delta {law.delta_deg:.2f} degrees"
+        )

@@ -1,0 +1,31 @@
+"""A place with the people who viewed it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from gazemodel.arrays import Array
+from gazemodel.learning.shifts import mapped_points_px, scanpath_numbers
+from gazemodel.scene import Scene
+from gazemodel.simulation.prepared import PreparedScene
+from gazemodel.simulation.walk import default_starts
+
+
+@dataclass(frozen=True, eq=False)
+class Location:
+    """`fixations` are in viewing order, with the unmapped ones kept."""
+
+    name: str
+    prepared: PreparedScene
+    fixations: pd.DataFrame
+
+
+def starts_like(fixations: pd.DataFrame, scene: Scene, count: int, rng: np.random.Generator) -> Array:
+    """Where observers set out: a flat picture's centre, or where these people first looked on a panorama."""
+    if scene.is_flat:
+        return default_starts(scene, count, rng)
+    points_px = mapped_points_px(fixations)
+    placed = scene.contains(points_px)
+    _, firsts = np.unique(scanpath_numbers(fixations)[placed], return_index=True)
+    return rng.choice(points_px[placed][firsts], count) if firsts.size else default_starts(scene, count, rng)

@@ -1,0 +1,93 @@
+"""Draw the amplitudes and directions of candidate shifts (Clavelli 2014, equation 3.14 and 5.4.1)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gazemodel.arrays import Array
+from gazemodel.learning import GazeModel, Preferences, ShiftLaw
+from gazemodel.learning.directions import BIN_WIDTH_RAD, DIRECTION_BINS
+from gazemodel.learning.model import LARGEST_AMPLITUDE_DEG
+
+FEED, FLY = 0, 1
+QUANTILES = 1024
+CHANCES = (np.arange(QUANTILES) + 0.5) / QUANTILES
+BEARING_CHANCES = np.linspace(1e-9, 1 - 1e-9, 257)
+
+
+@dataclass(frozen=True, eq=False)
+class Motor:
+    """Quantile tables of several models, so that observers of all of them can step together.
+
+    `amplitudes_deg` is indexed by model, state and quantile; `bearings_rad` by model, state, previous
+    direction bin and quantile, where one more row serves the first shift.
+    """
+
+    amplitudes_deg: Array
+    bearings_rad: Array
+
+    @classmethod
+    def of_models(cls, models: Sequence[GazeModel]) -> "Motor":
+        laws = [(model.short, model.long) for model in models]
+        amplitudes = [[_stable_quantiles(law) for law in pair] for pair in laws]
+        return cls._built(amplitudes, np.array([[law.transitions for law in pair] for pair in laws]))
+
+    @classmethod
+    def of_preferences(cls, fits: Sequence[Preferences]) -> "Motor":
+        bins = np.arange(DIRECTION_BINS)
+        turns = (bins - bins[:, None]) % DIRECTION_BINS
+        transitions = np.array([fit.direction_shares[:, None] * fit.turn_shares[turns] for fit in fits])
+        return cls._built([_histogram_quantiles(fit) for fit in fits], transitions)
+
+    @classmethod
+    def _built(cls, amplitudes_deg: Sequence, transitions: Array) -> "Motor":
+        transitions = transitions / transitions.sum(axis=-1, keepdims=True)
+        rows = np.concatenate([transitions, transitions.mean(axis=-2, keepdims=True)], axis=-2)
+        # Each row sums to 1, so one running sum serves them all.
+        numbers = np.arange(rows.size // DIRECTION_BINS)[:, None]
+        running = np.append(0, np.cumsum(rows))
+        bins = (
+            np.interp(numbers + BEARING_CHANCES, running, np.arange(len(running))) - numbers * DIRECTION_BINS
+        )
+        bearings_rad = ((bins - 0.5) * BIN_WIDTH_RAD).reshape(*rows.shape[:-1], -1)
+        return cls(np.array(amplitudes_deg, np.float32), bearings_rad.astype(np.float32))
+
+    def draw(
+        self, models: Array, states: Array, previous_bins: Array, count: int, rng: np.random.Generator
+    ) -> tuple[Array, Array]:
+        """Amplitudes and bearings of shape (observers, count). `states` has one column, or `count`."""
+        laws, shape = 2 * models[:, None] + states, (len(models), count)
+        rows = laws * (DIRECTION_BINS + 1) + previous_bins[:, None] % (DIRECTION_BINS + 1)
+        return _drawn(self.amplitudes_deg, laws, shape, rng), _drawn(self.bearings_rad, rows, shape, rng)
+
+
+def short_candidate_share(fit: Preferences) -> float:
+    shares = fit.amplitude_shares
+    return float(shares[: len(shares) // 2].sum() / shares.sum())
+
+
+def _drawn(quantiles: Array, rows: Array, shape: tuple[int, int], rng: np.random.Generator) -> Array:
+    places = rng.random(shape, np.float32) * np.float32(quantiles.shape[-1] - 1.001)
+    whole = np.floor(places)
+    cells = whole.astype(np.intp) + rows * quantiles.shape[-1]
+    below = quantiles.take(cells)
+    return below + (places - whole) * (quantiles.take(cells + 1) - below)
+
+
+def _stable_quantiles(law: ShiftLaw) -> Array:
+    """Of the law between 0 and 180 degrees, which is the same as redrawing what falls outside."""
+    ends = np.arcsinh((np.array([0, LARGEST_AMPLITUDE_DEG]) - law.delta_deg) / law.gamma_deg)
+    edges_deg = law.delta_deg + law.gamma_deg * np.sinh(np.linspace(ends[0], ends[1], 513))
+    return _quantiles(
+        edges_deg, (law.density((edges_deg[1:] + edges_deg[:-1]) / 2) + 1e-15) * np.diff(edges_deg)
+    )
+
+
+def _histogram_quantiles(fit: Preferences) -> list[Array]:
+    half, edges_deg, shares = len(fit.amplitude_shares) // 2, fit.amplitude_edges_deg, fit.amplitude_shares
+    return [_quantiles(edges_deg[: half + 1], shares[:half]), _quantiles(edges_deg[half:], shares[half:])]
+
+
+def _quantiles(edges: Array, shares: Array) -> Array:
+    return np.interp(CHANCES * shares.sum(), np.append(0, np.cumsum(shares)), edges)

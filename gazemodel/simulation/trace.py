@@ -1,0 +1,69 @@
+"""One step of one observer, with every level laid open (Clavelli 2014, figure 3.3)."""
+
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from gazemodel.arrays import Array
+from gazemodel.learning import GazeModel, thesis_model
+from gazemodel.simulation.forager import Forager, foraging_walker
+from gazemodel.simulation.landscape import Landscape, survey
+from gazemodel.simulation.offsets import offsets_between
+from gazemodel.simulation.prepared import PreparedScene
+from gazemodel.simulation.settings import SimulationSettings, Task, task_named
+from gazemodel.simulation.simulator import alike_observers
+
+
+@dataclass(frozen=True, eq=False)
+class StepTrace:
+    """Names that end in `_deg` are offsets to the right of and above `gaze_px`.
+
+    `path_deg` runs from the start, through the gaze, to where this step lands. The patches are those that
+    count at this step, and the candidates those that land on the picture.
+    """
+
+    landscape: Landscape
+    settings: SimulationSettings
+    gaze_px: Array
+    is_feeding: bool
+    path_deg: Array
+    patch_centres_deg: Array
+    patch_covariances_deg2: Array
+    interest_points_deg: Array
+    candidates_deg: Array
+    expected_rewards: Array
+
+
+def trace_step(
+    prepared: PreparedScene,
+    model: GazeModel | None = None,
+    task: str | Task = "search",
+    step: int = 1,
+    seed: int = 0,
+    start_px: tuple[float, float] | None = None,
+    settings: SimulationSettings = SimulationSettings(),
+) -> StepTrace:
+    """Follow the observer that `simulate` gives for one observer and this seed, up to its shift `step`."""
+    models, rng, scene = [model or thesis_model()], np.random.default_rng(seed), prepared.scene
+    landscape = survey(prepared, task_named(task), prepared.best_text_source, settings)
+    observer = alike_observers(scene, 1, step, start_px, rng)
+    forager = Forager(landscape, models, settings, observer.models)
+    steps = list(islice(foraging_walker(landscape, models, settings).steps(observer, forager, rng), step))
+    path_px = np.concatenate([observer.starts_px, *(one.landing_px for one in steps)])
+    candidates, scores, _ = steps[-1]
+    patches, points_deg = np.empty(0, np.intp), np.empty((0, 2))
+    if (percept := forager.percept) and percept.seen.any():
+        patches, points_deg = percept.patches[percept.seen], percept.points_deg[0]
+    return StepTrace(
+        landscape,
+        settings,
+        path_px[-2],
+        bool(forager.stay[0]),
+        offsets_between(scene, path_px[-2], path_px),
+        offsets_between(scene, path_px[-2], landscape.patches.centres_px[patches]),
+        landscape.patches.covariances_deg2[patches],
+        points_deg,
+        candidates.offsets_deg[candidates.possible],
+        scores[candidates.possible],
+    )
