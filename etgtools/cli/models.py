@@ -24,7 +24,7 @@ WithoutOption = Annotated[
     list[str] | None,
     typer.Option(
         metavar="LEVEL",
-        help="Switch off foveation, saliency, objects, proto-objects, value, feeding or inhibition. Repeatable.",
+        help="Switch off foveation, saliency, objects, proto-objects, value, feeding or inhibition.",
     ),
 ]
 StartOption = Annotated[

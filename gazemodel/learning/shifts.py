@@ -57,10 +57,12 @@ def mapped_points_px(fixations: pd.DataFrame) -> Array:
 
 def scanpath_numbers(fixations: pd.DataFrame, columns: tuple[str, ...] = SCANPATH_COLUMNS) -> Array:
     """Number each row by its scanpath, in order of appearance."""
-    present = [name for name in columns if name in fixations]
-    if not present:
-        return np.zeros(len(fixations), np.intp)
-    return fixations.groupby(present, sort=False, dropna=False, observed=True).ngroup().to_numpy()
+    numbered = np.zeros(len(fixations), np.intp)
+    for name in columns:
+        if name in fixations:
+            codes, labels = fixations[name].array.factorize()
+            numbered = pd.factorize(numbered * (len(labels) + 1) + codes)[0]
+    return numbered
 
 
 def numbers(fixations: pd.DataFrame, column: str) -> Array:

@@ -76,7 +76,7 @@ class ComparisonSettings:
     folds: int = 5
     repeats: int = 4
     seed: int = 0
-    simulation: SimulationSettings = SimulationSettings()
+    simulation: SimulationSettings = field(default_factory=SimulationSettings)
     fit: FitSettings = QUICK_FIT
 
     def __post_init__(self) -> None:
@@ -91,7 +91,7 @@ class ComparisonSettings:
 
 @dataclass(frozen=True, eq=False)
 class Fold:
-    """What was learned over all locations without the `held_out` people; nothing where there was too little."""
+    """What was learned over all locations without the `held_out` people, where there was enough."""
 
     held_out: frozenset[str]
     generic: GazeModel | None = None
@@ -144,7 +144,7 @@ def learn_fold(
 def simulate_location(
     location: Location, folds: Sequence[Fold], settings: ComparisonSettings = ComparisonSettings()
 ) -> Comparison:
-    """Simulate each variant for every person here, or leave it out whole, so that all face the same people."""
+    """Simulate each variant for every person here or for none, so that all face the same people."""
     trials = _trials(location, folds, settings)
     if trials.empty:
         return Comparison(
@@ -205,7 +205,7 @@ class _StandIns:
         if lacks_generic or (
             variant.is_fitted and any(variant.text not in fold.fitted for fold in self.folds)
         ):
-            return f"{rule}, and the study's other participants made too few saccades ({FEWEST_SACCADES} are needed)"
+            return f"{rule}, and the study's other people made fewer than {FEWEST_SACCADES} saccades"
         return None
 
     def simulated(self, variant: Variant) -> pd.DataFrame:

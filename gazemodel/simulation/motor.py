@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
 from gazemodel.arrays import Array
-from gazemodel.learning import GazeModel, Preferences, ShiftLaw
+from gazemodel.learning import GazeModel, Preferences, StableLaw
 from gazemodel.learning.directions import BIN_WIDTH_RAD, DIRECTION_BINS
 from gazemodel.learning.model import LARGEST_AMPLITUDE_DEG
 
@@ -30,7 +31,10 @@ class Motor:
     @classmethod
     def of_models(cls, models: Sequence[GazeModel]) -> "Motor":
         laws = [(model.short, model.long) for model in models]
-        amplitudes = [[_stable_quantiles(law) for law in pair] for pair in laws]
+        amplitudes = [
+            [_stable_quantiles(law.alpha, law.beta, law.gamma_deg, law.delta_deg) for law in pair]
+            for pair in laws
+        ]
         return cls._built(amplitudes, np.array([[law.transitions for law in pair] for pair in laws]))
 
     @classmethod
@@ -75,8 +79,10 @@ def _drawn(quantiles: Array, rows: Array, shape: tuple[int, int], rng: np.random
     return below + (places - whole) * (quantiles.take(cells + 1) - below)
 
 
-def _stable_quantiles(law: ShiftLaw) -> Array:
+@lru_cache(maxsize=64)  # The variants of a comparison share their laws.
+def _stable_quantiles(*parameters: float) -> Array:
     """Of the law between 0 and 180 degrees, which is the same as redrawing what falls outside."""
+    law = StableLaw(*parameters)
     ends = np.arcsinh((np.array([0, LARGEST_AMPLITUDE_DEG]) - law.delta_deg) / law.gamma_deg)
     edges_deg = law.delta_deg + law.gamma_deg * np.sinh(np.linspace(ends[0], ends[1], 513))
     return _quantiles(

@@ -44,7 +44,7 @@ class Variant:
         return self.code.startswith("fitted")
 
     def model(self, generic: GazeModel | None, specific: GazeModel | None) -> GazeModel:
-        """Put together the amplitudes and the angles that the code names; a model it does not use may be None."""
+        """Join the amplitudes and the angles that the code names. An unused model may be None."""
         models = {code: model for code, model in (("G", generic), ("S", specific)) if model}
         base, angles = models[self.amplitudes], None if self.angles == "U" else models[self.angles]
         return replace(
