@@ -69,7 +69,8 @@ def event_settings(
         _help("How to find fixations (dispersion); vendor takes those in the export."),
     ] = None,
     min_fixation_ms: Annotated[float | None, _help("The shortest fixation.")] = None,
-    dispersion_deg: Annotated[float | None, _help("A fixed limit for dispersion or begaze.")] = None,
+    dispersion_deg: Annotated[float | None, _help("A fixation's greatest x range plus y range.")] = None,
+    dispersion_px: Annotated[float | None, _help("The same in pixels, for begaze.")] = None,
     velocity_deg_s: Annotated[float | None, _help("A fixed limit for velocity.")] = None,
     merge_deg: Annotated[float | None, _help("Join neighbouring fixations that are this close.")] = None,
 ) -> "EventSettings":

@@ -1,11 +1,20 @@
 """From gaze in degrees to a table of events. The methods only propose fixations; the rest is shared."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
+from etgtools.events import begaze, dispersion, velocity
 from etgtools.events.settings import EventSettings
+from etgtools.events.spans import long_enough, merged, split_at_gaps
 from etgtools.events.table import event_table
-from etgtools.events.trace import Trace, runs
+from etgtools.events.trace import Trace, spans_of
+from gazemodel.arrays import Array
+from gazemodel.errors import InputError
+
+# Each has `find_fixations(trace, settings, least_ms)` and its own `MIN_FIXATION_MS`.
+METHODS = {"dispersion": dispersion, "begaze": begaze, "velocity": velocity}
 
 
 def detect_events(
@@ -14,10 +23,35 @@ def detect_events(
     """Find the events in `time_ms, x_deg, y_deg` and, optionally, `blink`. Lost samples have no position.
 
     Returns `kind, start_ms, end_ms, duration_ms, x_deg, y_deg, amplitude_deg, after_gap` in time order.
+    A blink or a loss ends a fixation, and no saccade crosses it. The `vendor` method takes its fixations
+    from `vendor_events`, a recording's `events`.
     """
     trace = Trace.of(gaze)
-    speed = np.abs(np.diff(trace.path)) / max(trace.period_ms, 1e-9) * 1000
-    spans = runs(trace.seen, trace.joined & (speed < 40))
-    t = trace.time_ms
-    spans = spans[t[spans[:, 1]] - t[spans[:, 0]] + trace.period_ms >= 60]
-    return event_table(gaze, trace, spans)
+    if settings.method == "vendor":
+        least_ms, spans = settings.min_fixation_ms or 0.0, _vendor_spans(trace, vendor_events)
+    else:
+        method = METHODS[settings.method]
+        least_ms, spans = settings.min_fixation_ms or method.MIN_FIXATION_MS, np.empty((0, 2), int)
+        if trace.period_ms and trace.joined.any():
+            spans = method.find_fixations(
+                _in_pixels(trace, gaze) if settings.dispersion_px else trace, settings, least_ms
+            )
+    spans = split_at_gaps(trace, spans)
+    if merge_deg := settings.merge_deg:
+        spans = merged(trace, spans, lambda shift, _: np.abs(shift) < merge_deg)
+    return event_table(gaze, trace, long_enough(trace, spans, least_ms))
+
+
+def _vendor_spans(trace: Trace, events: pd.DataFrame | None) -> Array:
+    if events is None:
+        raise InputError("this export has no events of its own; choose another --method than vendor")
+    spans = spans_of(events[events["kind"] == "fixation"], trace.time_ms)
+    return spans[spans[:, 1] >= spans[:, 0]]
+
+
+def _in_pixels(trace: Trace, gaze: pd.DataFrame) -> Trace:
+    if "x_px" not in gaze or "y_px" not in gaze:
+        raise InputError("this gaze has no pixels, so --dispersion-px cannot apply; use --dispersion-deg")
+    return replace(
+        trace, path=np.nan_to_num(gaze["x_px"].to_numpy(float) + 1j * gaze["y_px"].to_numpy(float))
+    )

@@ -13,21 +13,24 @@ Method = Literal["dispersion", "begaze", "velocity", "vendor"]
 class EventSettings:
     """A limit left at None is the method's own.
 
-    `dispersion_deg` fixes the limit of the `dispersion` and `begaze` methods, and `velocity_deg_s` that
-    of `velocity`. Neighbouring fixations less than `merge_deg` apart become one, though never across a
+    `dispersion_deg` is the most that a fixation's x range and y range may add up to, in the `dispersion` and
+    `begaze` methods; `dispersion_px` is the same for `begaze` in the recording's own pixels. `velocity_deg_s`
+    fixes the threshold of `velocity`.
+    Neighbouring fixations less than `merge_deg` apart become one, though never across a
     blink or loss. The `vendor` method takes the fixations that came with the export.
     """
 
     method: Method = "dispersion"
     min_fixation_ms: float | None = None
     dispersion_deg: float | None = None
+    dispersion_px: float | None = None
     velocity_deg_s: float | None = None
     merge_deg: float | None = None
 
     def __post_init__(self) -> None:
         if self.method not in get_args(Method):
             raise InputError(f"there is no method {self.method!r}; choose from {', '.join(get_args(Method))}")
-        for name in ("min_fixation_ms", "dispersion_deg", "velocity_deg_s", "merge_deg"):
+        for name in ("min_fixation_ms", "dispersion_deg", "dispersion_px", "velocity_deg_s", "merge_deg"):
             value = getattr(self, name)
             if value is not None and not (
                 isfinite(value) and (value > 0 or (value == 0 and name == "merge_deg"))
@@ -35,9 +38,12 @@ class EventSettings:
                 raise InputError(f"{name} is {value}; give a positive number")
         for name, methods in (
             ("dispersion_deg", ("dispersion", "begaze")),
+            ("dispersion_px", ("begaze",)),
             ("velocity_deg_s", ("velocity",)),
         ):
             if getattr(self, name) is not None and self.method not in methods:
                 raise InputError(
                     f"the {self.method} method has no {name}; leave it out, or use {methods[-1]}"
                 )
+        if self.dispersion_deg and self.dispersion_px:
+            raise InputError("both dispersion_deg and dispersion_px are set; give one of them")

@@ -11,11 +11,10 @@ from gazemodel.scene.sphere import angle_between_deg, from_yaw_pitch
 def event_table(gaze: pd.DataFrame, trace: Trace, fixations: Array) -> pd.DataFrame:
     """`fixations` holds the first and the last sample of each, shape (n, 2)."""
     time_ms, (first, last) = trace.time_ms, fixations.T
-    gaps_before = np.concatenate([[0], np.cumsum(~trace.joined)])
-    linked = gaps_before[last[:-1]] == gaps_before[first[1:]]
+    linked = trace.unbroken(last[:-1], first[1:])
     x_deg, y_deg = _centres(gaze, trace, fixations)
     directions = from_yaw_pitch(np.radians(x_deg), np.radians(y_deg))
-    after_gap = np.diff(gaps_before[first], prepend=0) > 0
+    after_gap = np.diff(trace.gaps_before[first], prepend=0) > 0
     amplitude_deg = angle_between_deg(directions[:-1], directions[1:])[linked]
 
     blink = blinks_of(gaze)

@@ -1,6 +1,7 @@
 """Gaze as the detectors see it: arrays in which distances are degrees, and gaps are marked."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from gazemodel.errors import InputError
 # longer than both of these is a gap.
 GAP_MS = 50
 GAP_PERIODS = 2.5
+ROUNDING_MS = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +52,28 @@ class Trace:
         """How many samples, at least one, last about this long."""
         return max(1, round(duration_ms / self.period_ms)) if self.period_ms else 1
 
+    def last_at_least(self, first: Array, last: Array, duration_ms: float) -> Array:
+        """Whether these spans are that long. A sample stands for one period."""
+        return self.time_ms[last] - self.time_ms[first] + self.period_ms >= duration_ms - ROUNDING_MS
+
+    def unbroken(self, one: Array, other: Array) -> Array:
+        """Whether no gap lies between these samples."""
+        return self.gaps_before[one] == self.gaps_before[other]
+
+    @cached_property
+    def gaps_before(self) -> Array:
+        return np.concatenate([[0], np.cumsum(~self.joined)])
+
+    def binned(self, size: int) -> tuple["Trace", Array]:
+        """The means of `size` samples at a time within each stretch, and the first and last sample of each."""
+        stretches = self.stretches()
+        first, stop = spread_out(stretches, size)
+        bins = np.column_stack([first, np.minimum(first + size - 1, stop)])
+        joined, seen = stop[:-1] == stop[1:], np.ones(len(bins), bool)
+        return Trace(
+            self.time_ms[first], means(self.path, bins), seen, joined, ~joined, self.period_ms * size
+        ), bins
+
     def stretches(self) -> Array:
         """The first and last sample of each stretch without a gap, shape (n, 2)."""
         return runs(self.seen, self.joined)
@@ -72,6 +96,13 @@ def spans_of(events: pd.DataFrame, time_ms: Array) -> Array:
     """The first and last sample within each event, shape (n, 2). Saved times may have been rounded."""
     first = np.searchsorted(time_ms, events["start_ms"].to_numpy() - 1e-4)
     return np.column_stack([first, np.searchsorted(time_ms, events["end_ms"].to_numpy() + 1e-4) - 1])
+
+
+def spread_out(spans: Array, step: int = 1) -> tuple[Array, Array]:
+    """Every `step`th sample of each span, and with each the last sample of its span."""
+    counts = (spans[:, 1] - spans[:, 0]) // step + 1
+    within = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
+    return np.repeat(spans[:, 0], counts) + step * within, np.repeat(spans[:, 1], counts)
 
 
 def means(values: Array, spans: Array) -> Array:
