@@ -17,10 +17,12 @@ from gazemodel.scoring.scanpaths import MULTIMATCH, Scanpaths, compare_pairs, mu
 SCENE = Scene(800, 600, "flat", 33)
 SCANPATHS_BY_LENGTH = {10: 40, 30: 20, 100: 10, 1000: 2}
 PEER = """
-import json, sys, time, numpy, multimatch_gaze
-paths = [numpy.rec.fromarrays(numpy.array(p).T, names="start_x,start_y,duration") for p in json.load(sys.stdin)]
+import json, sys, time, numpy
+from multimatch_gaze import docomparison
+names = "start_x,start_y,duration"
+paths = [numpy.rec.fromarrays(numpy.array(p).T, names=names) for p in json.load(sys.stdin)]
 start = time.process_time()
-found = [multimatch_gaze.docomparison(a, b, screensize=[800, 600]) for a in paths for b in paths if a is not b]
+found = [docomparison(a, b, screensize=[800, 600]) for a in paths for b in paths if a is not b]
 json.dump([time.process_time() - start, numpy.array(found).tolist()], sys.stdout)
 """
 

@@ -163,16 +163,20 @@ def search(
 ) -> None:
     """Split search times at the first fixation on the target, and compare conditions."""
     from etgtools.cli.analysis_files import Place, naming, read_trials, write_results
+    from gazemodel.errors import InputError
     from gazemodel.scoring.search import SearchSettings, analyse_search, search_trials
 
     settings = SearchSettings(margin_deg, max_reaction_ms, skip_first_trial)
     place = Place.of(panorama, fixations, projection, width_deg, needs_degrees=margin_deg > 0)
     table, shapes = place.fixations(fixations, location), place.regions(region_file)
-    declared = read_trials(trials, location) if trials else None
-    if target is not None:
-        (table if declared is None else declared)["target"] = target
+    declared = read_trials(trials, location, target) if trials else None
     with naming(trials or fixations[0]):
-        tables = analyse_search(search_trials(table, declared, shapes, place.scene, settings), settings)
+        found = search_trials(
+            table.assign(target=target) if target else table, declared, shapes, place.scene, settings
+        )
+        if found.empty:
+            raise InputError("no trial has a target; give --target, or --trials")
+        tables = analyse_search(found, settings)
     for reason, count in tables["search_trials"]["excluded"].value_counts().items():
         typer.echo(f"Trials excluded, {reason}: {count}" if reason else f"Trials kept: {count}")
     write_results(output, tables, figures, [*fixations, region_file, panorama, trials])

@@ -142,11 +142,17 @@ def _at_location(name: Path | str, table: pd.DataFrame, location: str | None) ->
     return table
 
 
-def read_trials(path: Path, location: str | None) -> pd.DataFrame:
+def read_trials(path: Path, location: str | None, target: str | None) -> pd.DataFrame:
+    """Search trials. A blank among filled cells, as merged cells leave, is refused and not guessed."""
     text = [name for name in (*IDENTIFIERS, "target", "condition") if name != "trial"]
-    return _at_location(
-        path, read_table(path, numbers=["trial", "trial_start_ms", "response_ms"], text=text), location
-    )
+    trials = read_table(path, [] if target else ["target"], ["trial", "trial_start_ms", "response_ms"], text)
+    trials = _at_location(path, trials.assign(target=target) if target else trials, location)
+    for name, cells in trials.filter(["target", "condition", "trial_start_ms"]).items():
+        if cells.isna().any() and cells.notna().any():
+            raise InputError(
+                f"{path}: trial {cells.isna().idxmax() + 1} has no {name}; fill it in, or delete the row"
+            )
+    return trials
 
 
 def write_results(
@@ -161,7 +167,7 @@ def write_results(
     figures: dict[str, Callable[[], Figure]] = {}
     if with_figures:
         from etgtools.report.analysis_figures import analysis_figures
-        from etgtools.report.style import save_figure
+        from etgtools.report.style import save_for_print
 
         figures = {one.name: one.draw for one in analysis_figures(tables)} | dict(more_figures or {})
     for name in [f"{name}.csv" for name in tables] + [
@@ -171,10 +177,7 @@ def write_results(
     for name, table in tables.items():
         write_table(folder / f"{name}.csv", table)
     for name, draw in figures.items():
-        figure = draw()
-        for suffix in FIGURE_SUFFIXES:
-            save_figure(figure, folder / (name + suffix))
-            figure.set_layout_engine("none")  # The first format has settled the layout.
+        save_for_print(draw(), folder, name)
     typer.echo(
         f"{folder}: {', '.join(f'{name}.csv' for name in tables)}"
         + f" and {len(figures)} figures" * with_figures

@@ -127,13 +127,13 @@ def _coco(content: dict[str, Any], size_px: Size, image_name: str | None) -> Ite
                 f"give the picture the name that it has there, such as {named[0][0].name}"
             )
     _check_size(images[0].get("width"), images[0].get("height"), size_px)
-    names = {category["id"]: str(category["name"]) for category in content["categories"]}
+    names = {category["id"]: str(category["name"] or "") for category in content["categories"]}
     for annotation in content["annotations"]:
         if annotation["image_id"] != images[0]["id"]:
             continue
         name, outline = names[annotation["category_id"]], annotation.get("segmentation")
         if isinstance(outline, dict):
-            _check_size(*outline["size"][::-1], size_px)
+            _check_size(outline["size"][1], outline["size"][0], size_px)
             yield Region(name, runs=_coco_runs(outline["counts"], size_px))
             continue
         if not outline:

@@ -35,8 +35,7 @@ def distance_map_px(mask: Array, scene: Scene) -> Array:
 def nearest_labels(labels: Array, scene: Scene, points_px: Array, reach_deg: float) -> Array:
     """The label under each point, or else that of the nearest labelled pixel within reach, or else 0."""
     found = labels[scene.pixel_index(points_px)]
-    rows = np.flatnonzero(labels.any(axis=1)) if reach_deg > 0 else []
-    if not len(rows):
+    if reach_deg == 0 or not len(rows := np.flatnonzero(labels.any(axis=1))):
         return found
     from scipy.spatial import KDTree
 
@@ -75,7 +74,7 @@ def _angles_by_column(mask: Array, scene: Scene) -> Iterator[Array]:
     for gaps_px in _gaps_along_rows(mask, rows, 360 * scene.px_per_deg):
         ahead_by_column = level[rows] * np.cos(np.radians(gaps_px / scene.px_per_deg))
         for ahead in ahead_by_column:
-            corners, shares = rows[:1] * 0, np.array([scene.height_px])
+            corners, shares = np.array([0]), np.array([scene.height_px])
             if len(rows) > 1:
                 hull = isotonic_regression((ahead[:-1] - ahead[1:]) / drops, weights=drops)
                 corners = hull.blocks

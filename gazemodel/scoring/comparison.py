@@ -8,7 +8,6 @@ import pandas as pd
 
 from gazemodel.arrays import Array
 from gazemodel.errors import InputError
-from gazemodel.learning.shifts import saccades
 from gazemodel.scene import Scene
 from gazemodel.scoring.amplitudes import amplitude_distribution, amplitude_tests
 from gazemodel.scoring.detection_rates import scanpath_rates, summarise_rates
@@ -19,8 +18,6 @@ from gazemodel.scoring.trials import (
     Tables,
     check_mask,
     first_reason,
-    labels,
-    on_picture,
     with_overall,
 )
 
@@ -58,14 +55,8 @@ def compare_location(
     people = Scanpaths.of(sources[PEOPLE], scene, settings.scanpath_fixations)
     amplitudes, similarity = [], []
     for name, fixations in sources.items():
-        shifts, scored = saccades(fixations, scene), on_picture(fixations, scene)
-        shifts = shifts[scored[shifts["from_row"]] & scored[shifts["to_row"]]]
-        amplitudes.append(
-            labels(shifts, ["participant"]).assign(
-                source=name, amplitude_deg=shifts["amplitude_deg"].to_numpy()
-            )
-        )
         others = people if name == PEOPLE else Scanpaths.of(fixations, scene, settings.scanpath_fixations)
+        amplitudes.append(others.amplitudes.assign(source=name))
         pairs = _pair_up(people, others, settings.partners)
         measures = compare_pairs(people, others, pairs, scene, settings.radius_deg)
         means = measures.groupby(pairs[:, 0]).mean()

@@ -11,7 +11,15 @@ from gazemodel.learning.shifts import mapped_points_px, scanpath_numbers
 from gazemodel.scene import Scene
 from gazemodel.scene.runs import area_before, disc_runs, mask_runs, ranges, union
 from gazemodel.scoring.statistics import p_from_interval, summarise
-from gazemodel.scoring.trials import PEOPLE, first_reason, first_rows, first_scored, labels, with_overall
+from gazemodel.scoring.trials import (
+    PEOPLE,
+    first_reason,
+    first_rows,
+    first_scored,
+    labels,
+    on_picture,
+    with_overall,
+)
 
 
 class _Foveae:
@@ -40,10 +48,11 @@ def scanpath_rates(
     text_sums = np.append(0, np.cumsum(np.diff(area_before(text_edges, scene)) * is_text))
     text, tables, foveae = text_sums[-1], {}, {}
     for name, fixations in sources.items():
-        fixations = fixations[first_scored(fixations, scene, first)]
         scanpaths = scanpath_numbers(fixations)
-        table = labels(fixations.iloc[first_rows(scanpaths)], ["participant"])
-        runs, discs = disc_runs(mapped_points_px(fixations), radius_deg, scene)
+        rows = np.flatnonzero(first_scored(on_picture(fixations, scene), scanpaths, first))
+        scanpaths, _ = pd.factorize(scanpaths[rows])
+        table = labels(fixations.iloc[rows[first_rows(scanpaths)]], ["participant"])
+        runs, discs = disc_runs(mapped_points_px(fixations)[rows], radius_deg, scene)
         seen = foveae[name] = _Foveae(runs, scanpaths[discs], len(table), scene)
         covered = seen.sum_of(area_before(seen.runs, scene))
         on_text = seen.sum_of(np.interp(seen.runs, text_edges, text_sums))

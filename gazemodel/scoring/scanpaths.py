@@ -12,12 +12,19 @@ from gazemodel.arrays import Array
 from gazemodel.errors import InputError
 from gazemodel.learning.shifts import mapped_points_px, saccades, scanpath_numbers
 from gazemodel.scene import Scene
-from gazemodel.scoring.trials import durations_ms, first_rows, first_scored, labels, refuse_several_locations
+from gazemodel.scoring.trials import (
+    durations_ms,
+    first_rows,
+    first_scored,
+    labels,
+    on_picture,
+    refuse_several_locations,
+)
 
 MULTIMATCH = tuple(f"multimatch_{name}" for name in ("shape", "direction", "length", "position", "duration"))
 MEASURES = ("edit_distance", "dtw_deg", *MULTIMATCH)
 MAX_FIXATIONS = 2000
-BATCH_CELLS = 200_000
+BATCH_CELLS = 120_000
 # What is known of each saccade.
 X_PX, Y_PX, AMPLITUDE_DEG, BEARING_RAD, DURATION_MS = range(5)
 
@@ -41,11 +48,12 @@ class Padded(NamedTuple):
 
 
 class Scanpaths(NamedTuple):
-    """A table's scanpaths, ready to compare: their labels, fixations and saccades."""
+    """A table's scanpaths, ready to compare: their labels, first fixations and saccades, and all amplitudes."""
 
     labels: pd.DataFrame
     points: Padded
     shifts: Padded
+    amplitudes: pd.DataFrame
 
     @classmethod
     def of(cls, fixations: pd.DataFrame, scene: Scene, first: int = MAX_FIXATIONS) -> "Scanpaths":
@@ -53,20 +61,20 @@ class Scanpaths(NamedTuple):
         refuse_several_locations(fixations)
         _refuse_long(first)
         owners, points_px = scanpath_numbers(fixations), mapped_points_px(fixations)
-        kept, firsts = first_scored(fixations, scene, first), first_rows(owners)
-        shifts = saccades(fixations, scene)
-        starts = shifts["from_row"].to_numpy()
-        known = [
-            points_px[starts],
-            shifts["amplitude_deg"],
-            shifts["bearing_rad"],
-            durations_ms(fixations)[starts],
-        ]
-        joined = kept[starts] & kept[shifts["to_row"].to_numpy()]
+        scored, names = on_picture(fixations, scene), labels(fixations.iloc[first_rows(owners)])
+        kept, shifts = first_scored(scored, owners, first), saccades(fixations, scene)
+        shifts = shifts[scored[shifts["from_row"]] & scored[shifts["to_row"]]]
+        starts, ends = shifts["from_row"].to_numpy(), shifts["to_row"].to_numpy()
+        amplitude_deg = shifts["amplitude_deg"].to_numpy()
+        known = [points_px[starts], amplitude_deg, shifts["bearing_rad"], durations_ms(fixations)[starts]]
+        joined = kept[ends]
         return cls(
-            labels(fixations.iloc[firsts]),
-            Padded.of(points_px[kept], owners[kept], len(firsts)),
-            Padded.of(np.column_stack(known)[joined], owners[starts[joined]], len(firsts)),
+            names,
+            Padded.of(points_px[kept], owners[kept], len(names)),
+            Padded.of(np.column_stack(known)[joined], owners[starts[joined]], len(names)),
+            pd.DataFrame(
+                {"participant": names["participant"].array[owners[starts]], "amplitude_deg": amplitude_deg}
+            ),
         )
 
 
@@ -141,7 +149,7 @@ def _multimatch(a: Padded, b: Padded, scene: Scene) -> Array:
     return np.where(unknown, np.nan, 1 - medians).T
 
 
-def _cheapest_way(costs: Array, ends_a: Array, ends_b: Array) -> tuple[tuple[Array, Array, Array], Array]:
+def _cheapest_way(costs: Array, ends_a: Array, ends_b: Array) -> tuple[tuple[Array, ...], Array]:
     """The cheapest way from corner to corner of each pair's costs, by steps down, right or both.
 
     Returns an index into `costs` of shape (steps, pairs), and which of those steps are on the way.
@@ -156,12 +164,12 @@ def _cheapest_way(costs: Array, ends_a: Array, ends_b: Array) -> tuple[tuple[Arr
     ):
         np.add(np.minimum.accumulate(np.minimum(diagonal, up) + own), along, out=total)
     diagonal, up, left = totals[:-1, :-1], totals[:-1, 1:], totals[1:, :-1]
-    back = np.where(diagonal <= np.minimum(up, left), columns + 1, np.where(up <= left, columns, 1))
+    slanted, from_above = diagonal <= np.minimum(up, left), up <= left
+    back = (slanted | from_above) * np.int32(columns * pairs) + (slanted | ~from_above) * np.int32(pairs)
     back[0, 0] = 0
-    previous = np.arange(costs.size) - back.ravel() * pairs
-    cells = [((ends_a - 1) * columns + ends_b - 1) * pairs + np.arange(pairs)]
+    back, cells = back.ravel(), [((ends_a - 1) * columns + ends_b - 1) * pairs + np.arange(pairs)]
     for _ in range(rows + columns - 2):
-        cells.append(previous[cells[-1]])
+        cells.append(cells[-1] - back[cells[-1]])
     way = np.array(cells)
     on_way = np.ones(way.shape, bool)
     on_way[1:] = way[1:] != way[:-1]

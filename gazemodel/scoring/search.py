@@ -21,13 +21,16 @@ from gazemodel.scoring.trials import (
     durations_ms,
     ended_before,
     first_reason,
+    first_rows,
     labels,
     refuse_several_locations,
     refuse_unordered,
 )
 
 MEASURES = ("reaction_ms", "to_target_ms", "to_response_ms")
-SEARCH_COLUMNS = ["target", "condition", "trial", "trial_start_ms", "response_ms"]
+NAMES = [*TRIAL_COLUMNS, "target", "condition"]
+NUMBERS = ["trial", "trial_start_ms", "response_ms"]
+UNMATCHED = -1
 OUTCOME_COLUMNS = ["fixations", "untimed", "to_target_ms", "first_fixation", "unmapped_before"]
 TEST_COLUMNS = [
     "measure",
@@ -69,47 +72,37 @@ def search_trials(
 
     `trials` has a `target` (a region's name), the labels that pick out each trial's fixations, and
     optionally `condition`, `trial` (its number), `trial_start_ms` and `response_ms`. Without `trials`
-    those are read from `fixations`. The target is tested alone, so no other region takes its fixations.
+    those are read from `fixations`. A target is tested alone, so no other region takes its fixations.
     """
     refuse_several_locations(fixations)
     refuse_unordered(fixations)
-    trials = _declared_trials(fixations, trials)
-    table = labels(trials, [*TRIAL_COLUMNS, "target", "condition"])
-    if unknown := sorted(set(table["target"]) - set(region_names(regions))):
-        raise InputError(
-            f'the target "{unknown[0]}" is not a region; use one of {", ".join(region_names(regions))}'
-        )
-    on_target = {
-        name: assign_regions(
-            fixations, [one for one in regions if one.name == name], scene, settings.margin_deg
-        )
-        == 0
-        for name in table["target"].unique()
-    }
-    onsets_ms, responses_ms = np.nan_to_num(numbers(trials, "trial_start_ms")), numbers(trials, "response_ms")
-    start_ms, duration_ms = numbers(fixations, "start_ms"), durations_ms(fixations)
-    counts = count_fixations(fixations, scene)
-    scored, unmapped = counts["fixations"].to_numpy(), counts["unmapped"].to_numpy()
-    members, stops_ms = _members(fixations, table, onsets_ms)
-    outcomes = []
-    for rows, target, onset_ms, stop_ms in zip(
-        members, table["target"], onsets_ms, np.fmin(responses_ms, stops_ms), strict=True
-    ):
-        over = ended_before(start_ms[rows] - onset_ms, duration_ms[rows])
-        rows = rows[~over & ~(start_ms[rows] > stop_ms)]
-        outcome = [scored[rows].sum(), np.isnan(start_ms[rows]).any(), np.nan, np.nan, np.nan]
-        for first in np.flatnonzero(on_target[target][rows])[:1]:
-            outcome[2:] = (
-                np.maximum(start_ms[rows[first]] - onset_ms, 0),
-                first + 1,
-                unmapped[rows[:first]].sum(),
+    scanpaths = scanpath_numbers(fixations)
+    trials = _declared_trials(fixations, trials, fixations.iloc[first_rows(scanpaths)])
+    on_target = {}
+    for name in trials["target"].unique():
+        if not (parts := [region for region in regions if region.name == name]):
+            raise InputError(
+                f'the target "{name}" is not a region; use one of {", ".join(region_names(regions))}'
             )
+        on_target[name] = assign_regions(fixations, parts, scene, settings.margin_deg) == 0
+    start_ms, duration_ms = numbers(fixations, "start_ms"), durations_ms(fixations)
+    scored, unmapped, _ = count_fixations(fixations, scene).to_numpy().T
+    rows_of, outcomes = pd.Series(scanpaths).groupby(scanpaths).indices, []
+    for trial in trials.itertuples():
+        rows = rows_of.get(trial.scanpath, np.empty(0, int))
+        over = ended_before(start_ms[rows] - trial.trial_start_ms, duration_ms[rows])
+        rows = rows[~over & ~(start_ms[rows] > trial.stop_ms)]
+        outcome = [scored[rows].sum(), np.isnan(start_ms[rows]).any(), np.nan, np.nan, np.nan]
+        for first in np.flatnonzero(on_target[trial.target][rows])[:1]:
+            to_target_ms = np.maximum(start_ms[rows[first]] - trial.trial_start_ms, 0)
+            outcome[2:] = to_target_ms, first + 1, unmapped[rows[:first]].sum()
         outcomes.append(outcome)
     found = pd.DataFrame(outcomes, columns=OUTCOME_COLUMNS, dtype=float)
-    reaction_ms, limit_ms = responses_ms - onsets_ms, settings.max_reaction_ms or np.inf
-    return table.assign(
-        condition=table["condition"].mask(table["condition"] == "", table["task"]),
-        trial=numbers(trials, "trial"),
+    reaction_ms, limit_ms = (
+        trials["response_ms"] - trials["trial_start_ms"],
+        settings.max_reaction_ms or np.inf,
+    )
+    return trials[[*TRIAL_COLUMNS, "target", "condition", "trial"]].assign(
         reaction_ms=reaction_ms,
         to_target_ms=found["to_target_ms"],
         to_response_ms=reaction_ms - found["to_target_ms"],
@@ -118,6 +111,7 @@ def search_trials(
         excluded=first_reason(
             {
                 "the response is not after the start": reaction_ms <= 0,
+                "no fixations have these labels": trials["scanpath"] == UNMATCHED,
                 "no fixation lies on the picture": found["fixations"] == 0,
                 "the target was not fixated": found["first_fixation"].isna(),
                 f"slower than {limit_ms:g} ms": np.fmax(reaction_ms, found["to_target_ms"]) > limit_ms,
@@ -126,42 +120,60 @@ def search_trials(
         note=first_reason(
             {
                 "start times are missing": found["untimed"] > 0,
-                "no response time": np.isnan(responses_ms),
+                "no response time": reaction_ms.isna(),
                 "an unmapped fixation may have reached the target sooner": found["unmapped_before"] > 0,
             }
         ),
     )
 
 
-def _declared_trials(fixations: pd.DataFrame, trials: pd.DataFrame | None) -> pd.DataFrame:
+def _declared_trials(
+    fixations: pd.DataFrame, trials: pd.DataFrame | None, heads: pd.DataFrame
+) -> pd.DataFrame:
+    """The trials that have a target, each with its `scanpath` and the time at which it ends.
+
+    What a trial leaves unsaid comes from the first row of its scanpath, in `heads`.
+    """
     if trials is None:
-        trials = fixations.filter([*TRIAL_COLUMNS, *SEARCH_COLUMNS]).drop_duplicates()
+        trials = fixations.filter([*NAMES, *NUMBERS]).drop_duplicates()
     if "target" not in trials:
         raise InputError("no search target is given; add a column `target` that names a region")
-    return trials[labels(trials, ["target"])["target"].to_numpy() != ""].reset_index(drop=True)
+    trials = trials[labels(trials, ["target"])["target"].to_numpy() != ""]
+    scanpath = _matching_scanpaths(labels(trials), labels(heads))
+    heads = heads.reset_index(drop=True).reindex(scanpath)
+    table = labels(trials, NAMES).assign(scanpath=scanpath)
+    table[NAMES] = table[NAMES].mask(table[NAMES] == "", labels(heads, NAMES))
+    table["condition"] = table["condition"].mask(table["condition"] == "", table["task"])
+    for name in NUMBERS:
+        table[name] = numbers(trials if name in trials else heads, name)
+    table["trial_start_ms"] = table["trial_start_ms"].fillna(0)
+
+    matched = table[scanpath != UNMATCHED]
+    others = matched.duplicated("scanpath") & ~matched.duplicated(["scanpath", *TRIAL_COLUMNS])
+    for row in matched.index[others | matched.duplicated(["scanpath", "trial_start_ms", "target"])][:1]:
+        raise InputError(
+            f"search trial {row + 1} has the same fixations as an earlier one; "
+            "tell them apart by participant, task, recording or trial_start_ms"
+        )
+    starts = matched[["scanpath", "trial_start_ms"]].drop_duplicates().sort_values("trial_start_ms")
+    table = table.merge(
+        starts.assign(next_ms=starts.groupby("scanpath")["trial_start_ms"].shift(-1)), how="left"
+    )
+    return table.assign(stop_ms=np.fmin(table["response_ms"], table["next_ms"]))
 
 
-def _members(fixations: pd.DataFrame, trials: pd.DataFrame, onsets_ms: Array) -> tuple[list[Array], Array]:
-    """Each trial's rows of `fixations`, and when the next trial there starts. Fills in missing labels."""
-    scanpaths = scanpath_numbers(fixations)
-    rows_of = pd.Series(scanpaths).groupby(scanpaths).indices
-    known = labels(fixations.iloc[[rows[0] for rows in rows_of.values()]])
-    known_labels, matched = known.to_numpy(dtype=str), np.full(len(trials), -1)
-    wanted = trials[TRIAL_COLUMNS].to_numpy(dtype=str)
-    for number, trial in enumerate(wanted):
-        fitting = np.flatnonzero(((known_labels == trial) | (trial == "") | (known_labels == "")).all(axis=1))
-        exact = fitting[(known_labels[fitting] == trial).all(axis=1)]
-        if len(fitting) > 1 and not len(exact):
-            differing = known.iloc[fitting].nunique().idxmax()
+def _matching_scanpaths(trials: pd.DataFrame, scanpaths: pd.DataFrame) -> Array:
+    """For each trial, the one scanpath whose labels agree with it wherever both give one."""
+    known, matches = scanpaths.to_numpy(dtype=str), np.full(len(trials), UNMATCHED)
+    for number, trial in enumerate(trials.to_numpy(dtype=str)):
+        fitting = np.flatnonzero((known == trial).all(axis=1))
+        if not len(fitting):
+            fitting = np.flatnonzero(((known == trial) | (trial == "") | (known == "")).all(axis=1))
+        if len(fitting) > 1:
+            differing = scanpaths.iloc[fitting].nunique().idxmax()
             raise InputError(f"search trial {number + 1} fits {len(fitting)} scanpaths; give its {differing}")
-        matched[number] = np.concatenate([exact, fitting, [-1]])[0]
-    filled = np.vstack([known_labels, [""] * len(TRIAL_COLUMNS)])[matched]
-    trials[TRIAL_COLUMNS] = np.where(wanted == "", filled, wanted)
-    starts = pd.DataFrame({"scanpath": matched, "onset_ms": onsets_ms})
-    later = starts.drop_duplicates().sort_values("onset_ms")
-    later["stop_ms"] = later.groupby("scanpath")["onset_ms"].shift(-1)
-    stops_ms = starts.merge(later, how="left")["stop_ms"].to_numpy()
-    return [rows_of.get(number, np.empty(0, int)) for number in matched], stops_ms
+        matches[number] = fitting[0] if len(fitting) else UNMATCHED
+    return matches
 
 
 def analyse_search(trials: pd.DataFrame, settings: SearchSettings = DEFAULT_SETTINGS) -> Tables:

@@ -33,10 +33,9 @@ def on_picture(fixations: pd.DataFrame, scene: Scene) -> Array:
     return scene.contains(mapped_points_px(fixations))
 
 
-def first_scored(fixations: pd.DataFrame, scene: Scene, count: int) -> Array:
-    """Which rows are among the first of their scanpath that can be scored."""
-    scored = on_picture(fixations, scene)
-    return scored & (pd.Series(scored).groupby(scanpath_numbers(fixations)).cumsum().to_numpy() <= count)
+def first_scored(scored: Array, scanpaths: Array, count: int) -> Array:
+    """Which rows are among the first `count` scored ones of their scanpath."""
+    return scored & (pd.Series(scored).groupby(scanpaths).cumsum().to_numpy() <= count)
 
 
 def count_fixations(fixations: pd.DataFrame, scene: Scene) -> pd.DataFrame:
@@ -51,7 +50,8 @@ def count_fixations(fixations: pd.DataFrame, scene: Scene) -> pd.DataFrame:
 
 def labels(table: pd.DataFrame, columns: Sequence[str] = TRIAL_COLUMNS) -> pd.DataFrame:
     """The columns that name trials, as text; empty where the table does not say."""
-    return table.reindex(columns=columns).astype("string").fillna("").astype(str).reset_index(drop=True)
+    text = {name: table[name].astype(str).array.fillna("") if name in table else "" for name in columns}
+    return pd.DataFrame(text, index=pd.RangeIndex(len(table)))
 
 
 def first_rows(numbered: Array) -> Array:
@@ -90,7 +90,7 @@ def refuse_unordered(fixations: pd.DataFrame) -> None:
     steps_ms = pd.Series(start_ms).groupby(scanpath_numbers(fixations)).diff().to_numpy()
     for row in np.flatnonzero(steps_ms < 0)[:1]:
         raise InputError(
-            f"start_ms goes back from {start_ms[row] - steps_ms[row]:g} to {start_ms[row]:g} within one trial; "
+            f"start_ms goes back from {start_ms[row] - steps_ms[row]:.0f} to {start_ms[row]:.0f} in a trial; "
             "put the rows in viewing order, or give each trial its own `recording`"
         )
 

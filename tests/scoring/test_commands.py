@@ -145,3 +145,19 @@ def test_bare_positions_give_only_the_figures_that_they_can_fill():
     drawn = {one.name: one.draw() for one in analysis_figures(all_tables(bare, bare))}
     assert {"relaxation", "region_dwell", "region_timeline"} <= set(drawn)
     assert not {"task_durations", "task_pca", "task_similarity", "search_times"} & set(drawn)
+
+
+def test_an_oracle_is_named_so_and_drawn_like_its_twin():
+    sources = dict.fromkeys(["people", "S-S-N", "fitted-A", "fitted-P"], fixations())
+    (figure,) = analysis_figures({"scores": score_sources({"x": (RelaxationMap(MASK, SCENE), sources)})})
+    curves, dots = figure.draw().axes
+    _, other, twin, oracle = curves.lines[:4]
+    assert other.get_color() != twin.get_color() == oracle.get_color()
+    assert (oracle.get_linestyle(), dots.get_yticklabels()[3].get_text()) == ("--", "fitted-P (oracle)")
+
+
+def test_a_blank_among_the_trials_starts_is_refused(etg, folder):
+    rows = "participant,task,target,trial_start_ms\na,search,sign,800\nb,search,sign,\n"
+    (folder / "trials.csv").write_text(rows, encoding="utf-8")
+    status, printed = etg("search", "fixations.csv", *PLACE, "--trials", "trials.csv", "-o", "out")
+    assert (status, "trial 2 has no trial_start_ms" in printed) == (1, True)

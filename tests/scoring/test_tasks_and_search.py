@@ -105,7 +105,7 @@ def test_reaction_time_is_split_at_the_first_fixation_on_the_target():
         "slower than 4000 ms",
         "",
         "the response is not after the start",
-        "no fixation lies on the picture",
+        "no fixations have these labels",
     ]
     assert (found.to_target_ms[3], found.note[3]) == (1000, "no response time")
 
@@ -136,11 +136,23 @@ def test_conditions_are_compared_over_trials_and_over_participants():
 @pytest.mark.parametrize(
     ("trials", "message"),
     [
-        ({"target": ["sing"]}, '"sing" is not a region'),
+        ({"target": ["sing"], "participant": "a"}, '"sing" is not a region'),
         ({"target": ["sign"]}, "give its participant"),
+        ({"target": "sign", "participant": ["a", "a"]}, "same fixations as an earlier one"),
         ({}, "no search target"),
     ],
 )
 def test_unusable_trials_are_refused(trials, message):
     with pytest.raises(InputError, match=message):
         search_trials(pd.concat([search("a", 1), search("b", 1)]), pd.DataFrame(trials), REGIONS, SCENE)
+
+
+def test_a_trials_start_comes_from_its_fixations_when_not_given():
+    trials = pd.DataFrame({"target": ["sign"], "response_ms": 3500})
+    found = search_trials(search("a", 6, trial_start_ms=800), trials, REGIONS, SCENE)
+    assert (found.reaction_ms.item(), found.to_target_ms.item()) == (2700, 2200)
+
+
+def test_a_location_without_targets_has_no_trials():
+    tables = analyse_search(search_trials(search("a", 6, target=None), None, REGIONS, SCENE))
+    assert all(table.empty for table in tables.values())

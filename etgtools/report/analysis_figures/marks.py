@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,10 +11,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from etgtools.report.style import COLOURS
+from etgtools.report.style import COLOURS, MARKERS, shortened
+from gazemodel.errors import InputError
 from gazemodel.scoring.relaxation import HORIZON_CHANCE, UNIFORM_CHANCE
 from gazemodel.scoring.trials import PEOPLE
+from gazemodel.simulation.variants import variant_label
 
+PALETTE = (*COLOURS[:6], "#332288", "#882255", "#999933")  # The last three are Paul Tol's.
 INTERVALS = "Bars are 95% intervals over participants."
 Looks = Mapping[str, dict[str, Any]]
 FIXED_LOOKS: Looks = {
@@ -36,31 +40,40 @@ class Chart(NamedTuple):
     per_location: bool = False
 
 
+def label(name: str) -> str:
+    """A series' name as shown; a model variant that is fed the true mask is called an oracle."""
+    with suppress(InputError):
+        return variant_label(name)
+    return shortened(name or "all")
+
+
 def looks(names: Iterable[str]) -> Looks:
-    """A colour and a marker for each name, so that colour is never the only cue."""
-    names = list(dict.fromkeys(names))
-    free = {
-        name: {
-            "color": COLOURS[n % 6],
-            "marker": "s^Dv<>Pph*"[n % 10],
-            "linestyle": ("-", "-.", ":")[n // 6 % 3],
+    """A colour and a marker for each name. An oracle is its detector-fed twin, dashed and hollow."""
+    twins = {name: label(name).replace("-P (oracle)", "-A") for name in dict.fromkeys(names)}
+    families = [twin for twin in dict.fromkeys(twins.values()) if twin not in FIXED_LOOKS]
+    styles = {}
+    for name, twin in twins.items():
+        n = families.index(twin) if twin in families else 0
+        look = {
+            "color": PALETTE[n % len(PALETTE)],
+            "marker": MARKERS[(n + 1) % len(MARKERS)],
+            "linestyle": "-",
         }
-        for n, name in enumerate(name for name in names if name not in FIXED_LOOKS)
-    }
-    return {name: FIXED_LOOKS.get(name) or free[name] for name in names}
+        oracle = {"linestyle": "--", "markerfacecolor": "white"} if twin != label(name) else {}
+        styles[name] = FIXED_LOOKS.get(name) or look | oracle
+    return styles
 
 
-def short(name: str, width: int = 34) -> str:
-    return name if len(name) <= width else f"{name[: width // 2]}…{name[1 - width // 2 :]}"
+def unjoined(look: dict[str, Any]) -> dict[str, Any]:
+    return look | {"linestyle": ""}
 
 
 def legend(figure: Figure, styles: Looks, lines: bool = True) -> None:
     if len(styles) > 1:
         handles = [
-            Line2D([], [], markersize=4, **(look if lines else look | {"linestyle": ""}))
-            for look in styles.values()
+            Line2D([], [], markersize=4, **(look if lines else unjoined(look))) for look in styles.values()
         ]
-        names = [short(name or "(not given)") for name in styles]
+        names = [label(name) for name in styles]
         figure.legend(
             handles, names, loc="outside lower center", ncols=min(6, 100 // (max(map(len, names)) + 8))
         )
@@ -72,7 +85,7 @@ def panels(figure: Figure, titles: Sequence[str], columns: int = 3, **sharing: A
     for spare in grid[len(titles) :]:
         spare.remove()
     for axes, title in zip(grid, titles, strict=False):
-        axes.set_title(textwrap.fill(short(title, 60), 90 // columns))
+        axes.set_title(textwrap.fill(shortened(title, 60), 90 // columns))
     return grid[: len(titles)]
 
 
@@ -80,11 +93,11 @@ def dots(axes: Axes, places: Any, estimates: pd.DataFrame, look: dict[str, Any])
     """The three columns of `estimates` are the values and the ends of their intervals."""
     values, lows, highs = estimates.to_numpy(dtype=float).T
     axes.hlines(places, lows, highs, color=look["color"], linewidth=1)
-    axes.plot(values, places, markersize=4, clip_on=False, in_layout=False, **look | {"linestyle": ""})
+    axes.plot(values, places, markersize=4, clip_on=False, in_layout=False, **unjoined(look))
 
 
 def name_rows(axes: Axes, names: Sequence[str]) -> None:
-    axes.set_yticks(np.arange(len(names)), [short(name) for name in names])
+    axes.set_yticks(np.arange(len(names)), [label(name) for name in names])
     axes.set_ylim(len(names) - 0.5, -0.5)
 
 
@@ -92,7 +105,7 @@ def dot_rows(axes: Axes, rows: pd.DataFrame, columns: Sequence[str], styles: Loo
     """A row for each name in `styles`; `rows` is indexed by those, and `columns` are value, low and high."""
     for place, (name, look) in enumerate(styles.items()):
         dots(axes, [place], rows[list(columns)].reindex([name]), look)
-    name_rows(axes, [name or "all" for name in styles])
+    name_rows(axes, list(styles))
 
 
 def remark(figure: Figure, text: str) -> None:

@@ -10,8 +10,9 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
 
-from etgtools.report.analysis_figures.marks import short
-from etgtools.report.style import COLOURS, PAGE_WIDTH_IN, styled_figure
+from etgtools.report.analysis_figures.marks import PALETTE
+from etgtools.report.gaze_figures import draw_picture, faded
+from etgtools.report.style import PAGE_WIDTH_IN, shortened, styled_figure
 from gazemodel.arrays import Array
 from gazemodel.scene import Scene
 from gazemodel.scene.polygons import Region, region_labels, region_names
@@ -19,20 +20,17 @@ from gazemodel.scoring.relaxation import RelaxationMap
 
 WIDTH_PX = 1400
 MOST_NAMES = 40
-PALETTE = (*COLOURS[:6], COLOURS[7], "#FFFFFF", "#332288", "#882255", "#999933", "#000000")
 
 
-def _backdrop(figure: Figure, image: Array) -> Axes:
-    axes = figure.subplots()
-    size = WIDTH_PX, max(1, round(image.shape[0] * WIDTH_PX / image.shape[1]))
-    grey = cv2.cvtColor(cv2.resize(image, size, interpolation=cv2.INTER_AREA), cv2.COLOR_RGB2GRAY)
-    axes.imshow(grey, cmap="gray", vmin=0, vmax=255)
-    axes.set_axis_off()
+def _backdrop(figure: Figure, image: Array, scene: Scene) -> Axes:
+    axes, small = figure.subplots(), scene.resized(min(WIDTH_PX, image.shape[1]))
+    grey = faded(cv2.resize(image, small.shape[::-1], interpolation=cv2.INTER_AREA), colour=0)
+    draw_picture(axes, grey, scene, small, slice(0, small.height_px))
     return axes
 
 
 def _height_in(scene: Scene) -> float:
-    return min(5, PAGE_WIDTH_IN * scene.height_px / scene.width_px) + 0.1
+    return min(4.5, (PAGE_WIDTH_IN - 0.6) * scene.height_px / scene.width_px) + 0.6
 
 
 def region_figure(image: Array, regions: Sequence[Region], scene: Scene) -> Figure:
@@ -43,7 +41,7 @@ def region_figure(image: Array, regions: Sequence[Region], scene: Scene) -> Figu
         [np.zeros(4), to_rgba_array(PALETTE, alpha=0.6)[np.arange(len(names)) % len(PALETTE)]]
     )
     with styled_figure(_height_in(scene)) as figure:
-        axes = _backdrop(figure, image)
+        axes = _backdrop(figure, image, scene)
         axes.imshow(colours[labels], extent=axes.images[0].get_extent(), interpolation="nearest")
         for number, name in enumerate(names if len(names) <= MOST_NAMES else [], start=1):
             depth = cv2.distanceTransform(np.pad(labels == number, 1).view(np.uint8), cv2.DIST_L1, 3)[
@@ -57,7 +55,7 @@ def region_figure(image: Array, regions: Sequence[Region], scene: Scene) -> Figu
                 axes.text(
                     x,
                     1 - y,
-                    short(name, 24),
+                    shortened(name, 24),
                     transform=axes.transAxes,
                     color="white",
                     size=6,
@@ -73,7 +71,7 @@ def relaxation_levels_figure(image: Array, relaxation: RelaxationMap) -> Figure:
     levels_pct, lowest = np.sort(relaxation.levels["level_pct"]), relaxation.level_image(WIDTH_PX)
     ranks = np.ma.array(np.searchsorted(levels_pct, lowest), mask=np.isnan(lowest))
     with styled_figure(_height_in(relaxation.scene) + 0.5) as figure:
-        axes = _backdrop(figure, image)
+        axes = _backdrop(figure, image, relaxation.scene)
         palette = colormaps["viridis_r"].resampled(len(levels_pct))
         shown = axes.imshow(
             ranks,

@@ -13,9 +13,8 @@ from etgtools.report.analysis_figures.marks import (
     name_rows,
     panels,
     remark,
-    short,
 )
-from etgtools.report.style import PAGE_WIDTH_IN, styled_figure
+from etgtools.report.style import PAGE_WIDTH_IN, shortened, styled_figure
 from gazemodel.scoring.regions import NO_REGION
 
 MOST_REGIONS = 25
@@ -72,7 +71,7 @@ def transitions(table: pd.DataFrame) -> Figure:
             matrix = matrix.reindex(columns=regions).fillna(0).reindex(regions)
             shown = axes.imshow(matrix, vmin=0, vmax=1, aspect="auto")
             name_rows(axes, regions)
-            axes.set_xticks(range(len(regions)), [short(name, 18) for name in regions], rotation=90)
+            axes.set_xticks(range(len(regions)), [shortened(name, 18) for name in regions], rotation=90)
             axes.tick_params(labelsize=6 if len(regions) > 14 else 8)
             axes.set_xlabel("To")
         for axes in grid[::2]:

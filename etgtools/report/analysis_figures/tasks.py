@@ -6,7 +6,16 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from etgtools.report.analysis_figures.marks import INTERVALS, Chart, dot_rows, legend, looks, panels, remark
+from etgtools.report.analysis_figures.marks import (
+    INTERVALS,
+    Chart,
+    dot_rows,
+    legend,
+    looks,
+    panels,
+    remark,
+    unjoined,
+)
 from etgtools.report.style import styled_figure
 from gazemodel.arrays import Array
 from gazemodel.scoring.tasks import BETWEEN_PARTICIPANTS, BETWEEN_TASKS
@@ -21,7 +30,7 @@ SEARCH_LABELS = {
 def _histogram(axes: Axes, edges: Array, heights: Array, look: dict) -> None:
     axes.stairs(heights, edges, color=look["color"], linestyle=look["linestyle"])
     middles = (edges[1:] + edges[:-1]) / 2
-    axes.plot(middles[heights > 0], heights[heights > 0], markersize=3, **look | {"linestyle": ""})
+    axes.plot(middles[heights > 0], heights[heights > 0], markersize=3, **unjoined(look))
 
 
 def durations(histogram: pd.DataFrame) -> Figure:
@@ -61,7 +70,7 @@ def components(table: pd.DataFrame) -> Figure:
     with styled_figure(3) as figure:
         for axes, other in zip(panels(figure, [""] * (len(shares) - 1)), shares.index[1:], strict=True):
             for task, points in scores.groupby("task"):
-                axes.plot(points[1], points[other], markersize=5, **styles[task] | {"linestyle": ""})
+                axes.plot(points[1], points[other], markersize=5, **unjoined(styles[task]))
             axes.set_xlabel(f"Component 1 ({shares[1]:.0%} of variance)")
             axes.set_ylabel(f"Component {other:g} ({shares[other]:.0%})")
         legend(figure, styles, lines=False)
@@ -73,7 +82,7 @@ def search_histograms(trials: pd.DataFrame) -> Figure:
     names = [name for name in SEARCH_LABELS if kept[name].notna().any()]
     with styled_figure(2.4) as figure:
         for axes, name in zip(panels(figure, [""] * len(names), sharey=True), names, strict=True):
-            edges_s = MaxNLocator(10).tick_values(0, kept[name].max() / 1000 + 0.001)
+            edges_s = np.array(MaxNLocator(10).tick_values(0, kept[name].max() / 1000 + 0.001))
             for condition, times_ms in kept.groupby("condition")[name]:
                 _histogram(
                     axes, edges_s, np.histogram(times_ms.dropna() / 1000, edges_s)[0], styles[condition]
