@@ -20,7 +20,7 @@ from gazemodel.arrays import Array
 from gazemodel.errors import InputError
 from gazemodel.scene import Projection, Scene
 from gazemodel.scene.polygons import Region, region_runs
-from gazemodel.scoring.trials import Tables, count_fixations
+from gazemodel.scoring.trials import Tables, count_fixations, labels
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -83,10 +83,10 @@ class Place:
         """The tables as one, with no scanpath running from file to file. Prints what is left out."""
         tables = [_at_location(path, read_fixations(path), location) for path in paths]
         if len(tables) > 1:
-            tables = [_recordings_apart(path, table) for path, table in zip(paths, tables, strict=True)]
+            tables = recordings_apart(paths, tables)
         name = paths[0] if len(paths) == 1 else f"{paths[0]} and {len(paths) - 1} more"
         table = _at_location(name, pd.concat(tables, ignore_index=True), location)
-        self._check_fit(name, table)
+        self.check_fit(name, table)
         scored, unmapped, off_picture = count_fixations(table, self.scene).sum()
         if not scored:
             raise InputError(
@@ -97,7 +97,7 @@ class Place:
         )
         return table
 
-    def _check_fit(self, name: Path | str, table: pd.DataFrame) -> None:
+    def check_fit(self, name: Path | str, table: pd.DataFrame) -> None:
         """Catch a picture smaller than the one that the fixations are on, which a seam would hide."""
         points_px = table[["pano_x", "pano_y"]].dropna()
         beyond = int((points_px > [1.02 * side for side in self.size_px]).any(axis=1).sum())
@@ -124,8 +124,14 @@ class Place:
         return region_figure(read_image(self.image, max_width_px=2000), regions, self.scene)
 
 
-def _recordings_apart(path: Path, table: pd.DataFrame) -> pd.DataFrame:
-    return table if "recording" in table else table.assign(recording=str(path.with_suffix("")))
+def recordings_apart(paths: Sequence[Path], tables: Sequence[pd.DataFrame]) -> list[pd.DataFrame]:
+    """Name recordings after their files where they have no name, or the same name in two files."""
+    names = [labels(table, ["recording"])["recording"].set_axis(table.index) for table in tables]
+    repeated = pd.concat(name.drop_duplicates() for name in names).duplicated().any()
+    return [
+        table.assign(recording=name.mask(repeated | (name == ""), (f"{path} " + name).str.strip()))
+        for path, table, name in zip(paths, tables, names, strict=True)
+    ]
 
 
 def _at_location(name: Path | str, table: pd.DataFrame, location: str | None) -> pd.DataFrame:

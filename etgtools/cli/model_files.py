@@ -68,7 +68,7 @@ def find_places(
         if location in (None, name):
             image = _named_picture(pictures, str(name))
             place = Place.of(image, [image], projection, width_deg, needs_degrees=True)
-            place._check_fit(tables[0], table)
+            place.check_fit(tables[0], table)
             found.append((place, _named_picture(masks, str(name)) if masks else None, table))
     if not found:
         raise InputError(f'{tables[0]}: there is no location "{location}"; check --location')

@@ -48,7 +48,7 @@ class Padded(NamedTuple):
 
 
 class Scanpaths(NamedTuple):
-    """A table's scanpaths, ready to compare: their labels, first fixations and saccades, and all amplitudes."""
+    """A table's scanpaths: their labels, first fixations and saccades, and all their amplitudes."""
 
     labels: pd.DataFrame
     points: Padded

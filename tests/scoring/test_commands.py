@@ -161,3 +161,10 @@ def test_a_blank_among_the_trials_starts_is_refused(etg, folder):
     (folder / "trials.csv").write_text(rows, encoding="utf-8")
     status, printed = etg("search", "fixations.csv", *PLACE, "--trials", "trials.csv", "-o", "out")
     assert (status, "trial 2 has no trial_start_ms" in printed) == (1, True)
+
+
+def test_two_files_with_one_recording_name_stay_two_trials(etg, folder):
+    for name in ("a.csv", "b.csv"):
+        fixations()[:12].assign(recording="scene").to_csv(name, index=False)
+    assert etg("regions", "a.csv", "b.csv", *PLACE, "--no-figures", "-o", "out")[0] == 0
+    assert set(pd.read_csv("out/region_metrics.csv").recording) == {"a.csv scene", "b.csv scene"}
