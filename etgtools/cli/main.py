@@ -1,5 +1,7 @@
 """The `etg` command."""
 
+import atexit
+import gc
 import os
 import sys
 
@@ -23,6 +25,8 @@ def main(arguments: list[str] | None = None) -> None:
     """Run a command. Bad input ends in one message and status 1."""
     # Our matrices are small: BLAS threads would only spin, and studies share out cores by process.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(100_000)  # Imports make many objects and no garbage.
+    atexit.register(gc.freeze)  # Nor is it worth collecting on the way out.
     try:
         app(args=arguments, prog_name="etg")
     except InputError as error:

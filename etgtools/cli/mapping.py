@@ -39,11 +39,12 @@ def map_command(
 ) -> None:
     """Put a video's frames, its gaze and its fixations on a panorama."""
     from etgtools.mapping import MappingSettings, map_to_folder
-    from etgtools.mapping.summary import describe
 
     settings = MappingSettings(projection, width_deg, matcher, sync_offset_ms, max_error_deg)
     with progress_bar(f"Mapping {video.name}") as progress:
         mapping = map_to_folder(video, gaze, panorama, output, settings, events, reading, progress)
+    from etgtools.mapping.summary import describe
+
     print(f"{output}: {describe(mapping)}")
     for warning in mapping.summary["warnings"]:
         print(f"Warning: {warning}", file=sys.stderr)

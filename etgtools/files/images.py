@@ -110,7 +110,7 @@ def _marked(path: Path, levels: Array, lossy: bool) -> Array:
 
 def write_image(path: Path, pixels: Array) -> None:
     """Save RGB, grey or boolean pixels in the format that the suffix names."""
-    if Path(path).suffix.lower() not in Image.registered_extensions():
+    if Path(path).suffix.lower() not in (".png", ".jpg", ".jpeg", ".tif", ".tiff"):
         raise InputError(f"{path}: not a picture's name; end it in .png or .jpg")
     with replacing(path) as draft:
         Image.fromarray(pixels * np.uint8(255) if pixels.dtype == bool else pixels).save(draft, quality=90)

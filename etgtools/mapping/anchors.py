@@ -9,12 +9,13 @@ import numpy as np
 import pandas as pd
 
 from etgtools.mapping.flow import LOST_VARIANCE_DEG2
+from etgtools.mapping.glimpses import Glimpse
 from etgtools.mapping.keyframe import Keyframe, Matches
-from etgtools.mapping.locate import one_thread_each, working_size
-from etgtools.mapping.matcher import FAR_EVIDENCE, Fix, Glimpse, Matcher
+from etgtools.mapping.matcher import FAR_EVIDENCE, Fix, Matcher
 from etgtools.mapping.reference import Reference
 from etgtools.mapping.result import Mapping
 from etgtools.mapping.rotations import level_axes
+from etgtools.mapping.scan import lean_threads, working_size
 from etgtools.mapping.track import Track
 from etgtools.recordings.video import Video
 from gazemodel.arrays import Array
@@ -44,7 +45,7 @@ def propose_from_anchors(
             pinned.append(_pinned(track, own, np.array([[anchor.pano_x, anchor.pano_y]], float)))
     if not pinned:
         return pd.DataFrame(columns=COLUMNS, dtype=float)
-    with one_thread_each():
+    with lean_threads():
         matcher = Matcher(_reference(Path(panorama), Path(panorama).stat().st_mtime_ns))
         found = [fix for pin in pinned for fix in _searched_around(pin, track, video, matcher)]
     matches = track.matches | {fix.glimpse.frame: fix.keyframe.matches for fix in (*found, *pinned)}
@@ -124,7 +125,7 @@ def _searched_around(pin: Fix, track: Track, video: Video, matcher: Matcher) -> 
     located_ms, time_ms = track.head.times_ms[track.located_frames], pin.glimpse.time_ms
     start_ms = located_ms[located_ms <= time_ms].max(initial=time_ms - SEARCH_SPAN_MS) + SEARCH_STEP_MS
     end_ms = located_ms[located_ms > time_ms].min(initial=time_ms + SEARCH_SPAN_MS) - SEARCH_STEP_MS
-    size_px, glimpses = working_size(track.camera, matcher.reference.looks_flat), []
+    size_px, glimpses = working_size(video.width_px, video.height_px, matcher.reference.looks_flat), []
     for frame in video.frames(start_ms, draft=True) if start_ms < end_ms else ():
         if frame.time_ms > end_ms:
             break

@@ -23,11 +23,10 @@ STEADY_ERROR_DEG = 0.6  # Gaze that is mapped better than this is steadier than 
 def map_gaze(
     track: Track,
     recording: Recording,
-    settings: MappingSettings | None = None,
-    events: EventSettings | None = None,
+    settings: MappingSettings = MappingSettings(),
+    events: EventSettings = EventSettings(),
 ) -> Mapping:
     """Map every sample of a recording through its located video, and detect events on the stabilised gaze."""
-    settings, events = settings or MappingSettings(), events or EventSettings()
     timed = TimedRays.of(recording, track.head, track.camera, settings.sync_offset_ms)
     placed = place_gaze(track, timed)
     steps, rough = tracked_steps_deg(timed, track.head), timed.rays

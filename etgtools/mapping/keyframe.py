@@ -17,11 +17,12 @@ from gazemodel.scene import normalised
 DEG2 = np.degrees(1) ** 2
 LINEAR_SD = 0.03  # Of the zoom, shear and tilt that the pose leaves.
 FLAT_LINEAR_SD = 0.3
-RIPPLE_SD_RAD = np.radians(0.35)
-FLAT_RIPPLE_SD_RAD = np.radians(0.1)
+# How far things at other depths shift what the pose predicts; each frame's matches choose among these.
+RIPPLE_SDS_RAD = np.radians([0.2, 0.45, 1.0])
 RIPPLE_LENGTH_RAD = np.radians(9)
 GROUND_SD = 0.08  # Of the wearer's unexplained offset, in eye heights.
 OUTLIER_SDS = 3.5
+ENOUGH_TO_JUDGE = 15
 
 
 @dataclass(frozen=True)
@@ -61,69 +62,73 @@ class Keyframe:
     """`kept` marks the matches that agree with the others. A `pose` is given where too few fix one."""
 
     def __init__(self, optics: Optics, matches: Matches, spin: Array, pose: Array | None = None) -> None:
-        self.optics, self.matches = optics, matches
-        rays, directions = optics.rays(matches.frame_px, spin), optics.scene.to_directions(matches.pano_px)
-        variances = (matches.noise_px / optics.camera.focal_px[0]) ** 2
-        self.pose = self._fitted_pose(rays, directions, variances) if pose is None else pose
-        self._rays = rays
-        residuals = directions - self._expected(rays)
-        covariance = self._covariance(rays)
-        inflation = np.ones(len(rays))
-        for _ in range(6):
-            self._precision = np.linalg.inv(covariance + np.diag(variances * inflation))
-            self._weights = self._precision @ residuals
-            # How far each match lies from what all the others predict for it, in standard deviations.
-            own_precision = self._precision.diagonal()
-            misses = self._weights / own_precision[:, None]
-            surprise = (misses**2).sum(axis=1) / (1 / own_precision - variances * (inflation - 1))
-            suspects = np.where(inflation == 1, surprise, 0)
-            worst = suspects > max(OUTLIER_SDS**2, 0.4 * suspects.max())
-            if not worst.any():
-                break
-            inflation[worst] = 1e5
-        self.kept = inflation == 1
-        self._roughness = max(0.5, np.minimum(surprise, OUTLIER_SDS**2).mean() / 2)
+        self.optics, self.matches, self._flat = optics, matches, optics.scene.is_flat
+        self._linear_sd = FLAT_LINEAR_SD if self._flat else LINEAR_SD
+        self._rays = rays = normalised(optics.rays(matches.frame_px, spin))
+        directions = optics.scene.to_directions(matches.pano_px)
+        noise = (matches.noise_px / optics.camera.focal_px[0]) ** 2
+        self.pose = self._fitted_pose(directions, noise) if pose is None else pose
+        residuals, (broad, ripple) = directions - self._expected(rays), self._kernels(rays)
 
-    def _fitted_pose(self, rays: Array, directions: Array, variances: Array) -> Array:
-        flat = self.optics.scene.is_flat
-        self.pose = fit_pose(rays, directions, variances, flat)
-        errors = directions - self._expected(rays)
-        squared = (errors**2).sum(axis=1)
-        if not flat:
-            errors -= errors.mean(axis=0)
-            squared = (errors**2).sum(axis=1)
-            directions = directions - self._expected(rays) + rays @ self.pose.T
-        return fit_pose(rays, directions, variances + squared * flat + RIPPLE_SD_RAD**2 * (not flat), flat)
+        covariances = broad + RIPPLE_SDS_RAD[:, None, None] ** 2 * ripple
+        self.kept = _agreeing(covariances[1] + np.diag(noise), residuals)
+        covariances += np.diag(np.where(self.kept, noise, 1))
+        squares = (residuals * np.linalg.solve(covariances, residuals)).sum(axis=(1, 2))
+        costs = squares + 2 * np.linalg.slogdet(covariances)[1]
+        level = int(costs.argmin()) if self.kept.sum() >= ENOUGH_TO_JUDGE else 1
+        self._ripple_sd, self._precision = RIPPLE_SDS_RAD[level], np.linalg.inv(covariances[level])
+        self._weights = self._precision @ residuals
+        self._roughness = max(0.7, squares[level] / (2 * self.kept.sum()))
+
+    def _fitted_pose(self, directions: Array, noise: Array) -> Array:
+        self.pose = fit_pose(self._rays, directions, noise, self._flat)
+        errors = directions - self._expected(self._rays)
+        if self._flat:  # Once more, with less weight on the matches that fit badly.
+            return fit_pose(self._rays, directions, noise + (errors**2).sum(axis=1), flexible=True)
+        return fit_pose(self._rays, self._rays @ self.pose.T + errors, noise, flexible=False)
 
     def _expected(self, rays: Array) -> Array:
-        if self.optics.scene.is_flat:
+        if self._flat:
             return normalised(rays @ self.pose.T)
         return self.optics.parallax.from_spot(rays @ self.pose.T, self.pose[:, 2])
 
     def _ground(self, rays: Array) -> Array:
-        return GROUND_SD * np.maximum(rays @ self.pose[1] - 0.1, 0) * (not self.optics.scene.is_flat)
+        return np.maximum(rays @ self.pose[1] - 0.1, 0) * (0 if self._flat else GROUND_SD)
 
-    @property
-    def _spreads(self) -> tuple[float, float]:
-        flat = self.optics.scene.is_flat
-        return (FLAT_LINEAR_SD, FLAT_RIPPLE_SD_RAD) if flat else (LINEAR_SD, RIPPLE_SD_RAD)
+    def _kernels(self, rays: Array) -> tuple[Array, Array]:
+        """Covariance with the matches: of the broad terms, and of a ripple of size 1 (Matérn 3/2)."""
+        cosines = rays @ self._rays.T
+        apart = np.sqrt(np.maximum(1 - cosines, 0).astype(np.float32)) * np.float32(
+            1.5**0.5 / RIPPLE_LENGTH_RAD
+        )
+        broad = self._linear_sd**2 * cosines + self._ground(rays)[:, None] * self._ground(self._rays)
+        return broad, (1 + apart) * np.exp(-apart)
 
-    def _covariance(self, rays: Array) -> Array:
-        linear_sd, ripple_sd = self._spreads
-        unit, own_unit = normalised(rays), normalised(self._rays)
-        cosines = unit @ own_unit.T
-        apart = np.sqrt(np.maximum(6 - 6 * cosines, 0)) / (2 * RIPPLE_LENGTH_RAD)
-        ripple = ripple_sd**2 * (1 + apart) * np.exp(-apart)  # Matérn 3/2: depth changes abruptly.
-        return linear_sd**2 * cosines + ripple + self._ground(rays)[:, None] * self._ground(self._rays)
+    def _predict(self, rays: Array) -> tuple[Array, Array]:
+        broad, ripple = self._kernels(rays)
+        covariance = broad + self._ripple_sd**2 * ripple
+        return normalised(self._expected(rays) + covariance @ self._weights), covariance
 
     def directions(self, rays: Array) -> Array:
         """Where the panorama shows this frame's rays."""
-        return normalised(self._expected(rays) + self._covariance(rays) @ self._weights)
+        return self._predict(normalised(rays))[0]
 
     def directions_and_variance(self, rays: Array) -> tuple[Array, Array]:
         """The same, with the expected squared error in square degrees."""
-        covariance = self._covariance(rays)
-        prior = sum(spread**2 for spread in self._spreads) + self._ground(rays) ** 2
+        directions, covariance = self._predict(rays := normalised(rays))
+        prior = self._linear_sd**2 + self._ripple_sd**2 + self._ground(rays) ** 2
         variance = np.maximum(prior - ((covariance @ self._precision) * covariance).sum(axis=1), 0)
-        directions = normalised(self._expected(rays) + covariance @ self._weights)
         return directions, 2 * DEG2 * self._roughness * variance
+
+
+def _agreeing(covariance: Array, residuals: Array) -> Array:
+    """Drop, worst first, the matches that lie far from what all the others predict for them."""
+    kept = np.ones(len(residuals), bool)
+    for _ in range(6):
+        precision = np.linalg.inv(covariance + np.diag(~kept))
+        surprise = kept * ((precision @ residuals) ** 2).sum(axis=1) / precision.diagonal()
+        worst = surprise > max(OUTLIER_SDS**2, 0.4 * surprise.max())
+        if not worst.any() or worst.sum() == kept.sum():
+            break
+        kept &= ~worst
+    return kept

@@ -4,13 +4,13 @@ from collections import deque
 
 import numpy as np
 
+from etgtools.mapping.glimpses import Glimpse
 from etgtools.mapping.keyframe import Keyframe, Matches
 from etgtools.mapping.matcher import (
     FRESH_EVIDENCE,
     MAX_FOLLOWED_DRIFT_DEG2,
     SAME_PLACE_DEG,
     Fix,
-    Glimpse,
     Matcher,
 )
 from etgtools.mapping.optics import Optics

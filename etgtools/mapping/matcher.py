@@ -5,6 +5,7 @@ from itertools import islice
 
 import numpy as np
 
+from etgtools.mapping.glimpses import Glimpse
 from etgtools.mapping.keyframe import Keyframe
 from etgtools.mapping.keypoints import candidate_places, find_keypoints
 from etgtools.mapping.optics import Optics
@@ -20,23 +21,6 @@ MAX_FOLLOWED_DRIFT_DEG2 = 25.0
 FOLLOW_EVIDENCE, FAR_EVIDENCE, FRESH_EVIDENCE = 0.7, 1.3, 2.0
 RIVAL_SHARE = 0.7  # A second place with this share of the best one's evidence leaves the frame in doubt.
 SAME_PLACE_DEG = 2.0
-
-
-@dataclass(frozen=True)
-class Glimpse:
-    """A small grey frame, with what head tracking knows of it (see `HeadMotion`)."""
-
-    frame: int
-    time_ms: float
-    grey: Array
-    orientation: Array
-    drift_deg2: float
-    spin: Array
-
-    @classmethod
-    def alone(cls, grey: Array, frame: int = 0) -> "Glimpse":
-        """A picture with no head tracking."""
-        return cls(frame, 0, grey, np.eye(3), 0, np.zeros(3))
 
 
 @dataclass(frozen=True)

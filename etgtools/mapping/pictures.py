@@ -62,11 +62,9 @@ def draw_ring(pixels: Array, point_px: Array, radius_px: float) -> None:
             cv2.circle(pixels, centre, radius, rgb, width_px, cv2.LINE_AA, SUBPIXEL_BITS)
 
 
-def draw_scanpath(
-    image: Path | str, scene: Scene, fixations: pd.DataFrame, max_width_px: int = 1920
-) -> Array:
-    """The picture with a ring for each fixation, its area the duration, and a line for each saccade."""
-    canvas, points_px = Canvas.of(image, scene, max_width_px), fixations[["pano_x", "pano_y"]].to_numpy(float)
+def draw_scanpath(canvas: Canvas, fixations: pd.DataFrame) -> Array:
+    """Draw a ring for each fixation, its area the duration, and a line for each saccade."""
+    points_px = fixations[["pano_x", "pano_y"]].to_numpy(float)
     joined = ~fixations["after_gap"].to_numpy(bool)[1:]
     for rgb, width_px in ((DARK_RGB, 3), (OUTLINE_RGB, 1)):
         canvas.lines(points_px[:-1][joined], points_px[1:][joined], rgb, width_px)

@@ -6,46 +6,60 @@ from pathlib import Path
 
 from etgtools.events import EventSettings
 from etgtools.mapping.gaze import map_gaze
-from etgtools.mapping.locate import locate_video
+from etgtools.mapping.locate import Progress, locate_scan
+from etgtools.mapping.reference import Reference
 from etgtools.mapping.result import Mapping
+from etgtools.mapping.scan import Scan
 from etgtools.mapping.settings import MappingSettings
 from etgtools.mapping.summary import summarise_video
 from etgtools.recordings import ReadOptions, Recording, read_recording
 from etgtools.recordings.camera import Camera
-from etgtools.recordings.video import Video
 from gazemodel.errors import InputError
+
+Adjust = Callable[[Recording], Recording]
 
 
 def map_recording(
     video: Path | str,
     gaze: Path | str | None,
     panorama: Path | str,
-    settings: MappingSettings | None = None,
-    events: EventSettings | None = None,
-    reading: ReadOptions | None = None,
-    adjust: Callable[[Recording], Recording] = lambda recording: recording,
-    progress: Callable[[float], None] | None = None,
+    settings: MappingSettings = MappingSettings(),
+    events: EventSettings = EventSettings(),
+    reading: ReadOptions = ReadOptions(),
+    progress: Progress | None = None,
 ) -> Mapping:
     """Read a gaze export, locate its video on the panorama, and map the gaze and its fixations.
 
-    `gaze` may be None, to locate the frames alone. `adjust` may trim or shift the gaze once it is read.
+    `gaze` may be None, to locate the frames alone.
     """
-    opened, settings, reading = Video(video), settings or MappingSettings(), reading or ReadOptions()
-    size_px = opened.width_px, opened.height_px
+    with Scan(video, panorama, settings) as scan:
+        return map_scan(scan, gaze, Reference(panorama), settings, events, reading, progress)
+
+
+def map_scan(
+    scan: Scan,
+    gaze: Path | str | None,
+    reference: Reference,
+    settings: MappingSettings,
+    events: EventSettings,
+    reading: ReadOptions,
+    progress: Progress | None,
+    adjust: Adjust = lambda recording: recording,
+) -> Mapping:
+    """`map_recording`, for a video that is already being decoded. `adjust` may shift the gaze."""
+    size_px = scan.video.width_px, scan.video.height_px
     if gaze is None:
         camera = Camera.pinhole(*size_px, reading.field_deg) if reading.field_deg else None
-        track = locate_video(opened, panorama, camera, settings, progress)
+        track = locate_scan(scan, reference, camera, settings, progress)
         return Mapping(track, summarise_video(track, settings))
     recording = adjust(read_recording(Path(gaze), reading, size_px))
-    track = locate_video(opened, panorama, recording.camera_for(*size_px), settings, progress)
+    track = locate_scan(scan, reference, recording.camera_for(*size_px), settings, progress)
     mapping = map_gaze(track, recording, settings, events)
     source = {"gaze": str(Path(gaze).absolute()), "read_options": asdict(reading)}
     return replace(mapping, summary=mapping.summary | source)
 
 
-def remap(
-    folder: Path | str, adjust: Callable[[Recording], Recording] = lambda recording: recording
-) -> Mapping:
+def remap(folder: Path | str, adjust: Adjust = lambda recording: recording) -> Mapping:
     """Map a saved result's gaze afresh through its saved track, with the settings that it was made with."""
     saved = Mapping.load(folder)
     summary, camera = saved.summary, saved.track.camera

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from etgtools.files.scenes import SCENE_FILE, write_scene
-from etgtools.files.writing import FORMULA_START, write_json, write_table
+from etgtools.files.writing import FORMULA_START, refuse_overwriting, write_json, write_table
 from etgtools.mapping.frames import HOMOGRAPHY_COLUMNS, frame_table
 from etgtools.mapping.track import Track
 from gazemodel.errors import InputError
@@ -67,6 +67,16 @@ class Mapping:
 def is_mapping_folder(folder: Path) -> bool:
     """Whether a mapping was saved here, even in part."""
     return (folder / TRACK_FILE).is_file()
+
+
+def refuse_foreign_files(folder: Path, *inputs: Path) -> None:
+    """Stop before a mapping would replace anything that is not an earlier mapping."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder}: is a file; name a folder for the results")
+    for name in FILES:
+        refuse_overwriting(folder / name, *inputs)
+        if (folder / name).exists() and not is_mapping_folder(folder):
+            raise InputError(f"{folder / name}: exists and is not from `etg map`; choose another folder")
 
 
 def _read_back(path: Path) -> pd.DataFrame:

@@ -1,27 +1,54 @@
 """One pass over a video: decode and track on a thread of its own, and hand over small frames in batches."""
 
 import queue
+import sys
 import threading
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from itertools import islice
+from pathlib import Path
 
+import cv2
 import numpy as np
+from threadpoolctl import threadpool_limits
 
-from etgtools.mapping.flow import DRIFT_DEG2_PER_DEG, LOST_VARIANCE_DEG2, FlowTracker, fit_turns
+from etgtools.files.images import image_size
+from etgtools.mapping.flow import LOST_VARIANCE_DEG2, FlowTracker, fit_turns
 from etgtools.mapping.head import HeadMotion
-from etgtools.mapping.matcher import Glimpse
+from etgtools.mapping.reference import looks_flat
+from etgtools.mapping.settings import MappingSettings
 from etgtools.recordings.camera import Camera
 from etgtools.recordings.video import Video
 from gazemodel.arrays import Array
 
 BATCH_FRAMES = 24
-QUEUED_BYTES = 24e6
-GLIMPSE_EVERY_MS = 200
-STILL_GLIMPSE_EVERY_MS = 400
-STILL_DEG = 3.0
+QUEUED_BYTES = 40e6
 LONGEST_STEP_MS = 400  # Past this, flow may well lock on to the wrong thing.
+HANDOVER_S = 0.0002
+
+
+def working_size(width_px: int, height_px: int, flat: bool) -> tuple[int, int]:
+    """The size at which frames are matched. A flat picture may fill little of a frame, so it needs more."""
+    short_px = min(width_px, height_px)
+    scale = min(480, max(240, short_px)) / short_px if flat else np.clip(short_px / 4, 240, 300) / short_px
+    scale = min(scale, 1280 / max(width_px, height_px))
+    return max(1, round(width_px * scale)), max(1, round(height_px * scale))
+
+
+@contextmanager
+def lean_threads() -> Iterator[None]:
+    """Our arrays are too small to share out, so OpenCV's and BLAS's own threads would only spin; and the
+    decoder, which wants Python for microseconds at a time, must not wait milliseconds for it."""
+    threads, interval_s = cv2.getNumThreads(), sys.getswitchinterval()
+    cv2.setNumThreads(1)
+    sys.setswitchinterval(HANDOVER_S)
+    try:
+        with threadpool_limits(1, "blas"):
+            yield
+    finally:
+        cv2.setNumThreads(threads)
+        sys.setswitchinterval(interval_s)
 
 
 @dataclass(frozen=True)
@@ -38,29 +65,38 @@ class Batch:
         return turns, np.minimum(variances_deg2 * np.where(self.damaged, 4, 1), LOST_VARIANCE_DEG2)
 
 
+def head_motion(batches: list[Batch], camera: Camera) -> HeadMotion:
+    turns, variances_deg2 = zip(*(batch.turns(camera) for batch in batches), strict=True)
+    times_ms = np.concatenate([batch.times_ms for batch in batches])
+    return HeadMotion(times_ms, np.concatenate(turns), np.concatenate(variances_deg2))
+
+
 class Scan:
-    """Starts decoding at once; iterate for the batches. Use it in a `with` block, which stops the thread."""
+    """Decodes for as long as its `with` block lasts; iterate for the batches."""
 
     def __init__(
-        self, video: Video, size_px: tuple[int, int], threads: int, span_ms: tuple[float, float] = (0, np.inf)
+        self, video: Video | Path | str, panorama: Path | str | None, settings: MappingSettings
     ) -> None:
-        batches = max(2, int(QUEUED_BYTES / (BATCH_FRAMES * size_px[0] * size_px[1])))
+        self.video, self._threads = video if isinstance(video, Video) else Video(video), settings.threads
+        flat = settings.projection == "flat" or bool(panorama and looks_flat(*image_size(Path(panorama))))
+        self._size_px = working_size(self.video.width_px, self.video.height_px, flat)
+        batches = max(2, int(QUEUED_BYTES / (BATCH_FRAMES * self._size_px[0] * self._size_px[1])))
         self._queue: queue.Queue[Batch | Exception | None] = queue.Queue(batches)
-        self._stopped = threading.Event()
-        self._thread = threading.Thread(
-            target=self._run, args=(video, size_px, threads, span_ms), daemon=True
-        )
-        self._thread.start()
+        self._stopped, self._restore = threading.Event(), ExitStack()
+        self._thread = threading.Thread(target=self._run, daemon=True)
 
     def __enter__(self) -> "Scan":
+        self._restore.enter_context(lean_threads())
+        self._thread.start()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._stopped.set()
-        while self._thread.is_alive():
-            with suppress(queue.Empty):
-                self._queue.get_nowait()
-            self._thread.join(0.002)
+        with self._restore:
+            while self._thread.is_alive():
+                with suppress(queue.Empty):
+                    self._queue.get_nowait()
+                self._thread.join(0.002)
 
     def __iter__(self) -> Iterator[Batch]:
         while (item := self._queue.get()) is not None:
@@ -68,11 +104,9 @@ class Scan:
                 raise item
             yield item
 
-    def _run(
-        self, video: Video, size_px: tuple[int, int], threads: int, span_ms: tuple[float, float]
-    ) -> None:
+    def _run(self) -> None:
         try:
-            rows = self._tracked_frames(video, size_px, threads, span_ms)
+            rows = self._tracked_frames()
             while batch := list(islice(rows, BATCH_FRAMES)):
                 times_ms, damaged, pairs_px, greys = zip(*batch, strict=True)
                 self._queue.put(Batch(np.array(times_ms), np.array(damaged), np.array(pairs_px), list(greys)))
@@ -80,72 +114,17 @@ class Scan:
         except Exception as error:  # Raised again in the thread that reads the batches.
             self._queue.put(error)
 
-    def _tracked_frames(
-        self, video: Video, size_px: tuple[int, int], threads: int, span_ms: tuple[float, float]
-    ) -> Iterator[tuple[float, bool, Array, Array]]:
-        tracker = FlowTracker((video.width_px, video.height_px))
+    def _tracked_frames(self) -> Iterator[tuple[float, bool, Array, Array]]:
+        tracker = FlowTracker((self.video.width_px, self.video.height_px))
         previous_ms, was_damaged = 0.0, False
-        for frame in video.frames(span_ms[0], threads, draft=True):
-            if self._stopped.is_set() or frame.time_ms > span_ms[1]:
+        for frame in self.video.frames(threads=self._threads, draft=True):
+            if self._stopped.is_set():
                 return
-            grey = frame.grey(size_px)
+            grey = frame.grey(self._size_px)
             pairs_px = tracker.advance(grey)
             # Damage freezes or smears the picture, so the jump into it and out of it is not the head's.
-            if (
-                frame.damaged != was_damaged
-                or frame.decoded.is_corrupt
-                or frame.time_ms - previous_ms > LONGEST_STEP_MS
-            ):
+            jumped = frame.damaged != was_damaged or frame.decoded.is_corrupt
+            if jumped or frame.time_ms - previous_ms > LONGEST_STEP_MS:
                 pairs_px[:] = np.nan
             previous_ms, was_damaged = frame.time_ms, frame.damaged
             yield frame.time_ms, frame.damaged, pairs_px, grey
-
-
-class GlimpseChooser:
-    """Picks the frames worth matching: about five a second, each the sharpest of its neighbours."""
-
-    def __init__(self) -> None:
-        self._frames = 0
-        self._last_ms, self._orientation, self._drift_deg2 = -1.0, np.eye(3), 0.0
-        self._chosen: Glimpse | None = None
-
-    def choose(self, batch: Batch, camera: Camera) -> Iterator[Glimpse]:
-        turns, variances_deg2 = batch.turns(camera)
-        head = HeadMotion(
-            np.append(self._last_ms, batch.times_ms),
-            np.vstack([np.zeros(3), turns]),
-            np.append(0, variances_deg2),
-        )
-        orientations, drifts_deg2 = (
-            self._orientation @ head.orientations[1:],
-            self._drift_deg2 + head.drifts_deg2[1:],
-        )
-        blur = np.where(batch.damaged, np.inf, np.linalg.norm(head.spins[1:], axis=1))
-        # Each stretch between two losses of tracking needs a glimpse of its own.
-        windows = np.floor((batch.times_ms - batch.times_ms[0]) / GLIMPSE_EVERY_MS + 1e-6)
-        windows += np.cumsum(variances_deg2 >= LOST_VARIANCE_DEG2)
-        for window in np.unique(windows):
-            members = np.flatnonzero(windows == window)
-            best = int(members[blur[members].argmin()])
-            glimpse = Glimpse(
-                self._frames + best,
-                float(batch.times_ms[best]),
-                batch.greys[best],
-                orientations[best],
-                float(drifts_deg2[best]),
-                head.spins[best + 1],
-            )
-            if not batch.damaged[best] and self._is_news(glimpse):
-                self._chosen = glimpse
-                yield glimpse
-        self._frames += len(turns)
-        self._last_ms, self._orientation, self._drift_deg2 = (
-            batch.times_ms[-1],
-            orientations[-1],
-            drifts_deg2[-1],
-        )
-
-    def _is_news(self, glimpse: Glimpse) -> bool:
-        if self._chosen is None or glimpse.time_ms - self._chosen.time_ms >= STILL_GLIMPSE_EVERY_MS:
-            return True
-        return glimpse.drift_deg2 - self._chosen.drift_deg2 > STILL_DEG * DRIFT_DEG2_PER_DEG

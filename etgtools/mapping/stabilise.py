@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from etgtools.mapping.head import HeadMotion
-from etgtools.mapping.locate import head_motion, one_thread_each, working_size
 from etgtools.mapping.rotations import rotated
-from etgtools.mapping.scan import Scan
+from etgtools.mapping.scan import Scan, head_motion
+from etgtools.mapping.settings import MappingSettings
 from etgtools.mapping.sync import Sync, estimate_sync
 from etgtools.recordings.camera import Camera
 from etgtools.recordings.recording import Recording
@@ -103,7 +103,7 @@ def stabilise_gaze(video: Video | Path | str, recording: Recording) -> pd.DataFr
         raise InputError(
             f"{recording.path}: the camera's lens is unknown; give its width in degrees as --field-deg"
         )
-    with one_thread_each(), Scan(video, working_size(camera, detailed=False), threads=0) as scan:
+    with Scan(video, None, MappingSettings()) as scan:
         head = head_motion([replace(batch, greys=[]) for batch in scan], camera)
     timed = TimedRays.of(recording, head, camera)
     trace = trace_of(recording, timed, tracked_steps_deg(timed, head), timed.rays)

@@ -8,12 +8,12 @@ import numpy as np
 
 from etgtools.files.images import read_image
 from etgtools.mapping.frames import HOMOGRAPHY_COLUMNS, frame_table
+from etgtools.mapping.glimpses import Glimpse
 from etgtools.mapping.head import HeadMotion
 from etgtools.mapping.keyframe import Matches
-from etgtools.mapping.locate import guessed_camera, one_thread_each, working_size
 from etgtools.mapping.locator import Locator
-from etgtools.mapping.matcher import Glimpse
 from etgtools.mapping.reference import Reference
+from etgtools.mapping.scan import lean_threads, working_size
 from etgtools.mapping.settings import MappingSettings
 from etgtools.mapping.track import Track
 from etgtools.recordings.camera import Camera
@@ -56,7 +56,7 @@ def locate_picture(
     picture: Array | Path | str,
     panorama: Reference | Path | str,
     camera: Camera | None = None,
-    settings: MappingSettings | None = None,
+    settings: MappingSettings = MappingSettings(),
 ) -> LocatedPicture | None:
     """Find a picture (a file, or 8-bit RGB or grey pixels) by its keypoints; None if it is not there.
 
@@ -66,10 +66,12 @@ def locate_picture(
     grey = cv2.cvtColor(grey, cv2.COLOR_RGB2GRAY) if grey.ndim == 3 else grey
     reference = panorama if isinstance(panorama, Reference) else Reference(panorama)
     height_px, width_px = grey.shape
-    camera = (camera or guessed_camera(width_px, height_px)).resized(width_px, height_px)
-    with one_thread_each():
-        locator = Locator(reference, camera, settings or MappingSettings())
-        locator.add_alone(Glimpse.alone(shrunk(grey, working_size(camera, reference.looks_flat))))
+    camera = camera.resized(width_px, height_px) if camera else Camera.guessed(width_px, height_px)
+    with lean_threads():
+        locator = Locator(reference, camera, settings)
+        locator.add_alone(
+            Glimpse.alone(shrunk(grey, working_size(width_px, height_px, reference.looks_flat)))
+        )
         optics = locator.finish()
     if optics is None:
         return None

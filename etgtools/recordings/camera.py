@@ -9,6 +9,7 @@ from gazemodel.arrays import Array
 from gazemodel.scene import normalised
 
 UNDISTORT_ITERATIONS = 20
+GUESSED_FIELD_DEG = 65
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,13 @@ class Camera:
         focal_px = float(width_px / 2 / np.tan(np.radians(width_deg / 2)))
         centre_px = (width_px - 1) / 2, (height_px - 1) / 2
         return cls(width_px, height_px, (focal_px, focal_px), centre_px, source=source)
+
+    @classmethod
+    def guessed(cls, width_px: int, height_px: int) -> "Camera":
+        """A start for a lens about which nothing is known."""
+        side_px = max(width_px, height_px)
+        focal_px = cls.pinhole(side_px, side_px, GUESSED_FIELD_DEG).focal_px
+        return replace(cls.pinhole(width_px, height_px, GUESSED_FIELD_DEG, "guess"), focal_px=focal_px)
 
     def resized(self, width_px: int, height_px: int) -> "Camera":
         """The same lens for frames scaled to another size."""
@@ -72,6 +80,8 @@ class Camera:
         # A calibration says nothing past the frame's corners, where its polynomial soon folds over.
         corner = (self.width_px / self.focal_px[0]) ** 2 + (self.height_px / self.focal_px[1]) ** 2
         r2 = np.minimum(x * x + y * y, corner / (2 if k4 else 3.5))
+        if len(self.distortion) == 1:
+            return 1 + k1 * r2, 0.0
         gain = (1 + r2 * (k1 + r2 * (k2 + r2 * k3))) / (1 + r2 * (k4 + r2 * (k5 + r2 * k6)))
         if not (p1 or p2):
             return gain, 0.0

@@ -34,14 +34,17 @@ class Frame:
         return self._upright(self.decoded.to_ndarray(format="rgb24"))
 
     def grey(self, size_px: tuple[int, int]) -> Array:
-        """Brightness at this width and height, read straight from the luma plane where there is one."""
+        return shrunk(self.luma(), size_px)
+
+    def luma(self) -> Array:
+        """Brightness, read straight from the decoder's own plane where it has one."""
         if self.decoded.format.name in LUMA_FIRST:
             plane = self.decoded.planes[0]
             rows = np.frombuffer(plane, np.uint8)[: plane.height * plane.line_size]
             pixels = rows.reshape(plane.height, plane.line_size)[:, : plane.width]
         else:
             pixels = self.decoded.to_ndarray(format="gray")
-        return shrunk(self._upright(pixels), size_px)
+        return self._upright(pixels)
 
     def _upright(self, pixels: Array) -> Array:
         quarter_turns = round(self.decoded.rotation / 90) % 4
@@ -77,7 +80,7 @@ class Video:
         if first is None:
             raise InputError(f"{self.path}: no frame can be decoded; the file is cut off or damaged")
         self._first_tick = first[0]
-        self.height_px, self.width_px = Frame(0, first[1], False).rgb().shape[:2]
+        self.height_px, self.width_px = Frame(0, first[1], False).luma().shape
 
     @contextmanager
     def _opened(self) -> Iterator[tuple[av.container.InputContainer, av.VideoStream]]:
