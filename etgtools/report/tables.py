@@ -17,7 +17,8 @@ def number(value: float, spec: str) -> str:
         return UNKNOWN
     if spec == "p":
         return "< 0.001" if value < 0.001 else f"{value:.3f}"
-    return format(value, f"z{spec}").replace("-", "\N{MINUS SIGN}")
+    _, plus, digits = spec.rpartition("+")
+    return format(value, f"{plus}z{digits}").replace("-", "\N{MINUS SIGN}")
 
 
 def numbers(rows: pd.DataFrame, column: str, spec: str) -> pd.Series:

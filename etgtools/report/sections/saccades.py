@@ -34,7 +34,7 @@ def saccades_section(results: StudyResults) -> Section:
             Chart(
                 "amplitude_fits",
                 "Amplitude fits",
-                f"Each law is scaled by its share of the saccades. The longest 1% may lie off the axis.{some}",
+                f"Each law is scaled by its share of the saccades. The top 1% may lie off the axis.{some}",
                 partial(amplitude_figure, fits),
             ),
             _parameters(models),
