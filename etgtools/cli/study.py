@@ -1,5 +1,79 @@
 """Commands that set up, check and run a study."""
 
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from etgtools.cli.options import ProjectionOption, WidthDegOption, progress_bar
+
 app = typer.Typer()
+MAX_JOBS = 512
+
+StudyArgument = Annotated[Path, typer.Argument(metavar="STUDY", help="A folder with a study.toml.")]
+
+
+@app.command()
+def run(
+    folder: StudyArgument,
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="By default, STUDY/results.")] = None,
+    jobs: Annotated[
+        int | None, typer.Option("--jobs", "-j", min=1, max=MAX_JOBS, help="By default, all cores.")
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler.")
+    ] = None,
+    seed: Annotated[int | None, typer.Option(min=0, help="Instead of the study's own.")] = None,
+    projection: ProjectionOption = None,
+    width_deg: WidthDegOption = None,
+) -> None:
+    """Map, learn, simulate, score and report a whole study. Only what has changed is redone."""
+    from etgtools.study import load_study, run_study
+
+    study = load_study(folder, seed=seed, projection=projection, width_deg=width_deg)
+    try:
+        outcome = run_study(study, output, jobs, scheduler, progress_bar, typer.echo)
+    except KeyboardInterrupt:
+        typer.echo("Stopped. Finished work is kept; run again to resume.", err=True)
+        raise typer.Exit(130) from None
+    for problem in reversed(outcome.problems):
+        typer.echo(str(problem), err=True)
+    typer.echo("\n".join(outcome.summary))
+    if outcome.errors:
+        raise typer.Exit(1)
+
+
+@app.command()
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="Where the study's files are.")],
+    projection: ProjectionOption = None,
+    width_deg: WidthDegOption = None,
+) -> None:
+    """Pair the videos, gaze exports, panoramas and masks in a folder, and write its study.toml."""
+    from etgtools.study import init_study
+
+    study, problems = init_study(folder, projection, width_deg)
+    for problem in problems:
+        typer.echo(str(problem), err=True)
+    masks = sum(location.mask is not None for location in study.locations.values())
+    typer.echo(
+        f"Wrote {study.file} (recordings: {len(study.recordings)}, fixation tables: "
+        f"{len(study.fixation_tables)}, locations: {len(study.locations)}, masks: {masks}). Read it through, "
+        "then use `etg check` and `etg run`."
+    )
+
+
+@app.command()
+def check(folder: StudyArgument) -> None:
+    """List every problem in a study at once, without running it."""
+    from etgtools.study import check_study
+
+    problems = check_study(folder, progress_bar)
+    for problem in problems:
+        typer.echo(str(problem))
+    errors = sum(problem.severity == "error" for problem in problems)
+    typer.echo(
+        f"{errors} error{'s' * (errors != 1)} to mend." if errors else "No errors: ready for `etg run`."
+    )
+    if errors:
+        raise typer.Exit(1)

@@ -18,7 +18,8 @@ from etgtools.study.names import file_name
 STUDY_FILE = "study.toml"
 FORMAT_VERSION = 1
 OVERALL = "overall"
-MAX_OBSERVERS = 10_000
+MAX_REPEATS = 100
+MAX_FOLDS = 50
 
 
 def _beside_the_study(path: Any, info: ValidationInfo) -> Any:
@@ -45,12 +46,13 @@ class Section(BaseModel):
 
 
 class Location(Section):
-    """A panorama or flat picture, with its text mask, its regions and a picture of what is searched for."""
+    """A panorama or flat picture, with its text mask, its regions and previews of what is searched for."""
 
     panorama: File
     mask: File | None = None
     regions: File | None = None
     target_picture: File | None = None
+    target_icon: File | None = None
     projection: Projection | None = None
     width_deg: Positive | None = None
 
@@ -114,7 +116,8 @@ class Simulation(Section):
 
     variants: tuple[str, ...] | None = None
     task: Literal["search", "free"] | None = None
-    observers: Annotated[int, Field(ge=1, le=MAX_OBSERVERS)] | None = None
+    folds: Annotated[int, Field(ge=2, le=MAX_FOLDS)] | None = None
+    repeats: Annotated[int, Field(ge=1, le=MAX_REPEATS)] | None = None
     text_model: File | None = None
 
 
@@ -122,7 +125,10 @@ class Analysis(Section):
     """No `feature_maps` means all of them; an empty list means none."""
 
     region_margin_deg: Annotated[float, Field(ge=0, le=30)] = 0
+    max_reaction_ms: Positive | None = None
     feature_maps: tuple[str, ...] | None = None
+    patch_radius_deg: Annotated[float, Field(ge=0, le=10)] = 1
+    weight_by_duration: bool = False
 
 
 class Study(Section):
@@ -157,6 +163,11 @@ class Study(Section):
         return self.folder / "corrections"
 
     @property
+    def wanted_recordings(self) -> list[RecordingEntry]:
+        """Those that the study does not exclude itself."""
+        return [entry for entry in self.recordings if entry.exclude is None]
+
+    @property
     def results_folder(self) -> Path:
         """Where results go unless another folder is asked for."""
         return self.folder / "results"
@@ -168,6 +179,10 @@ class Study(Section):
     def location_folder(self, location: str, results: Path | None = None) -> Path:
         """Where a run saves a location's `scene.json` and its own `fixations.csv`."""
         return (results or self.results_folder) / "locations" / file_name(location)
+
+    def shown(self, file: Path) -> str:
+        """A path as the study file would give it."""
+        return (file.relative_to(self.folder) if file.is_relative_to(self.folder) else file).as_posix()
 
     def stated_geometry(self, location: str) -> tuple[Projection | None, float | None]:
         """The projection and the width in degrees, as far as the study states them."""

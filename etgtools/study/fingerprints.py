@@ -120,6 +120,8 @@ def _parts(value: Any) -> Iterator[bytes | Path]:
         yield f"{kind} {len(value)}".encode()
         for item in value:
             yield from _parts(item)
+    elif isinstance(value, set | frozenset):
+        yield from _parts(sorted(value))
     elif isinstance(value, dict):
         yield from _parts(list(value.items()))
     elif dataclasses.is_dataclass(value):

@@ -11,8 +11,8 @@ from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError
 
-from etgtools.study.definition import FORMAT_VERSION, OVERALL, STUDY_FILE, Study
-from etgtools.study.problems import Problem
+from etgtools.study.definition import FORMAT_VERSION, OVERALL, STUDY_FILE, RecordingEntry, Study
+from etgtools.study.problems import Problem, refuse
 from gazemodel.errors import InputError
 
 MAX_STUDY_BYTES = 20_000_000
@@ -20,19 +20,21 @@ DROPPED = None  # Holds a list entry's place, so that the later ones keep their 
 Place = tuple[str | int, ...]
 
 
-def load_study(path: Path | str) -> Study:
-    """Load a study from its folder or its `study.toml`. The files that it names are not opened."""
-    study, problems = parse_study(path)
-    if problems:
-        raise InputError("\n".join(f"{problem.subject}: {problem.message}" for problem in problems))
+def load_study(path: Path | str, **instead: Any) -> Study:
+    """Load a study from its folder or its `study.toml`. The files that it names are not opened.
+
+    Keywords such as `seed` replace top-level keys of the file, unless they are None.
+    """
+    study, problems = parse_study(path, **instead)
+    refuse(problems)
     return study
 
 
-def parse_study(path: Path | str) -> tuple[Study, list[Problem]]:
+def parse_study(path: Path | str, **instead: Any) -> tuple[Study, list[Problem]]:
     """As much of a study as makes sense, and what is wrong with the rest."""
     path = Path(path)
     file = path if path.name == STUDY_FILE else path / STUDY_FILE
-    content = _read_toml(file)
+    content = _read_toml(file) | {key: value for key, value in instead.items() if value is not None}
     folder = file.parent.resolve()
     mistakes = [f"folder: {unknown_name('key', 'folder', [])}"] if "folder" in content else []
     while True:
@@ -48,7 +50,9 @@ def parse_study(path: Path | str) -> tuple[Study, list[Problem]]:
             mistakes += [_mend(content, dict(error)) for error in misspelt or errors]
             if not errors:
                 content = _without_dropped(content)
-    mistakes += _mismatched_names(study)
+    mistakes += [*_mismatched_names(study), *_used_twice(study)]
+    if not (mistakes or study.wanted_recordings or study.fixation_tables):
+        mistakes.append("there is nothing to run; add [[recordings]] or [[fixation_tables]]")
     return study, [Problem("error", str(file), mistake) for mistake in mistakes]
 
 
@@ -161,3 +165,16 @@ def _mismatched_names(study: Study) -> Iterator[str]:
     for table in study.fixation_tables:
         if table.location and table.location not in study.locations:
             yield f"table {table.file.name}: {unknown_name('location', table.location, study.locations)}"
+
+
+def _used_twice(study: Study) -> Iterator[str]:
+    """An entry that was copied but not edited would count one person's gaze as two people's."""
+    latest: dict[tuple[Path, str], RecordingEntry] = {}
+    for entry in sorted(study.wanted_recordings, key=lambda entry: entry.start_ms or 0):
+        earlier = latest.get(key := (entry.gaze, repr(entry.read)))
+        if earlier and (earlier.end_ms is None or earlier.end_ms > (entry.start_ms or 0)):
+            yield (
+                f"recordings {earlier.name} and {entry.name} use the same gaze, {entry.gaze.name}; "
+                "correct the file name, or give them start_ms and end_ms that do not overlap"
+            )
+        latest[key] = entry

@@ -1,7 +1,13 @@
 """What went wrong, or deserves a look, as data."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
+
+from gazemodel.errors import InputError
+
+Severity = Literal["error", "warning", "note"]
+LISTED = 4
 
 
 @dataclass(frozen=True)
@@ -11,9 +17,28 @@ class Problem:
     `subject` says what it is about, such as `recording P01_street`.
     """
 
-    severity: Literal["error", "warning", "note"]
+    severity: Severity
     subject: str
     message: str
 
     def __str__(self) -> str:
         return f"{self.severity.capitalize()}: {self.subject}: {self.message}"
+
+
+def refuse(mistakes: list[Problem]) -> None:
+    """Stop, with all of them in one message."""
+    if mistakes:
+        raise InputError("\n".join(f"{mistake.subject}: {mistake.message}" for mistake in mistakes))
+
+
+def grouped(problems: Iterable[Problem]) -> list[Problem]:
+    """Worst first. A note or warning that many subjects share is given once; an error never is."""
+    subjects: dict[tuple[Severity, str], dict[str, None]] = {}
+    for problem in sorted(problems, key=lambda problem: get_args(Severity).index(problem.severity)):
+        subjects.setdefault((problem.severity, problem.message), {})[problem.subject] = None
+    joined = []
+    for (severity, message), (*names,) in subjects.items():
+        if severity != "error" and len(names) > LISTED:
+            names = [f"{', '.join(names[:LISTED])} and {len(names) - LISTED} more"]
+        joined += [Problem(severity, name, message) for name in names]
+    return joined

@@ -11,13 +11,13 @@ from typing import Literal
 from pydantic import BaseModel, ValidationError, field_validator
 
 from etgtools.files.writing import replacing, write_text
+from etgtools.study.cache import WORK_FOLDER
 from etgtools.study.fingerprints import stamp
 from etgtools.study.problems import Problem
 from gazemodel.errors import InputError
 
 MANIFEST_FILE = "manifest.json"
 REPORT_FILE = "report.html"
-WORK_FOLDER = ".etg-cache"
 PREVIOUS_FOLDER = "previous"
 MARKER_FILE = "OUT_OF_DATE.txt"
 MARKER_TEXT = "Out of date: the study has changed, and no run has finished since. Run etg run again."

@@ -1,0 +1,81 @@
+"""Find everything that is wrong with a study, without running it or writing anything."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from etgtools.review.corrections import Corrections, load_corrections, recording_corrections_folder
+from etgtools.study.definition import Study
+from etgtools.study.inspection import (
+    Gaze,
+    Inspection,
+    inspect_location,
+    inspect_recording,
+    ready_fixations,
+    scene_without_video,
+)
+from etgtools.study.loading import parse_study, unknown_name
+from etgtools.study.problems import Problem, grouped
+from etgtools.study.runner import Progress, no_progress
+from etgtools.study.settings import stage_settings
+
+
+def check_study(path: Path | str, progress: Progress = no_progress) -> list[Problem]:
+    """Every problem that can be found short of mapping, worst first."""
+    study, problems = parse_study(path)
+    settings, mistakes = stage_settings(study)
+    ready, faults = ready_fixations(study)
+    problems += mistakes + faults
+    stored, corrections = Inspection(), Corrections()
+    with stored.trying("corrections"):
+        corrections = load_corrections(study.corrections_folder)
+    problems += stored.problems("corrections") + correction_problems(study, corrections)
+    entries = study.wanted_recordings
+    with progress("Checking") as show:
+        for number, name in enumerate(study.locations):
+            problems += _location_problems(study, name, corrections, name in set(ready["location"]))
+            show(number / (len(study.locations) + len(entries)))
+        for number, entry in enumerate(entries, len(study.locations)):
+            found = inspect_recording(entry.video, Gaze.of(entry, settings.reading[entry.name]))
+            problems += found.problems(f"recording {entry.name}")
+            show(number / (len(study.locations) + len(entries)))
+    return grouped(problems)
+
+
+def _location_problems(
+    study: Study, name: str, corrections: Corrections, has_table: bool
+) -> Iterator[Problem]:
+    location, subject = study.locations[name], f"location {name}"
+    found, entries = inspect_location(location), [e for e in study.wanted_recordings if e.location == name]
+    if "panorama" not in found.faults:
+        if has_table and not entries:
+            with found.trying("projection"):
+                scene_without_video(study, name)
+        shapes, unapplied = corrections.shapes(name, location.panorama)
+        found.warnings += unapplied
+        regions = found.region_names + [shape.name.strip() for shape in shapes if shape.layer == "region"]
+        for entry in entries:
+            if entry.target and entry.target not in regions and "regions" not in found.faults:
+                cause = (
+                    unknown_name("region", entry.target, regions)
+                    if regions
+                    else "its location has no regions"
+                )
+                yield Problem(
+                    "error" if regions else "warning", f"recording {entry.name}", f"target: {cause}"
+                )
+        if not (location.mask or any(shape.layer == "text" for shape in shapes)):
+            yield Problem("note", subject, "without a text mask it will have no hit rates")
+    if not (entries or has_table):
+        yield Problem("note", subject, "no recording or table belongs to it")
+    yield from found.problems(subject)
+
+
+def correction_problems(study: Study, corrections: Corrections) -> list[Problem]:
+    """Manual work that a run would not apply."""
+    messages = corrections.strays([entry.name for entry in study.recordings], study.locations)
+    messages += [
+        f"{folder}: these were made outside the study, and are not applied; review the study itself"
+        for folder in dict.fromkeys(recording_corrections_folder(entry.gaze) for entry in study.recordings)
+        if folder.is_dir()
+    ]
+    return [Problem("warning", "corrections", message) for message in messages]

@@ -1,0 +1,171 @@
+"""Open each input of a study and say what is wrong with it, before any long work."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pandas as pd
+
+from etgtools.files.fixations import read_fixations
+from etgtools.files.images import image_size, read_image, read_mask
+from etgtools.files.maps import read_preview
+from etgtools.files.regions import read_regions
+from etgtools.files.scenes import resolve_scene
+from etgtools.recordings import ReadOptions, Recording, read_recording, source_files
+from etgtools.recordings.camera import Camera
+from etgtools.recordings.video import Video
+from etgtools.study.definition import FixationTable, Location, RecordingEntry, Study
+from etgtools.study.loading import unknown_name
+from etgtools.study.problems import Problem
+from gazemodel.errors import InputError
+from gazemodel.scene import Scene
+from gazemodel.scene.polygons import region_names
+
+LOOSE_END_MS = 1000  # Cameras and trackers do not stop at the same instant.
+PROBE_WIDTH_PX = 256
+
+
+@dataclass(frozen=True)
+class Gaze:
+    """An export and how to read it. `files` are all that reading may open, so that the cache watches them."""
+
+    path: str
+    files: tuple[Path, ...]
+    options: ReadOptions
+    start_ms: float | None
+    end_ms: float | None
+
+    @classmethod
+    def of(cls, entry: RecordingEntry, options: ReadOptions) -> "Gaze":
+        return cls(str(entry.gaze), gaze_files(entry.gaze), options, entry.start_ms, entry.end_ms)
+
+    def read(self, frame_size_px: tuple[int, int] | None) -> Recording:
+        return read_recording(Path(self.path), self.options, frame_size_px)
+
+
+@dataclass
+class Inspection:
+    """`faults` holds a message for each file that cannot be used, by its key in the study."""
+
+    faults: dict[str, str] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+    frame_size_px: tuple[int, int] | None = None
+    camera: Camera | None = None
+    region_names: list[str] = field(default_factory=list)
+
+    @contextmanager
+    def trying(self, key: str) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            self.faults[key] = str(error)
+        except OSError as error:
+            self.faults[key] = f"{error.filename}: {error.strerror}"
+
+    def problems(self, subject: str) -> list[Problem]:
+        errors = [Problem("error", subject, message) for message in self.faults.values()]
+        return errors + [Problem("warning", subject, message) for message in self.warnings]
+
+
+def gaze_files(path: Path) -> tuple[Path, ...]:
+    with suppress(InputError, OSError):  # Reading it will say why.
+        return tuple(source_files(path))
+    return () if path.is_dir() else (path,)
+
+
+def inspect_recording(video_path: Path, gaze: Gaze) -> Inspection:
+    found, video = Inspection(), None
+    with found.trying("video"):
+        video = Video(video_path)
+        found.frame_size_px = video.width_px, video.height_px
+    with found.trying("gaze"):
+        recording = gaze.read(found.frame_size_px).trimmed(gaze.start_ms, gaze.end_ms)
+        if video:
+            found.camera = recording.camera_for(video.width_px, video.height_px)
+            _compare_lengths(video, recording, found)
+    return found
+
+
+def _compare_lengths(video: Video, recording: Recording, found: Inspection) -> None:
+    filmed_ms, needed_ms = video.frame_times_ms[-1], recording.video_time_ms(video.frame_times_ms)[-1]
+    if needed_ms <= filmed_ms + LOOSE_END_MS:
+        return
+    if video.stated_duration_ms > filmed_ms + LOOSE_END_MS:
+        found.faults["video"] = (
+            f"{video.path}: the video is truncated, cut off after {filmed_ms / 1000:.1f} of its "
+            f"{video.stated_duration_ms / 1000:.1f} s; copy it again, or set end_ms to use the part before"
+        )
+    else:
+        found.warnings.append(
+            f"{video.path}: the video ends at {filmed_ms / 1000:.1f} s and its gaze at "
+            f"{needed_ms / 1000:.1f} s; check that they belong together and that the video is not truncated"
+        )
+
+
+def inspect_location(location: Location) -> Inspection:
+    found, size_px = Inspection(), None
+    with found.trying("panorama"):
+        size_px = image_size(location.panorama)
+        read_image(location.panorama, PROBE_WIDTH_PX)
+    if location.mask:
+        with found.trying("mask"):
+            read_mask(location.mask, size_px)
+    if location.regions and size_px:
+        with found.trying("regions"):
+            found.region_names = region_names(read_regions(location.regions, size_px, location.panorama.name))
+    for key in ("target_picture", "target_icon"):
+        if preview := getattr(location, key):
+            with found.trying(key):
+                read_preview(preview)
+    return found
+
+
+def scene_without_video(study: Study, name: str) -> Scene:
+    """What the study, a `scene.json` beside the location's own table, or the picture itself says."""
+    only = len(study.locations) == 1
+    beside = next((table.file for table in study.fixation_tables if only or table.location == name), None)
+    try:
+        return resolve_scene(study.locations[name].panorama, *study.stated_geometry(name), beside)
+    except InputError as error:
+        raise InputError(f"{error}, or set projection and width_deg in study.toml") from error
+
+
+def ready_fixations(study: Study) -> tuple[pd.DataFrame, list[Problem]]:
+    """The rows of the study's fixation tables, each with a participant and a known location."""
+    tables, problems = [], []
+    for source in study.fixation_tables:
+        found = Inspection()
+        with found.trying("file"):
+            table = _labelled(study, source)
+            for name in table.loc[~table["location"].isin(study.locations), "location"].unique():
+                found.faults[name] = f"{source.file}: {unknown_name('location', name, study.locations)}"
+            tables.append(table[table["location"].isin(study.locations)])
+        problems += found.problems(f"table {source.file.name}")
+    return pd.concat(tables or [pd.DataFrame(columns=["location"])], ignore_index=True), problems
+
+
+def _labelled(study: Study, source: FixationTable) -> pd.DataFrame:
+    table = read_fixations(source.file)
+    name = study.shown(source.file)
+    only_location = next(iter(study.locations)) if len(study.locations) == 1 else None
+    stand_ins = {
+        "location": source.location or only_location,
+        "participant": source.participant or table.get("recording", name.removesuffix(source.file.suffix)),
+        "task": source.task,
+        # So that no saccade joins the end of one table to the start of the next.
+        "recording": name if len(study.fixation_tables) > 1 else None,
+    }
+    table = table.assign(
+        **{key: value for key, value in stand_ins.items() if key not in table and value is not None}
+    )
+    for column in ("location", "participant"):
+        if column not in table or table[column].isna().any():
+            raise InputError(
+                f"{source.file}: not every row names its {column}; fill in a {column} column, "
+                f"or leave that out and set {column} in study.toml"
+            )
+    # People write a picture's name with its suffix, or in another letter case.
+    spellings = {place.panorama.name.casefold(): key for key, place in study.locations.items()}
+    spellings |= {key.casefold(): key for key in study.locations}
+    return table.assign(location=table["location"].str.casefold().map(spellings).fillna(table["location"]))

@@ -1,0 +1,203 @@
+"""Say what was done: a summary, a methods paragraph for a paper, and a record of every setting."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict
+from typing import Any
+
+import pandas as pd
+
+from etgtools.review.corrections import summarise_audit
+from etgtools.study.definition import OVERALL, Study
+from etgtools.study.fingerprints import code_digest, versions
+from etgtools.study.results import StudyResults
+from etgtools.study.settings import Settings
+from gazemodel.scoring.trials import count_fixations
+
+DETECTION = {
+    "dispersion": "a dispersion limit that adapts to each recording's noise",
+    "begaze": "a fixed limit on the sum of the horizontal and vertical ranges",
+    "velocity": "an adaptive velocity threshold (Lipps, 2004)",
+}
+
+
+def provenance(study: Study, settings: Settings, inputs: dict[str, str]) -> dict[str, Any]:
+    """Enough to repeat the run. Nothing in it depends on the time, the machine or the study's folder."""
+    stated = study.model_dump(exclude={"folder"}, exclude_none=True)
+    stages = {
+        name: asdict(getattr(settings, name)) for name in ("mapping", "events", "exclusion", "comparison")
+    }
+    return {
+        "format_version": 1,
+        "versions": versions(),
+        "code_sha256": code_digest(),
+        "seed": study.seed,
+        "study": json.loads(json.dumps(stated, default=study.shown)),
+        "settings": stages,
+        "inputs_sha256": inputs,
+    }
+
+
+def summary_lines(results: StudyResults) -> list[str]:
+    lines, counts = [], _fixation_counts(results)
+    if len(results.recordings):
+        statuses = results.recordings["status"].value_counts(sort=False)
+        lines.append("Recordings: " + ", ".join(f"{count} {status}" for status, count in statuses.items()))
+    lines.append(
+        f"Fixations: {len(results.fixations):,} from "
+        f"{_some(results.fixations['participant'].nunique(), 'participant')} at "
+        f"{_some(len(results.locations), 'location')}; {counts['fixations']:,} on the picture, "
+        f"{counts['off_picture']:,} outside it, {counts['unmapped']:,} not located"
+    )
+    return lines
+
+
+def methods_paragraph(study: Study, settings: Settings, results: StudyResults) -> str:
+    """Only what this run did, with the counts of what it left out and why."""
+    people, places = results.fixations["participant"].nunique(), len(results.locations)
+    sentences = [
+        f"Gaze from {_some(people, 'participant')} at {_some(places, 'location')} was analysed with "
+        f"etgtools {versions()['etgtools']}.",
+        *(_recordings(study, results.recordings) if len(results.recordings) else ()),
+        *(_mapping(settings, results) if "sync" in results.recordings else ()),
+        *_fixations(study, results),
+        *_models(study, settings, results),
+        *_analyses(study, results),
+    ]
+    return " ".join(sentences)
+
+
+def _some(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _listed(names: Iterable[str]) -> str:
+    *others, last = names
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def _fixation_counts(results: StudyResults) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    for name, table in results.fixations.groupby("location"):
+        counts.update(count_fixations(table, results.locations[name].scene).sum().to_dict())
+    return counts
+
+
+def _recordings(study: Study, table: pd.DataFrame) -> Iterator[str]:
+    rule = f"over {study.quality.max_loss_pct:g}% of the gaze lost, blinks included"
+    if checked := table["accuracy_deg"].count() if "accuracy_deg" in table else 0:
+        rule += (
+            f", or over {study.quality.max_error_deg:g}° of error in a calibration check, which {checked} had"
+        )
+    by_hand = Counter(entry.exclude for entry in study.recordings if entry.exclude)
+    causes = {f"by the researcher ({reason})": count for reason, count in by_hand.items()}
+    causes[f"for poor data ({rule}; Lipps, 2004)"] = (table["status"] == "excluded").sum() - by_hand.total()
+    causes["because they could not be processed"] = (table["status"] == "failed").sum()
+    included = table[table["status"] == "included"]
+    left_out = [f"{count} {cause}" for cause, count in causes.items() if count]
+    yield f"Of {_some(len(table), 'recording')}, " + (
+        f"we left out {_listed(left_out)}, which leaves {len(included)}."
+        if left_out
+        else "none was left out."
+    )
+    if flagged := (included["reason"] != "").sum():
+        yield f"We kept {_some(flagged, 'recording')} with poor data ({rule})."
+
+
+def _mapping(settings: Settings, results: StudyResults) -> Iterator[str]:
+    included, events = results.recordings[results.recordings["status"] == "included"], settings.events
+    if included.empty:
+        return
+    tracking = " and head tracking" if settings.mapping.matcher == "tracking" else ""
+    yield (
+        f"Each scene video was located on a photograph of its location by image matching{tracking}; "
+        f"positions with an estimated error above {settings.mapping.max_error_deg:g}° were withheld."
+    )
+    if shifted := included["sync"].isin(["applied", "given"]).sum():
+        yield f"An offset between the gaze and video clocks was corrected in {_some(shifted, 'recording')}."
+    if events.method in DETECTION:
+        own = [
+            f"{name} = {value:g}" for name, value in asdict(events).items() if isinstance(value, int | float)
+        ]
+        how = "a fixed dispersion limit" if events.dispersion_deg and events.method == "dispersion" else None
+        how = "a fixed velocity threshold" if events.velocity_deg_s else how or DETECTION[events.method]
+        yield (
+            "Fixations were detected on head-stabilised gaze with "
+            f"{how}{f' ({_listed(own)})' if own else ''}."
+        )
+    else:
+        yield "Fixations were those of the eye tracker's own software."
+    if offset := included["gaze_offsets"].gt(0).sum():
+        yield f"A constant gaze offset was corrected by hand in {_some(offset, 'recording')}."
+    if audit := summarise_audit(results.analyses.get("audit", pd.DataFrame())):
+        yield f"A manual audit of the mapping gave this result: {audit}"
+
+
+def _fixations(study: Study, results: StudyResults) -> Iterator[str]:
+    fixations, counts = results.fixations, _fixation_counts(results)
+    if study.fixation_tables:
+        yield f"Ready fixations were read from {_some(len(study.fixation_tables), 'table')}."
+    corrected = (fixations["status"] == "corrected").sum() if "status" in fixations else 0
+    yield (
+        f"Of {_some(len(fixations), 'fixation')}, {counts['fixations']:,} lay on the picture"
+        + (f" ({corrected:,} after manual correction)" if corrected else "")
+        + f"; {counts['off_picture']:,} outside it and {counts['unmapped']:,} that could not be located were "
+        "left out of the spatial analyses."
+    )
+
+
+def _models(study: Study, settings: Settings, results: StudyResults) -> Iterator[str]:
+    if model := results.models.get(OVERALL):
+        yield (
+            f"The {len(results.saccades):,} saccades, none counted across a gap, were split into short and "
+            f"long (at {model.threshold_deg:.1f}° overall), and each kind was given an alpha-stable "
+            "amplitude law and a 16-bin direction transition matrix (Clavelli, 2014)."
+        )
+    if len(results.simulated):
+        sources, asked = results.simulated["source"].unique(), settings.comparison
+        folds = min(asked.folds, results.fixations["participant"].nunique())
+        validated = (
+            f", from parameters learned without that person ({folds}-fold cross-validation over participants)"
+        )
+        yield (
+            f"For each person's scanpath, {_some(asked.repeats, 'observer')} of each model "
+            f"({_listed(sources)}) made as many fixations{validated if folds > 1 else ''}; the random seed "
+            f"was {study.seed}."
+        )
+        if oracles := [source for source in sources if source.endswith("-P")]:
+            yield f"The true text mask was given to {_listed(oracles)}, as an oracle."
+        if detecting := [source for source in sources if source.endswith("-A")]:
+            model_file = study.simulation.text_model
+            detector = f"the PP-OCR model {model_file.name}" if model_file else "etgtools' own detector"
+            yield f"For {_listed(detecting)}, text was found by {detector}."
+    if len(results.scores):
+        masked = results.scores["location"].nunique() - 1
+        yield (
+            f"At the {_some(masked, 'location')} with a text mask, hit rates were measured by "
+            "distance-transform relaxation (Clavelli, 2014) and compared with uniform and horizon-matched "
+            "chance. Participants and locations were weighted equally, and intervals are 95% Student-t "
+            "intervals over participants."
+        )
+
+
+def _analyses(study: Study, results: StudyResults) -> Iterator[str]:
+    asked, tables = study.analysis, results.analyses
+    if "region_metrics" in tables:
+        margin = (
+            f", or else to the nearest within {asked.region_margin_deg:g}°" if asked.region_margin_deg else ""
+        )
+        yield f"A fixation was assigned to the smallest region that held it{margin}."
+    if "search_trials" in tables:
+        reasons = Counter(filter(None, tables["search_trials"]["excluded"]))
+        left_out = _listed([f"{count} ({reason})" for reason, count in reasons.items()] or ["none"])
+        yield (
+            "Search times were split at the first fixation on the target (Lipps, 2004); of "
+            f"{_some(len(tables['search_trials']), 'trial')} we left out {left_out}."
+        )
+    if "map_scores" in tables:
+        patch = f"as the mean within {asked.patch_radius_deg:g}° of" if asked.patch_radius_deg else "at"
+        yield (
+            f"We scored {_some(tables['map_scores']['map'].nunique(), 'feature map')} (Lipps, 2004), read "
+            f"{patch} each fixation{', weighted by its duration' if asked.weight_by_duration else ''}."
+        )

@@ -1,0 +1,76 @@
+"""The settings of each stage, from the tables of a `study.toml`."""
+
+from dataclasses import dataclass, fields, replace
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter, ValidationError
+
+from etgtools.events import EventSettings, ExclusionRule
+from etgtools.mapping import MappingSettings
+from etgtools.recordings import ReadOptions
+from etgtools.study.definition import RecordingEntry, Study
+from etgtools.study.loading import unknown_name
+from etgtools.study.problems import Problem
+from gazemodel.maps import MAP_LABELS
+from gazemodel.simulation.comparison import ComparisonSettings
+
+Kind = TypeVar("Kind")
+SET_ELSEWHERE = ("projection", "width_deg", "threads")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`reading` has each recording's options, by its name."""
+
+    reading: dict[str, ReadOptions]
+    mapping: MappingSettings
+    events: EventSettings
+    exclusion: ExclusionRule
+    comparison: ComparisonSettings
+
+
+def stage_settings(study: Study) -> tuple[Settings, list[Problem]]:
+    """The study's settings, and their mistakes. A table with a mistake gives the defaults."""
+    mistakes: list[str] = []
+    shared = _built(ReadOptions, study.read, "read", mistakes)
+    shared_keys = {} if mistakes else study.read
+    reading = {
+        entry.name: _built(ReadOptions, shared_keys | entry.read, f"recording {entry.name}, read", mistakes)
+        if entry.read
+        else shared
+        for entry in study.recordings
+    }
+    simulation = study.simulation.model_dump(exclude={"text_model"}, exclude_none=True)
+    settings = Settings(
+        reading,
+        _built(MappingSettings, study.mapping, "mapping", mistakes),
+        _built(EventSettings, study.events, "events", mistakes),
+        ExclusionRule(study.quality.max_loss_pct / 100, study.quality.max_error_deg),
+        _built(ComparisonSettings, simulation | {"seed": study.seed}, "simulation", mistakes),
+    )
+    mistakes += [
+        f"analysis, feature_maps: {unknown_name('map', name, MAP_LABELS)}"
+        for name in study.analysis.feature_maps or ()
+        if name not in MAP_LABELS
+    ]
+    return settings, [Problem("error", str(study.file), mistake) for mistake in mistakes]
+
+
+def mapping_settings(study: Study, entry: RecordingEntry, settings: Settings) -> MappingSettings:
+    projection, width_deg = study.stated_geometry(entry.location)
+    offset_ms = settings.mapping.sync_offset_ms if entry.sync_offset_ms is None else entry.sync_offset_ms
+    return replace(
+        settings.mapping, projection=projection, width_deg=width_deg, sync_offset_ms=offset_ms, threads=1
+    )
+
+
+def _built(kind: type[Kind], table: dict[str, Any], place: str, mistakes: list[str]) -> Kind:
+    known = [field.name for field in fields(kind) if field.name not in SET_ELSEWHERE]  # type: ignore[arg-type]
+    mistakes += [f"{place}: {unknown_name('key', key, known)}" for key in table if key not in known]
+    try:
+        return TypeAdapter(kind).validate_python({key: table[key] for key in table if key in known})
+    except ValidationError as invalid:
+        for error in invalid.errors():
+            cause = error["msg"].removeprefix("Value error, ")
+            mistakes.append(", ".join([place, *map(str, error["loc"][:1])]) + f": {cause}")
+        return kind()

@@ -1,0 +1,1 @@
+"""Make a `study.toml` from the loose files in a folder."""

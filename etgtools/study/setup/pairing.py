@@ -1,0 +1,133 @@
+"""Join each video to its gaze and its location, and name its participant and task."""
+
+import re
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path, PureWindowsPath
+
+from etgtools.mapping import Reference, locate_picture
+from etgtools.recordings.video import Video
+from etgtools.study.setup.finding import Found, Picture, Trial
+from etgtools.study.setup.words import (
+    COMMON,
+    Likeness,
+    all_words,
+    clear_best,
+    likeness,
+    pair_up,
+    within,
+    words,
+)
+from gazemodel.errors import InputError
+
+PARTICIPANT = re.compile(
+    r"(?<![^\W_])(p|pp|s|vp|id|sub|subj|subject|participant)[-_ ]?\d+(?![^\W_])", re.IGNORECASE
+)
+KNOWN_TASKS = ("free", "search")
+PROBED_SHARES = (0.5, 0.25, 0.75, 0.1, 0.9)
+
+
+@dataclass
+class Paired:
+    video: Path
+    trial: Trial
+    location: Picture | None = None
+    participant: str = ""
+    task: str | None = None
+    name: str | None = None
+
+
+def pair_recordings(found: Found) -> list[Paired]:
+    """Where the files do not make it clear, a video stays unpaired, or its location unknown."""
+    pairs: dict[Path, Trial] = {}
+    for score in (_by_same_name, _by_stimulus, _by_like_name):
+        taken = set(pairs.values())
+        videos = [video for video in found.videos if video not in pairs]
+        pairs |= pair_up(videos, [trial for trial in found.trials if trial not in taken], score)
+    recordings = [Paired(video, pairs[video]) for video in found.videos if video in pairs]
+    index = cache(lambda panorama: Reference(found.folder / panorama))
+    for recording in recordings:
+        recording.location = location_by_name(found.pictures, recording.video, recording.trial.file)
+        for share in () if recording.location else PROBED_SHARES:
+            with suppress(InputError):
+                video = Video(found.folder / recording.video)
+                frame = video.frame_at(share * video.frame_times_ms[-1])
+                showing = [one for one in found.pictures if locate_picture(frame, index(one.copies[0]))]
+                if len(showing) == 1:
+                    recording.location = showing[0]
+                    break
+    _name([recording for recording in recordings if recording.location])
+    return recordings
+
+
+def _by_same_name(video: Path, trial: Trial) -> Likeness:
+    return _by_like_name(video, trial) if words(video) == words(trial.file) else None
+
+
+def _by_like_name(video: Path, trial: Trial) -> Likeness:
+    return None if trial.choice else likeness(video, trial.file)
+
+
+def _by_stimulus(video: Path, trial: Trial) -> Likeness:
+    """BeGaze writes the video's name into its export."""
+    if PureWindowsPath(trial.stimulus or "").stem.casefold() != video.stem.casefold():
+        return None
+    return likeness(video, trial.file) or (0,)
+
+
+def location_by_name(pictures: list[Picture], *files: Path) -> Picture | None:
+    """The only picture, or the one whose name is in a file's path. A bare number is no evidence."""
+    if len(pictures) == 1:
+        return pictures[0]
+
+    def score(number: int) -> Likeness:
+        fitting = [
+            (len(name), copy.parent == file.parent)
+            for copy in pictures[number].copies
+            for name in (words(copy), words(Path(copy.name)))
+            for file in files
+            if within(name, words(file))
+            and ("".join(name).strip("0123456789") or (name and not words(Path(copy.name))))
+        ]
+        return max(fitting, default=None)
+
+    best = clear_best(range(len(pictures)), score)
+    return None if best is None else pictures[best]
+
+
+def _name(recordings: list[Paired]) -> None:
+    stated = Counter(recording.trial.participant for recording in recordings)
+    rests = []
+    for recording in recordings:
+        assert recording.location
+        path, in_export = recording.video.with_suffix("").as_posix(), recording.trial.participant
+        known = COMMON | set(all_words(recording.location.name.casefold()))
+        in_path = PARTICIPANT.search(path) or PARTICIPANT.search(recording.trial.file.as_posix())
+        rest = [word for word in all_words(PARTICIPANT.sub("", path)) if word.casefold() not in known]
+        # An export's own name for the person is no use if the operator never changed it.
+        is_telling = len(stated) > 1 or not rest or (in_export or "").casefold() in path.casefold()
+        if in_export and (recording.trial.choice or (is_telling and not in_path)):
+            recording.participant = in_export
+        else:
+            recording.participant = in_path[0] if in_path else "_".join(rest) or recording.video.stem
+        own = all_words(recording.participant.casefold())
+        rests.append("_".join(word for word in rest if word.isalpha() and word.casefold() not in own))
+    for recording, rest in zip(recordings, rests, strict=True):
+        # A task is what several people share, and what is not the same for all of one person's recordings.
+        people = {
+            other.participant for other, theirs in zip(recordings, rests, strict=True) if theirs == rest
+        }
+        own = [
+            theirs
+            for other, theirs in zip(recordings, rests, strict=True)
+            if other.participant == recording.participant
+        ]
+        if rest.lower().startswith(KNOWN_TASKS) or (len(people) > 1 and len(set(own)) > 1):
+            recording.task = rest or None
+    labels = [(r.participant.casefold(), id(r.location), (r.task or "").casefold()) for r in recordings]
+    counts = Counter(labels)
+    for recording, label in zip(recordings, labels, strict=True):
+        if counts[label] > 1:
+            recording.name = recording.video.with_suffix("").as_posix().replace("/", "_")

@@ -1,0 +1,175 @@
+"""Write a first, commented `study.toml`."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from etgtools.files.writing import write_text
+from etgtools.study.definition import FORMAT_VERSION, STUDY_FILE, Projection, Study
+from etgtools.study.inspection import scene_without_video
+from etgtools.study.loading import parse_study
+from etgtools.study.problems import Problem, grouped
+from etgtools.study.setup.finding import Found, Picture, find_files
+from etgtools.study.setup.pairing import Paired, location_by_name, pair_recordings
+from gazemodel.errors import InputError
+
+GEOMETRY_HELP = """
+# How the pictures were projected (equirectangular, cylindrical or flat), and their width in degrees.
+# A location can state its own. Leave both out to have them worked out from the videos."""
+LOCATION_HELP = """
+# A location can have: mask (text, white on black), regions (LabelMe, COCO or a label image),
+# target_picture and target_icon (previews of what is searched for), projection and width_deg."""
+RECORDING_HELP = """
+# A recording can have: task; start_ms and end_ms, to trim it to its trial; exclude = "why";
+# for a search, target (a region's name), response_ms and condition; and
+# calibration_check = [{ start_ms = 0, end_ms = 500, pano_x = 100, pano_y = 100 }]."""
+SETTINGS = """
+# The settings below are the defaults.
+
+[quality]
+# exclude = false  # true leaves out recordings that are past a limit
+# max_loss_pct = 10
+# max_error_deg = 1
+
+[events]
+# method = "dispersion"  # or begaze, velocity, vendor
+
+[simulation]
+# task = "search"  # or free; for people whose own task begins with neither word
+# variants = ["G-U-N", "S-U-N", "S-G-N", "S-S-N", "S-S-A", "S-S-P", "fitted-A", "fitted-P", "Itti-Koch"]
+
+[analysis]
+# region_margin_deg = 0
+"""
+
+
+def init_study(
+    folder: Path | str, projection: Projection | None = None, width_deg: float | None = None
+) -> tuple[Study, list[Problem]]:
+    """Write a `study.toml` for the files in a folder. Returns it, and what is left for a person to settle."""
+    folder = Path(folder)
+    file = folder / STUDY_FILE
+    if not folder.is_dir():
+        raise InputError(f"{folder}: no such folder; name the one that holds the study's files")
+    if file.exists():
+        raise InputError(f"{file}: it exists already; edit it, or move it away to start again")
+    found = find_files(folder)
+    recordings = pair_recordings(found)
+    # Beside videos, a fixation table is more likely an earlier result than more data.
+    tables = {} if recordings else {table: _pictures_of(table, found) for table in found.tables}
+    if not (recordings or tables):
+        raise InputError(
+            f"{folder}: found {len(found.videos)} videos, {len(found.trials)} gaze exports and no fixation "
+            "table; give each video and its export the same name, or add a table with pano_x and pano_y"
+        )
+    if not found.pictures:
+        raise InputError(f"{folder}: found no panorama; add each location's picture as a JPEG or PNG file")
+    needed = [
+        *(one.location for one in recordings),
+        *(one for pictures in tables.values() for one in pictures),
+    ]
+    is_all_placed = all(needed) and all(tables.values())
+    pictures = [picture for picture in found.pictures if picture in needed or not is_all_placed]
+    write_text(file, "\n".join(_lines(found, pictures, recordings, tables, projection, width_deg)))
+    study, mistakes = parse_study(folder)
+    return study, grouped(
+        [*mistakes, *_left_over(found, pictures, recordings, tables), *_unknown_geometry(study)]
+    )
+
+
+def _pictures_of(table: Path, found: Found) -> list[Picture]:
+    if not found.tables[table]:
+        return list(filter(None, [location_by_name(found.pictures, table)]))
+    named = {name.casefold() for name in found.tables[table]}
+    fitting = [one for one in found.pictures if named & {one.name.casefold(), one.copies[0].name.casefold()}]
+    for picture in found.pictures:
+        stem = picture.copies[0].stem
+        if picture not in fitting and stem.casefold() in named:
+            picture.name = stem
+            fitting.append(picture)
+    if not fitting and len(named) == len(found.pictures) == 1:
+        found.pictures[0].name = found.tables[table][0]
+        return found.pictures
+    return fitting
+
+
+def _lines(
+    found: Found,
+    pictures: list[Picture],
+    recordings: list[Paired],
+    tables: dict[Path, list[Picture]],
+    projection: Projection | None,
+    width_deg: float | None,
+) -> Iterator[str]:
+    yield "# Written by `etg init`. Check the pairs below, then use `etg check` and `etg run`."
+    yield "# Paths start from this file's folder."
+    yield from _keys(format_version=FORMAT_VERSION, name=found.folder.resolve().name or None, seed=0)
+    yield GEOMETRY_HELP
+    yield from _keys(projection=projection) or ['# projection = "equirectangular"']
+    yield from _keys(width_deg=width_deg) or ["# width_deg = 360"]
+    yield LOCATION_HELP
+    for picture in pictures:
+        yield f"\n[locations.{_toml(picture.name)}]"
+        yield from _keys(panorama=picture.copies[0], **picture.others)
+    if recordings:
+        yield RECORDING_HELP
+    for one in recordings:
+        labels = {
+            "name": one.name,
+            "participant": one.participant,
+            "location": one.location and one.location.name,
+        }
+        keys = _keys(
+            **labels, task=one.task, video=one.video, gaze=one.trial.file, read=dict(one.trial.choice) or None
+        )
+        yield ""
+        yield from (line if one.location else f"# {line}" for line in ["[[recordings]]", *keys])
+    for table, shown in tables.items():
+        yield "\n[[fixation_tables]]"
+        yield from _keys(file=table, location=shown[0].name if shown and not found.tables[table] else None)
+    yield SETTINGS
+
+
+def _keys(**values: Any) -> list[str]:
+    return [f"{key} = {_toml(value)}" for key, value in values.items() if value is not None]
+
+
+def _toml(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{ " + ", ".join(_keys(**value)) + " }"
+    return json.dumps(value.as_posix() if isinstance(value, Path) else value, ensure_ascii=False)
+
+
+def _left_over(
+    found: Found, pictures: list[Picture], recordings: list[Paired], tables: dict[Path, list[Picture]]
+) -> Iterator[Problem]:
+    videos, trials = {one.video for one in recordings}, {one.trial for one in recordings}
+    doubts = {
+        "no gaze export clearly belongs to this video; add it to study.toml by hand": [
+            video for video in found.videos if video not in videos
+        ],
+        "no video clearly belongs to this gaze; add it to study.toml by hand": [
+            trial.file for trial in found.trials if trial not in trials
+        ],
+        "its location is unclear; complete its commented-out entry in study.toml": [
+            one.video for one in recordings if not one.location
+        ],
+        "its pictures are unclear; name its location in study.toml": [
+            t for t, shown in tables.items() if not shown
+        ],
+        "no picture clearly belongs to it; add it to its location in study.toml": found.unplaced,
+    }
+    unused = [table for table in found.tables if table not in tables]
+    unused += [picture.copies[0] for picture in found.pictures if picture not in pictures]
+    yield from (Problem("warning", str(file), message) for message, files in doubts.items() for file in files)
+    yield from (Problem("note", str(file), "not used") for file in unused)
+
+
+def _unknown_geometry(study: Study) -> Iterator[Problem]:
+    for name in study.locations if study.fixation_tables else ():
+        try:
+            scene_without_video(study, name)
+        except InputError:
+            advice = "without a video its projection and width_deg must be set in study.toml; see `etg check`"
+            yield Problem("warning", f"location {name}", advice)
