@@ -29,6 +29,7 @@ COPIES = 10
 COMMITTEE = 4
 HIDDEN_UNITS = 16
 KEPT_NEGATIVES = 0.25
+TEXT_RARITY = 0.7  # Text is rarer in a panorama than in pictures that were taken of it.
 Picture = tuple[Array, Array, Array]
 Examples = tuple[Array, Array]
 
@@ -79,9 +80,9 @@ def examples(picture: Picture, copies: int, seed: int) -> Examples:
         # Inside large text lie many scraps that look like nothing: a line must be about as tall as its text.
         depth_px = cv2.distanceTransform(truth.astype(np.uint8), cv2.DIST_L2, 3)[pixels].max(axis=0)
         is_text = (truth[pixels].mean(axis=0) > 0.65) & (depth_px < 1.1 * (below - corner)[:, 1])
-        is_clear = ((truth | ignored)[pixels].mean(axis=0) < 0.35) & (
-            random.random(len(found)) < KEPT_NEGATIVES
-        )
+        # A large false alarm spoils more of a mask, so more of the large negatives are kept.
+        kept = random.random(len(found)) < KEPT_NEGATIVES * np.maximum(1, (below - corner)[:, 1] / 20)
+        is_clear = ((truth | ignored)[pixels].mean(axis=0) < 0.35) & kept
         features.append(found[is_text | is_clear].astype(np.float32))
         labels.append(is_text[is_text | is_clear])
     return np.concatenate(features), np.concatenate(labels)
@@ -91,7 +92,7 @@ def fitted(parts: list[Examples]) -> list[Array]:
     """Several small networks averaged into one, with the scaling of its inputs folded in."""
     features, labels = (np.concatenate(column) for column in zip(*parts, strict=True))
     mean, deviation = features.mean(axis=0), features.std(axis=0)
-    hidden, output, bias = [], [], np.log(KEPT_NEGATIVES)
+    hidden, output, bias = [], [], np.log(KEPT_NEGATIVES * TEXT_RARITY)
     for seed in range(COMMITTEE):
         network = MLPClassifier(
             (HIDDEN_UNITS,),
@@ -120,7 +121,7 @@ def main() -> None:
     pictures = labelled_pictures(arguments.folder)
     own = [examples(picture, COPIES, seed) for seed, picture in enumerate(pictures)]
     extra = [
-        examples(piece, 1, seed)
+        examples(piece, 2, seed)
         for seed, piece in enumerate(model_labelled(arguments.panoramas, arguments.model))
     ]
     tallies = []

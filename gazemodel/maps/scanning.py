@@ -13,6 +13,7 @@ from gazemodel.maps.filters import check_picture
 from gazemodel.scene import Scene
 from gazemodel.scene.rasters import across_seam, reduced_scene, resampled, row_pitches_deg
 
+LEAST_LIKELIHOOD = 0.05
 TILE_PX = 1792
 MARGIN_PX = 160  # Tiles overlap by this on each side, so that what one cuts, its neighbour sees whole.
 
@@ -34,7 +35,8 @@ class Detector:
 def painted(shape: tuple[int, ...], outlines: Iterable[Array], likelihoods: Iterable[float]) -> Array:
     """A map that holds, inside each convex outline, the highest likelihood given for it."""
     canvas = np.zeros(shape[:2], np.float32)
-    for likelihood, outline in sorted(zip(likelihoods, outlines, strict=True), key=lambda pair: pair[0]):
+    likely = (pair for pair in zip(likelihoods, outlines, strict=True) if pair[0] >= LEAST_LIKELIHOOD)
+    for likelihood, outline in sorted(likely, key=lambda pair: pair[0]):
         cv2.fillConvexPoly(canvas, np.round(outline).astype(np.int32), float(likelihood))
     return canvas
 
@@ -46,6 +48,22 @@ def scan(detector: Detector, image: Array, scene: Scene) -> Array:
         scale = min(1, np.sqrt(detector.flat_pixels / (scene.width_px * scene.height_px)))
         small = scene.resized(max(1, round(scene.width_px * scale)))
         return resampled(_by_tiles(detector, resampled(image, small)), scene)
+    if not scene.wraps:
+        return _scan_panorama(detector, image, scene)
+    # A detector's answer depends on how pixels and tiles fall. Starting from a column that the content
+    # chooses makes it the same wherever the seam lies.
+    start = _plainest_column(image)
+    return np.roll(_scan_panorama(detector, np.roll(image, -start, axis=1), scene), start, axis=1)
+
+
+def _plainest_column(image: Array) -> int:
+    rows = image[:: max(1, len(image) // 500), :, 1].astype(np.int16)
+    detail = np.abs(rows - np.roll(rows, 1, axis=1)).sum(axis=0)
+    reach = len(detail) // 100
+    return int(np.convolve(np.pad(detail, reach, "wrap"), np.hanning(2 * reach + 1), "valid").argmin())
+
+
+def _scan_panorama(detector: Detector, image: Array, scene: Scene) -> Array:
     # Mercator's projection keeps shapes true away from the horizon, and only moves whole rows.
     small = reduced_scene(scene, detector.px_per_deg)
     pitches_deg = row_pitches_deg(small)

@@ -130,7 +130,8 @@ def _chain_numbers(letters: Letters) -> Array:
     return np.unique(before, return_inverse=True)[1]
 
 
-def find_lines(letters: Letters) -> Lines:
+def find_lines(letters: Letters, merged_words: bool) -> Lines:
+    """Chains of two or more letters; with `merged_words` also single regions as wide as a word."""
     chain = _chain_numbers(letters)
     count = np.bincount(chain)
 
@@ -164,5 +165,5 @@ def find_lines(letters: Letters) -> Lines:
         *map(mean, shapes),
         *map(spread, shapes),
     ]
-    kept = size[:, 0] >= np.where(count > 1, 1, WORD_ASPECT) * size[:, 1]
+    kept = size[:, 0] >= np.where(count > 1, 1, WORD_ASPECT if merged_words else np.inf) * size[:, 1]
     return Lines(centre[kept], size[kept], slope[kept], np.column_stack(traits)[kept])

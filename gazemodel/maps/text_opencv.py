@@ -33,9 +33,10 @@ def candidates(image: Array) -> tuple[Array, Array]:
         small = cv2.resize(grey, None, fx=1 / scale, fy=1 / scale, interpolation=cv2.INTER_AREA)
         for dark_text in (small, 255 - small):
             letters = find_letters(dark_text)
-            if letters and len((lines := find_lines(letters)).slope):
+            if letters and len((lines := find_lines(letters, merged_words=scale == 1)).slope):
                 outlines.append((lines.outlines_px() + 0.5) * scale - 0.5)
-                features.append(np.hstack([lines.traits, _texture(dark_text, lines)]))
+                height = np.log(scale * lines.size_px[:, 1])
+                features.append(np.column_stack([height, lines.traits, _texture(dark_text, lines)]))
     if not outlines:
         return np.empty((0, 4, 2)), np.empty((0, 0))
     return np.concatenate(outlines), np.concatenate(features)
@@ -120,6 +121,6 @@ def opencv_detector(weights: list[Array] | None = None) -> Detector:
     def find(image: Array) -> Array:
         outlines, features = candidates(image)
         likelihoods = judged(features, weights or shipped_weights()) if len(outlines) else np.empty(0)
-        return painted(image.shape, outlines[likelihoods > 0.05], likelihoods[likelihoods > 0.05])
+        return painted(image.shape, outlines, likelihoods)
 
     return Detector(find, flat_pixels=2_400_000, px_per_deg=20, max_pitch_deg=55)
