@@ -92,7 +92,7 @@ def corrections_section(results: StudyResults) -> Section:
     ]
     if len(reviewed):
         counts = pd.crosstab(reviewed["recording"], reviewed["correction"])
-        values = {label: numbers(counts, kind, ",") for kind, label in CORRECTIONS.items()}
+        values = {label: numbers(counts, kind, ",.0f") for kind, label in CORRECTIONS.items()}
         caption = "The column correction of fixations.csv marks each of them."
         blocks.append(table("Reviewed fixations", caption, {"Recording": counts.index.to_series()}, values))
     return Section("corrections", "Corrections and audit", blocks)

@@ -56,7 +56,7 @@ def _parameters(models: dict[str, GazeModel]) -> Table:
         for state, law in (("short", model.short), ("long", model.long))
     )
     specs = {
-        "Count": ("saccade_count", ","),
+        "Count": ("saccade_count", ",.0f"),
         "Threshold (°)": ("threshold_deg", ".1f"),
         "Stability \N{GREEK SMALL LETTER ALPHA}": ("alpha", ".2f"),
         "Skew β": ("beta", ".2f"),
