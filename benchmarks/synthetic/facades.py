@@ -129,11 +129,15 @@ def _shop(canvas: Canvas, rng: np.random.Generator, trade: str) -> tuple[Colour 
     canvas.rectangle((left + 0.06, 3.21, right - 0.06, 4.04), board)
     if trade == PHARMACY:
         for x in (left + 0.5, right - 0.5):
-            canvas.rectangle((x - 0.3, 3.53, x + 0.3, 3.73), ink)
-            canvas.rectangle((x - 0.1, 3.33, x + 0.1, 3.93), ink)
+            paint_cross(canvas, x, 3.63)
     canvas.write((left + 1, 3.35, right - 1, 3.92), trade, ink, pick(rng, FONTS))
     canvas.darken((left, 2.8, right, 3.15), 0.65)
     return shade(paint, 1.35) if trade != PHARMACY and rng.random() < 0.55 else None, window
+
+
+def paint_cross(canvas: Canvas, x_m: float, y_m: float) -> None:
+    for wide, tall in ((0.3, 0.1), (0.1, 0.3)):
+        canvas.rectangle((x_m - wide, y_m - tall, x_m + wide, y_m + tall), (255, 255, 255))
 
 
 def _display(canvas: Canvas, rng: np.random.Generator, box: Box, frame: Colour) -> None:

@@ -9,14 +9,15 @@ import cv2
 import numpy as np
 import pandas as pd
 
-from benchmarks.synthetic.canvas import REGIONS
+from benchmarks.synthetic.canvas import REGIONS, Canvas
+from benchmarks.synthetic.facades import PHARMACY_GREEN, paint_cross
 from benchmarks.synthetic.observers import Habits, Sights, look_around
 from benchmarks.synthetic.recording import RenderSettings, render_recording
 from benchmarks.synthetic.street import Street, draw_street
 from etgtools.files.images import write_image
 from etgtools.files.writing import write_table, write_text
 
-TARGET = "pharmacy sign"
+TARGET, ICON_FILE = "pharmacy sign", "locations/pharmacy_icon.png"
 LOCATIONS = {"high_street": (0, "street"), "market_square": (2, "square")}
 # Each person's mean fixation in milliseconds, and which way they turn.
 PARTICIPANTS = {"P01": (235, 1), "P02": (270, -1), "P03": (250, 1), "P04": (290, 1)}
@@ -137,7 +138,11 @@ def _save_location(folder: Path, name: str, street: Street) -> dict:
         "imageData": None,
     }
     write_text(folder / files["regions"], json.dumps(labelme | size) + "\n")
-    return files
+    icon = Canvas(1, 1, 64)
+    icon.rectangle((0, 0, 1, 1), PHARMACY_GREEN)
+    paint_cross(icon, 0.5, 0.5)
+    write_image(folder / ICON_FILE, np.asarray(icon.paint.convert("RGB")))
+    return files | {"target_icon": ICON_FILE}
 
 
 def _toml(value: object) -> str:
@@ -152,7 +157,9 @@ def _section(header: str, entry: dict) -> str:
 
 def write_sample_study(folder: Path) -> None:
     sections = [
-        _section("# A synthetic study: see README.md.", {"format_version": 1, "name": "Sample study"})
+        _section(
+            "# A synthetic study: see README.md.", {"format_version": 1, "name": "Sample study (synthetic)"}
+        )
     ]
     streets = {name: draw_street(seed, 4096, plan) for name, (seed, plan) in LOCATIONS.items()}
     for name, street in streets.items():
