@@ -76,7 +76,7 @@ def transitions(table: pd.DataFrame) -> Figure:
             axes.set_xlabel("To")
         for axes in grid[::2]:
             axes.set_ylabel("From")
-        figure.colorbar(shown, ax=grid, label="Share of the row's saccades", shrink=0.8)
+        figure.colorbar(shown, ax=grid, label="Share of the row's saccades", shrink=0.8, aspect=30)
         left_out = _some_of(len(regions), ends.index.nunique(), "regions, the most looked at")
         remark(figure, left_out + _some_of(len(tasks), table["task"].nunique(), "tasks"))
     return figure

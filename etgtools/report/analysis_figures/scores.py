@@ -8,7 +8,16 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter, StrMethodFormatter
 
-from etgtools.report.analysis_figures.marks import INTERVALS, Chart, Looks, dot_rows, legend, looks, panels
+from etgtools.report.analysis_figures.marks import (
+    INTERVALS,
+    Chart,
+    Looks,
+    dot_rows,
+    label,
+    legend,
+    looks,
+    panels,
+)
 from etgtools.report.style import styled_figure
 from gazemodel.scoring.trials import OVERALL, PEOPLE
 
@@ -58,20 +67,36 @@ def relaxation_by_location(scores: pd.DataFrame) -> Figure:
 
 
 def amplitudes(distribution: pd.DataFrame) -> Figure:
-    styles = {name: look | {"marker": ""} for name, look in looks(distribution["source"]).items()}
-    with styled_figure(3.2) as figure:
-        left, right = figure.subplots(1, 2)
-        for source, bins in distribution.groupby("source", sort=False):
-            look = styles[source] | {"linewidth": 1.8 if source == PEOPLE else 1}
-            left.plot((bins["from_deg"] + bins["to_deg"]) / 2, bins["share"], drawstyle="steps-mid", **look)
-            right.plot(bins["from_deg"][1:], bins["ccdf"][1:], **look)
-        left.set_xlim(0, distribution.loc[distribution["ccdf"] > 0.02, "to_deg"].max())
-        left.set(xlabel="Saccade amplitude (°)", ylabel="Share of saccades per degree", ylim=(0, None))
-        right.set(xlim=(1, distribution["to_deg"].max() + 1), ylim=(distribution["ccdf"].min() / 2, 1.2))
-        right.set(
-            xlabel="Saccade amplitude (°)", ylabel="Share at least this large", xscale="log", yscale="log"
-        )
-        for axis in (right.xaxis, right.yaxis):
+    """A histogram for each source, over that of people, and all their tails together."""
+    styles: Looks = {name: look | {"marker": ""} for name, look in looks(distribution["source"]).items()}
+    bins = {name: distribution[distribution["source"] == name] for name in styles}
+    models = [name for name in styles if name != PEOPLE] or [PEOPLE]
+    rows = min(len(models), max(3, -(-len(models) // 3)))
+    columns = -(-len(models) // rows)
+    with styled_figure(max(3, 1 + 1.15 * rows)) as figure:
+        grid = figure.add_gridspec(rows, columns + 1, width_ratios=[1] * columns + [0.4 + 0.5 * columns])
+        for number, name in enumerate(models):
+            first = figure.axes[0] if number else None
+            axes = figure.add_subplot(grid[divmod(number, columns)], sharex=first, sharey=first)
+            for source, look in (
+                (PEOPLE, {"fill": True, "color": "0.8"}),
+                (name, {"color": styles[name]["color"]}),
+            ):
+                if source in bins:
+                    axes.stairs(100 * bins[source]["share"], np.append(0, bins[source]["to_deg"]), **look)
+            axes.set_title(label(name), size=8)
+            axes.set_xlim(0, distribution.loc[distribution["ccdf"] > 0.05, "to_deg"].max())
+            axes.set_xlabel("Amplitude (°)" if number >= len(models) - columns else "")
+            axes.set_ylabel("" if number % columns else "Saccades (%)")
+            axes.tick_params(labelleft=number % columns == 0)
+        tails = figure.add_subplot(grid[:, -1])
+        for name, own in bins.items():
+            tails.plot(
+                own["from_deg"][1:], own["ccdf"][1:], linewidth=1.8 if name == PEOPLE else 1, **styles[name]
+            )
+        tails.set(xlim=(1, distribution["to_deg"].max() + 1), ylim=(distribution["ccdf"].min() / 2, 1.2))
+        tails.set(xlabel="Amplitude (°)", ylabel="Share at least this large", xscale="log", yscale="log")
+        for axis in (tails.xaxis, tails.yaxis):
             axis.set_major_formatter(StrMethodFormatter("{x:g}"))
             axis.set_minor_formatter(NullFormatter())
         legend(figure, styles)
@@ -80,10 +105,10 @@ def amplitudes(distribution: pd.DataFrame) -> Figure:
 
 def discriminability(rates: pd.DataFrame) -> Figure:
     with styled_figure(0.8 + 0.2 * len(rates)) as figure:
-        for axes, (name, label) in zip(figure.subplots(1, 3, sharey=True), RATE_LABELS.items(), strict=True):
+        for axes, (name, title) in zip(figure.subplots(1, 3, sharey=True), RATE_LABELS.items(), strict=True):
             columns = name, f"{name}_ci_low", f"{name}_ci_high"
             dot_rows(axes, rates.set_index("source"), columns, looks(rates["source"]))
-            axes.set_xlabel(label)
+            axes.set_xlabel(title)
             axes.locator_params("x", nbins=4)
     return figure
 
@@ -132,7 +157,8 @@ CHARTS = (
         "amplitude_comparison",
         "comparison",
         "Saccade amplitudes",
-        "Histograms over all locations, and their tails as complementary cumulative distributions.",
+        "Histograms over all locations in bins of one degree, with people in grey, and their tails as "
+        "complementary cumulative distributions.",
         "amplitude_distribution",
         amplitudes,
         _overall("share"),
