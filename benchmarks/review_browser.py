@@ -55,6 +55,9 @@ class Tab:
     def settle(self) -> None:
         self.page.wait_for_selector(IDLE)
 
+    def await_proposals(self) -> None:
+        self.page.wait_for_selector(f"{IDLE} #hint:not(:has-text('Searching'))")
+
     def reload(self) -> None:
         self.page.reload()
         self.settle()

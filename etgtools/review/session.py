@@ -13,6 +13,7 @@ from etgtools.review.corrections import Answer, AuditSummary, Corrections, Offse
 from etgtools.review.corrections.audit import audit_table, summarise_audit
 from etgtools.review.corrections.entries import Entry, fingerprint
 from etgtools.review.corrections.offsets import offset_deg_at, offset_px_at
+from etgtools.review.queues import is_doubtful
 from etgtools.review.sources import LocationSource, Sources
 from gazemodel.arrays import Array
 from gazemodel.errors import InputError
@@ -126,7 +127,9 @@ class Session:
             mapping, pd.DataFrame([anchor]), video, self.location_of(index).panorama
         )
         rows = mapping.fixations["start_ms"].searchsorted(proposed["start_ms"])
-        return proposed.set_axis(rows)[["pano_x", "pano_y", "error_deg"]]
+        return proposed.set_axis(rows).loc[
+            is_doubtful(mapping.fixations)[rows], ["pano_x", "pano_y", "error_deg"]
+        ]
 
     def offset_to(
         self, index: int, start_ms: float, point_px: Array, on_panorama: bool

@@ -1,0 +1,113 @@
+"""How soon does the review page show the next item, on an 8000x4000 panorama with a 10-minute video?
+
+    python -m benchmarks.review_latency WORK_FOLDER
+
+The synthetic recording is made and mapped once, in the work folder. A time runs from the key or click to
+the first paint with the next frame and its panorama tiles, and includes saving the answer to disk.
+"""
+
+import shutil
+import sys
+import time
+from pathlib import Path
+
+import av
+import numpy as np
+import pandas as pd
+
+from benchmarks.review_anchors import painted_over
+from benchmarks.review_browser import Tab, chromium, review_command
+from benchmarks.synthetic import RenderSettings, draw_street, render_recording
+from etgtools.files.images import write_image
+from etgtools.files.writing import write_table
+from etgtools.mapping import map_recording
+from etgtools.recordings import ReadOptions, read_recording
+from etgtools.review.corrections import recording_corrections_folder
+
+CLIP = RenderSettings(seconds=20, frame_size_px=(1280, 960), sensor_noise=2)
+REPEATS = 30
+STEPS = 40
+LOOKING_S = 0.7  # A quick reviewer's time on one item.
+
+STOPWATCH = """() => {
+  window.times = [];
+  let start = null;
+  for (const type of ["keydown", "click"]) addEventListener(type, (event) => (start = event.timeStamp), true);
+  new MutationObserver(() => {
+    const from = start;
+    start = null;
+    if (from) requestAnimationFrame(() => setTimeout(() => times.push(performance.now() - from)));
+  }).observe(document.body, { attributeFilter: ["data-item"] });
+}"""
+
+
+def repeat_video(clip: Path, target: Path) -> None:
+    with av.open(str(target), "w") as output:
+        stream = None
+        for turn in range(REPEATS):
+            with av.open(str(clip)) as source:
+                stream = stream or output.add_stream_from_template(source.streams.video[0])
+                shift = round(turn * CLIP.seconds / source.streams.video[0].time_base)
+                for packet in source.demux(video=0):
+                    if packet.size:
+                        packet.pts = packet.dts = packet.dts + shift
+                        packet.stream = stream
+                        output.mux(packet)
+
+
+def make_recording(folder: Path) -> None:
+    image = draw_street(width_px=8000).image
+    clip = render_recording(image, folder, CLIP)
+    write_image(folder / "panorama.jpg", painted_over(image, clip.true_gaze, (12_000, 20_000)))
+    repeat_video(clip.video, folder / "scene.mp4")
+    samples = read_recording(clip.gaze).samples[["time_ms", "x_px", "y_px"]]
+    turns = [
+        samples.assign(time_ms=samples["time_ms"] + 1000 * CLIP.seconds * turn) for turn in range(REPEATS)
+    ]
+    write_table(folder / "gaze.csv", pd.concat(turns))
+    files = (folder / name for name in ("scene.mp4", "gaze.csv", "panorama.jpg"))
+    map_recording(*files, reading=ReadOptions(field_deg=CLIP.lens_width_deg)).save(folder / "mapped")
+
+
+def timed(tab: Tab, step, pause_s: float) -> dict[str, float]:
+    tab.page.evaluate("times = []")
+    for _ in range(STEPS):
+        time.sleep(pause_s)
+        step()
+    median, high, worst = np.percentile(tab.page.evaluate("times"), [50, 95, 100])
+    return {"median_ms": median, "95th_percentile_ms": high, "worst_ms": worst}
+
+
+def main(folder: Path) -> None:
+    if not (folder / "mapped" / "summary.json").exists():
+        make_recording(folder)
+    shutil.rmtree(recording_corrections_folder(folder / "gaze.csv"), ignore_errors=True)
+    with chromium() as browser:
+        started = time.perf_counter()
+        with review_command(folder / "mapped") as (_, address):
+            tab = Tab(browser, address)
+            print(
+                f"From the command to the first item: {time.perf_counter() - started:.1f} s ({tab.text('progress')})"
+            )
+            tab.page.evaluate(STOPWATCH)
+            places = iter(np.random.default_rng(0).uniform(0.05, 0.95, (2 * STEPS, 2)))
+
+            def click(element: str, top_px: float | None = None) -> None:
+                box, (across, down) = tab.page.locator(element).bounding_box(), next(places)
+                tab.page.mouse.click(
+                    box["x"] + across * box["width"], box["y"] + (top_px or down * box["height"])
+                )
+                tab.settle()
+
+            rows = {
+                "answer with a key": timed(tab, lambda: tab.press("n"), LOOKING_S),
+                "the same, with no time to look": timed(tab, lambda: tab.press("n"), 0),
+                "jump on the timeline": timed(tab, lambda: click("#timeline", 5), LOOKING_S),
+            }
+            tab.press("2")
+            rows["audit click, anywhere in the video"] = timed(tab, lambda: click("#panorama"), LOOKING_S)
+    print(pd.DataFrame(rows).T.round().to_string())
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

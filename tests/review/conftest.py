@@ -1,0 +1,90 @@
+import os
+import shutil
+import threading
+from types import SimpleNamespace
+
+import pytest
+
+from benchmarks.review_anchors import painted_over
+from benchmarks.review_browser import Tab, chromium, find_chromium
+from benchmarks.synthetic import Habits, RenderSettings, draw_street, render_recording
+from etgtools.cli.main import main
+from etgtools.files.images import write_image
+from etgtools.review.server import ReviewServer
+from etgtools.review.session import Session
+from etgtools.review.sources import open_sources
+
+STUDY = """
+name = "<b>Trial</b>"
+[locations.street]
+panorama = "street.jpg"
+[[recordings]]
+name = "p1"
+participant = "p1"
+location = "street"
+video = "synthetic-recording.avi"
+gaze = "synthetic.txt"
+[simulation]
+variants = []
+[analysis]
+feature_maps = []
+"""
+
+
+@pytest.fixture(scope="session")
+def first_run(tmp_path_factory):
+    """A study of one synthetic recording that turns over the seam, then into a part that is painted out."""
+    folder, street = tmp_path_factory.mktemp("review"), draw_street(seed=0, width_px=2048)
+    habits = Habits(start_yaw_deg=150, turn_deg_per_s=22)
+    truth = render_recording(street.image, folder, RenderSettings(seconds=10, habits=habits))
+    write_image(folder / "street.jpg", painted_over(street.image, truth.true_gaze, (5000, 10_000)))
+    (folder / "study.toml").write_text(STUDY, encoding="utf-8")
+    with pytest.raises(SystemExit, match="0"):
+        main(["run", str(folder), "--jobs", "1"])
+    return SimpleNamespace(folder=folder, truth=truth)
+
+
+@pytest.fixture
+def study(first_run):
+    """That study, with no corrections."""
+    yield first_run.folder
+    shutil.rmtree(first_run.folder / "corrections", ignore_errors=True)
+
+
+@pytest.fixture
+def serve():
+    running = []
+
+    def start(folder):
+        server = ReviewServer(Session(open_sources(folder)))
+        running.append((server, threading.Thread(target=server.run)))
+        running[-1][1].start()
+        return server.address
+
+    yield start
+    for server, thread in running:
+        server.stop()
+        thread.join()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if find_chromium() is None:
+        give_up = pytest.fail if os.environ.get("ETG_REQUIRE_BROWSER") == "1" else pytest.skip
+        give_up("these tests need Chromium or Chrome on the PATH")
+    with chromium() as launched:
+        yield launched
+
+
+@pytest.fixture
+def open_tab(browser):
+    tabs = []
+
+    def start(address):
+        tabs.append(Tab(browser, address))
+        return tabs[-1]
+
+    yield start
+    for tab in tabs:
+        tab.page.close()
+    assert [fault for tab in tabs for fault in tab.faults] == []
