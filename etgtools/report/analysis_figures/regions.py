@@ -73,9 +73,9 @@ def transitions(table: pd.DataFrame) -> Figure:
             name_rows(axes, regions)
             axes.set_xticks(range(len(regions)), [shortened(name, 18) for name in regions], rotation=90)
             axes.tick_params(labelsize=6 if len(regions) > 14 else 8)
-            axes.set_xlabel("To")
+            axes.set_xlabel("To region")
         for axes in grid[::2]:
-            axes.set_ylabel("From")
+            axes.set_ylabel("From region")
         figure.colorbar(shown, ax=grid, label="Share of the row's saccades", shrink=0.8, aspect=30)
         left_out = _some_of(len(regions), ends.index.nunique(), "regions, the most looked at")
         remark(figure, left_out + _some_of(len(tasks), table["task"].nunique(), "tasks"))

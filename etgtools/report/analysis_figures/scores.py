@@ -71,6 +71,7 @@ def amplitudes(distribution: pd.DataFrame) -> Figure:
     styles: Looks = {name: look | {"marker": ""} for name, look in looks(distribution["source"]).items()}
     bins = {name: distribution[distribution["source"] == name] for name in styles}
     models = [name for name in styles if name != PEOPLE] or [PEOPLE]
+    reference = bins.get(PEOPLE, distribution)
     rows = min(len(models), max(3, -(-len(models) // 3)))
     columns = -(-len(models) // rows)
     with styled_figure(max(3, 1 + 1.15 * rows)) as figure:
@@ -85,7 +86,7 @@ def amplitudes(distribution: pd.DataFrame) -> Figure:
                 if source in bins:
                     axes.stairs(100 * bins[source]["share"], np.append(0, bins[source]["to_deg"]), **look)
             axes.set_title(label(name), size=8)
-            axes.set_xlim(0, distribution.loc[distribution["ccdf"] > 0.05, "to_deg"].max())
+            axes.set_xlim(0, reference.loc[reference["ccdf"] > 0.01, "to_deg"].max())
             axes.set_xlabel("Amplitude (°)" if number >= len(models) - columns else "")
             axes.set_ylabel("" if number % columns else "Saccades (%)")
             axes.tick_params(labelleft=number % columns == 0)

@@ -35,13 +35,14 @@ def _histogram(axes: Axes, edges: Array, heights: Array, look: dict) -> None:
 
 def durations(histogram: pd.DataFrame) -> Figure:
     styles = looks(sorted(histogram["task"]))
+    longest_ms = histogram.loc[histogram["fixations"] > 0, "from_ms"].max()
     with styled_figure(2.6) as figure:
         axes = figure.subplots()
         for task, bins in histogram.groupby("task"):
             starts_ms = bins["from_ms"].to_numpy()
             edges_ms = np.append(starts_ms, 2 * starts_ms[-1] - starts_ms[-2])
             _histogram(axes, edges_ms, 100 * bins["share"].to_numpy(), styles[task])
-        axes.set(xlabel="Fixation duration (ms)", ylabel="Fixations (%)", xlim=(0, None))
+        axes.set(xlabel="Fixation duration (ms)", ylabel="Fixations (%)", xlim=(0, longest_ms + 100))
         legend(figure, styles)
     return figure
 
@@ -128,7 +129,7 @@ CHARTS = (
         "task_durations",
         "tasks",
         "Fixation durations",
-        "All participants, by task. The last bin holds all longer fixations too.",
+        "All participants, by task. The bin at 1,500 ms holds all longer fixations too.",
         "task_duration_histogram",
         durations,
     ),
