@@ -8,10 +8,7 @@ from matplotlib.figure import Figure
 
 @dataclass(frozen=True)
 class Chart:
-    """A figure yet to be drawn. `draw` must pickle, so that another process can do it.
-
-    `name` is its file's stem. A `folded` block is shown on request.
-    """
+    """A figure yet to be drawn. `name` is its file's stem. A `folded` block is shown on request."""
 
     name: str
     title: str

@@ -2,8 +2,7 @@
 
 import base64
 import io
-from collections.abc import Callable, Iterable
-from functools import partial
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,14 +28,14 @@ class Drawn(NamedTuple):
     height_px: int
 
 
-def write_report(results: StudyResults, folder: Path, map: Callable[..., Iterable[Drawn]] = map) -> Path:
-    """Write `report.html`, and each figure as PDF and PNG under `figures`; return the page's path.
+def draw_figures(results: StudyResults, folder: Path, part: int = 0, parts: int = 1) -> dict[str, Drawn]:
+    """Save the figures as PDF and PNG under `figures`. Several processes can each draw one of the `parts`."""
+    charts = [block for build in SECTIONS for block in build(results).blocks if isinstance(block, Chart)]
+    return {chart.name: _draw(Path(folder, FIGURES_FOLDER), chart) for chart in charts[part::parts]}
 
-    Pass a parallel `map(function, items)` to draw the figures on several cores.
-    """
-    sections = [section for build in SECTIONS if (section := build(results)).blocks]
-    charts = [block for section in sections for block in section.blocks if isinstance(block, Chart)]
-    drawn = map(partial(_draw, Path(folder, FIGURES_FOLDER)), charts)
+
+def write_report(results: StudyResults, folder: Path, drawn: Mapping[str, Drawn] | None = None) -> Path:
+    """Write `report.html` and return its path. Its figures are drawn too, unless they are all given."""
     pages = Environment(
         loader=PackageLoader("etgtools.report"),
         autoescape=True,
@@ -49,8 +48,8 @@ def write_report(results: StudyResults, folder: Path, map: Callable[..., Iterabl
         headlines=headlines(results),
         problems=sorted(results.problems, key=lambda problem: SEVERITIES.index(problem.severity)),
         max_problems=MAX_PROBLEMS,
-        sections=sections,
-        drawn={chart.name: picture for chart, picture in zip(charts, drawn, strict=True)},
+        sections=[section for build in SECTIONS if (section := build(results)).blocks],
+        drawn=draw_figures(results, folder) if drawn is None else drawn,
         figures_folder=FIGURES_FOLDER,
     )
     write_text(Path(folder, REPORT_FILE), page)

@@ -25,8 +25,8 @@ from gazemodel.scoring.trials import labels, on_picture
 MAX_TASK_PANELS = 3
 MAX_SCANPATHS, MAX_FIXATIONS = 4, 60
 SHEET_SIZE, MAX_SHEETS = 42, 4
-# One from each family; failing those, the first that were simulated.
-PREFERRED_SOURCES = ("fitted-A", "S-S-A", "Itti-Koch")
+# The best of each family that is no oracle; failing those, the first that were simulated.
+PREFERRED_SOURCES = ("fitted-A", "S-S-A")
 
 
 def locations_section(results: StudyResults) -> Section:
