@@ -5,13 +5,14 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from etgtools.cli.analyses import LocationOption
 from etgtools.cli.options import OutputOption, ProjectionOption, WidthDegOption
 
 if TYPE_CHECKING:
     import pandas as pd
 
+    from etgtools.cli.analysis_files import Place
     from gazemodel.arrays import Array
-    from gazemodel.scene import Scene
 
 app = typer.Typer()
 
@@ -38,68 +39,57 @@ def saliency(
             "--map", help="Score this grey picture or .npy file, not the built-in maps. Repeatable."
         ),
     ] = None,
-    radius_deg: Annotated[
-        float, typer.Option(help="The patch read at each fixation; 0 reads one pixel.")
-    ] = 1,
+    radius_deg: Annotated[float, typer.Option(help="The patch read at a fixation; 0 reads one pixel.")] = 1,
     patch: Annotated[Literal["mean", "max"], typer.Option(help="What is read from the patch.")] = "mean",
     by_duration: Annotated[bool, typer.Option("--by-duration", help="Weight fixations by duration.")] = False,
     controls: ControlsOption = None,
-    target_picture: Annotated[
-        Path | None, typer.Option(help="The search target, cut from the picture.")
-    ] = None,
+    target_picture: Annotated[Path | None, typer.Option(help="The search target, cut out.")] = None,
     target_icon: Annotated[Path | None, typer.Option(help="An icon of the search target.")] = None,
     text_model: TextModelOption = None,
     figure: Annotated[Path | None, typer.Option(help="Also draw the maps here (.png, .pdf or .svg).")] = None,
+    location: LocationOption = None,
     projection: ProjectionOption = None,
     width_deg: WidthDegOption = None,
 ) -> None:
     """Score the built-in feature maps, or any model's map, against fixations."""
+    from etgtools.cli.analysis_files import Place, naming
     from etgtools.files.images import read_image
-    from etgtools.files.maps import read_map, read_preview
-    from etgtools.files.scenes import resolve_scene
+    from etgtools.files.maps import read_maps, read_preview
     from etgtools.files.writing import refuse_overwriting, write_table
     from gazemodel.errors import InputError
     from gazemodel.maps import DEFAULT_DETECTOR, Target, builtin_maps
-    from gazemodel.scene.rasters import resampled
     from gazemodel.scoring.map_metrics import MetricSettings, score_maps, scoring_scene
 
-    paths = list(dict.fromkeys(own_maps or []))
+    previews = target_picture, target_icon
     for written in filter(None, (output, figure)):
-        refuse_overwriting(
-            written, image, fixations, controls, target_picture, target_icon, text_model, *paths
-        )
+        refuse_overwriting(written, image, fixations, controls, text_model, *previews, *own_maps or [])
     _check_figure_name(figure)
+    if own_maps and (unused := text_model or target_picture or target_icon):
+        raise InputError(f"{unused}: only the built-in maps use it; leave out either it or --map")
     settings = MetricSettings(radius_deg, patch, by_duration)
-    scene = resolve_scene(image, projection, width_deg, beside=fixations)
+    place = Place.of(image, [fixations], projection, width_deg)
+    scene = place.scene
     if radius_deg > 0 and scene.width_deg is None:
         raise InputError(f"{image}: its width in degrees is unknown; give --width-deg, or --radius-deg 0")
-    table, controls_px = _read_fixations(fixations, controls, image, scene)
-    if paths:
-        names = (
-            [path.stem for path in paths] if len({p.stem for p in paths}) == len(paths) else map(str, paths)
-        )
-        maps = {
-            name: resampled(read_map(path, scene), scene) for name, path in zip(names, paths, strict=True)
-        }
+    table = place.fixations([fixations], location)
+    controls_px = _read_controls(controls, place, table)
+    if own_maps:
+        maps = read_maps(own_maps, scene)
     else:
-        target = Target(*(read_preview(path) if path else None for path in (target_picture, target_icon)))
+        target = Target(*(read_preview(path) if path else None for path in previews))
         grid, detector = scoring_scene(scene, settings), text_model or DEFAULT_DETECTOR
         maps = builtin_maps(read_image(image), scene, grid, target=target, detector=detector)
-    try:
+    with naming(fixations):
         scores = score_maps(maps, scene, table, settings, controls_px)
-    except InputError as error:
-        raise InputError(f"{fixations}: {error}") from error
     write_table(output, scores)
     if figure:
         from etgtools.report.map_figures import feature_maps_figure
         from etgtools.report.style import save_figure
 
         save_figure(feature_maps_figure(maps, read_image(image, max_width_px=1000)), figure)
-    first = scores.iloc[0]
-    typer.echo(
-        f"{output}: {len(maps)} {'map' if len(maps) == 1 else 'maps'} scored on {first['fixations']} fixations "
-        f"({first['off_picture']} off the picture and {first['unmapped']} unmapped left out)"
-    )
+    best = scores.loc[scores.loc[scores["metric"] == "auc", "value"].idxmax()]
+    among = f", the highest of {len(maps)} maps" if len(maps) > 1 else ""
+    typer.echo(f"{output}: {best['map']} has an AUC of {best['value']:.3f}{among}")
 
 
 @app.command()
@@ -109,25 +99,24 @@ def discrimination(
     output: OutputOption,
     patch_width_deg: Annotated[float, typer.Option(help="The width of the patch.")] = 6,
     controls: ControlsOption = None,
+    location: LocationOption = None,
     projection: ProjectionOption = None,
     width_deg: WidthDegOption = None,
 ) -> None:
     """Draw the mean patch at each task's fixations, beside that at control points."""
+    from etgtools.cli.analysis_files import Place
     from etgtools.files.images import read_image
-    from etgtools.files.scenes import resolve_scene
     from etgtools.files.writing import refuse_overwriting
     from etgtools.report.map_figures import discrimination_figure
     from etgtools.report.style import save_figure
-    from gazemodel.errors import InputError
     from gazemodel.scoring.discrimination import discrimination_images
 
     refuse_overwriting(output, image, fixations, controls)
     _check_figure_name(output)
-    scene = resolve_scene(image, projection, width_deg, beside=fixations)
-    if scene.width_deg is None:
-        raise InputError(f"{image}: its width in degrees is unknown; give --width-deg")
-    table, controls_px = _read_fixations(fixations, controls, image, scene)
-    images = discrimination_images(read_image(image), scene, table, controls_px, patch_width_deg)
+    place = Place.of(image, [fixations], projection, width_deg, needs_degrees=True)
+    table = place.fixations([fixations], location)
+    controls_px = _read_controls(controls, place, table)
+    images = discrimination_images(read_image(image), place.scene, table, controls_px, patch_width_deg)
     save_figure(discrimination_figure(images, patch_width_deg), output)
     typer.echo(f"{output}: the mean patches at {'; '.join(images)}")
 
@@ -136,7 +125,10 @@ def discrimination(
 def detect_text(
     image: ImageArgument,
     output: OutputOption,
-    text_model: TextModelOption = None,
+    detector: Annotated[
+        str,
+        typer.Option("--detector", "--text-model", help="opencv, swt, or a PP-OCR detection model (.onnx)."),
+    ] = "opencv",
     threshold: Annotated[float, typer.Option(min=0.01, max=1, help="The least likelihood to mark.")] = 0.5,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace a mask that exists.")] = False,
     projection: ProjectionOption = None,
@@ -149,11 +141,11 @@ def detect_text(
     from gazemodel import maps
     from gazemodel.errors import InputError
 
-    refuse_overwriting(output, image, text_model)
+    refuse_overwriting(output, image, Path(detector))
     if output.exists() and not overwrite:
         raise InputError(f"{output}: it exists and may hold corrections; choose another name, or --overwrite")
     scene = resolve_scene(image, projection, width_deg)
-    mask = maps.detect_text(read_image(image), scene, text_model or maps.DEFAULT_DETECTOR) >= threshold
+    mask = maps.detect_text(read_image(image), scene, detector) >= threshold
     write_image(output, mask)
     share = mask.sum(axis=1) @ scene.row_areas()
     found = f"text over {share:.2%} of the scene" if mask.any() else "no text found"
@@ -167,28 +159,18 @@ def _check_figure_name(path: Path | None) -> None:
         raise InputError(f"{path}: not a figure's name; end it in .png, .jpg, .pdf or .svg")
 
 
-def _read_fixations(
-    path: Path, controls: Path | None, image: Path, scene: "Scene"
-) -> tuple["pd.DataFrame", "Array | None"]:
-    """The fixations, and the control points without any that belong to this same location."""
+def _read_controls(path: Path | None, place: "Place", fixations: "pd.DataFrame") -> "Array | None":
+    """The control points, without any that belong to this same location."""
     from etgtools.files.fixations import read_fixations
     from gazemodel.errors import InputError
-    from gazemodel.scoring.trials import on_picture, positions_px, refuse_several_locations
+    from gazemodel.scoring.trials import on_picture, positions_px
 
-    table = read_fixations(path)
-    try:
-        refuse_several_locations(table)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
-    if not on_picture(table, scene).any():
-        raise InputError(f"{path}: no fixation lies on {image}; check that they are in its pixels")
-    if controls is None:
-        return table, None
-    others = read_fixations(controls)
+    if path is None:
+        return None
+    others = read_fixations(path)
     if "location" in others:
-        others = others[~others["location"].isin([image.stem, *table.get("location", [])])]
-    if not on_picture(others, scene).any():
-        raise InputError(
-            f"{controls}: none of its fixations from other locations fits on {image}; use others"
-        )
-    return table, positions_px(others)
+        others = others[~others["location"].isin({place.image.stem, *fixations.get("location", [])})]
+    place.check_fit(path, others)
+    if not on_picture(others, place.scene).any():
+        raise InputError(f"{path}: no fixation from other locations fits on {place.image}; use another table")
+    return positions_px(others)

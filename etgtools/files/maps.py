@@ -1,5 +1,6 @@
 """Other models' maps, and the previews of a search target."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import cv2
@@ -11,9 +12,16 @@ from gazemodel.arrays import Array
 from gazemodel.errors import InputError
 from gazemodel.maps import Target
 from gazemodel.scene import Scene
+from gazemodel.scene.rasters import resampled
 
 MAX_TINT = 8  # Compression leaves a grey picture's channels a few levels apart.
 SHAPE_TOLERANCE = 0.02
+
+
+def read_maps(paths: Sequence[Path], scene: Scene) -> dict[str, Array]:
+    """The maps at the picture's size, each under its file's stem, or its path where stems repeat."""
+    by_stem = len({path.stem for path in paths}) == len(set(paths))
+    return {path.stem if by_stem else str(path): resampled(read_map(path, scene), scene) for path in paths}
 
 
 def read_map(path: Path, scene: Scene) -> Array:
@@ -29,7 +37,7 @@ def read_map(path: Path, scene: Scene) -> Array:
     height, width = values.shape
     if abs(height - scene.resized(width).height_px) > max(1, SHAPE_TOLERANCE * height):
         raise InputError(
-            f"{path}: the map is {width}x{height} px but its picture is {scene.width_px}x{scene.height_px} px; "
+            f"{path}: the map is {width}x{height} px but its picture is {scene.width_px}x{scene.height_px}; "
             "save it in the picture's proportions, with no margins"
         )
     return values.astype(np.result_type(values, np.float32))

@@ -1,43 +1,55 @@
 """Figures of feature maps, their scores and discrimination images."""
 
+import textwrap
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
+from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
-from etgtools.report.style import COLOURS, PAGE_WIDTH_IN, styled_figure
+from etgtools.report.style import COLOURS, DPI, MARKERS, PAGE_WIDTH_IN, STYLE, shortened, styled_figure
 from gazemodel.arrays import Array
 from gazemodel.maps import MAP_LABELS
+from gazemodel.scene import Scene
+from gazemodel.scene.rasters import resampled
 from gazemodel.scoring.discrimination import PATCH_WIDTH_DEG
 from gazemodel.scoring.map_metrics import METRICS
 
 HEADLINE_METRICS = ("auc", "sauc", "nss", "fm_ratio", "cpa_ties", "casa")
-MARKERS = "osD^v<>P"
+GAP_PX, LABEL_PX, KEY_PX = 12, 42, 90
 PATCH_COLUMNS = 4
 
 
 def feature_maps_figure(maps: Mapping[str, Array], image: Array | None = None) -> Figure:
-    """The picture and each of its maps, every map on its own scale."""
+    """The picture and each of its maps, every map on its own scale. A mosaic draws faster than many axes."""
     height_px, width_px = next(iter(maps.values())).shape
     count = len(maps) + (image is not None)
     columns = min(count, 2 if width_px > 3 * height_px else 3 if width_px >= 1.9 * height_px else 4)
-    rows = -(-count // columns)
-    row_height_in = (PAGE_WIDTH_IN / columns - 0.1) * min(height_px / width_px, 1.5) + 0.27
-    with styled_figure(rows * row_height_in + 0.55) as figure:
-        panels = [figure.add_subplot(rows, columns, number + 1) for number in range(count)]
-        if image is not None:
-            panels[0].imshow(image)
-            panels[0].set_title("Picture")
-        for axes, (name, values) in zip(panels[count - len(maps) :], maps.items(), strict=True):
-            lowest = float(values.min())
-            shown = axes.imshow(values, vmin=lowest, vmax=max(float(values.max()), lowest + 1e-9))
-            axes.set_title(MAP_LABELS.get(name, name))
-        for axes in panels:
-            axes.set_axis_off()
-        bar = figure.colorbar(shown, ax=panels, location="bottom", shrink=0.3, aspect=25, pad=0.01)
-        bar.set_ticks([shown.norm.vmin or 0, shown.norm.vmax or 1], labels=["lowest in the map", "highest"])
+    cell_px = round(PAGE_WIDTH_IN * DPI) // columns
+    scale = (cell_px - GAP_PX) / max(width_px, height_px / 1.5)
+    tile = Scene(max(1, round(width_px * scale)), max(1, round(height_px * scale)), "flat")
+    colours = colormaps[STYLE["image.cmap"]]
+    tiles = [] if image is None else [("Picture", resampled(image, tile))]
+    for name, values in maps.items():
+        shades = Normalize()(resampled(np.asarray(values, np.float32), tile))
+        tiles.append((MAP_LABELS.get(name, name), colours(shades, bytes=True)[..., :3]))
+    line_px = tile.height_px + LABEL_PX
+    sheet = np.full((-(-count // columns) * line_px + KEY_PX, columns * cell_px, 3), 255, np.uint8)
+    with styled_figure(len(sheet) / DPI) as figure:
+        figure.set_layout_engine("none")
+        axes = figure.add_axes((0, 0, 1, 1), frameon=False, xticks=[], yticks=[])
+        for number, (label, pixels) in enumerate(tiles):
+            top, left = number // columns * line_px + LABEL_PX, number % columns * cell_px + GAP_PX // 2
+            sheet[top : top + tile.height_px, left : left + tile.width_px] = pixels
+            axes.text(left, top - 8, shortened(label, 104 // columns))
+        axes.imshow(sheet, interpolation="none")
+        key = figure.add_axes((0.35, 0.55 * KEY_PX / len(sheet), 0.3, 0.2 * KEY_PX / len(sheet)))
+        bar = figure.colorbar(ScalarMappable(Normalize(0, 1), colours), key, orientation="horizontal")
+        bar.set_ticks([0, 1], labels=["lowest in the map", "highest"])
     return figure
 
 
@@ -56,10 +68,15 @@ def map_scores_figure(scores: pd.DataFrame, metrics: Sequence[str] = HEADLINE_ME
         panels = figure.subplots(1, len(metrics), sharey=True, squeeze=False)[0]
         for axes, metric in zip(panels, metrics, strict=True):
             _draw_metric(axes, metric, known[known["metric"] == metric], names, conditions)
-        panels[0].set_yticks(range(len(names)), [MAP_LABELS.get(name, name) for name in names])
+        panels[0].set_yticks(range(len(names)), [shortened(MAP_LABELS.get(name, name)) for name in names])
         panels[0].set_ylim(len(names) - 0.5, -0.5)
         if len(conditions) > 1:
-            figure.legend(panels[0].containers, conditions, loc="outside upper center", ncols=4)
+            figure.legend(
+                panels[0].containers,
+                [shortened(name, 26) for name in conditions],
+                loc="outside upper center",
+                ncols=4,
+            )
         bars = "bars: 95% intervals over participants; " if known["ci_low"].notna().any() else ""
         figure.supxlabel(f"Score ({bars}dashed line: a constant map)", fontsize="medium")
     return figure
@@ -93,12 +110,13 @@ def discrimination_figure(images: Mapping[str, Array], width_deg: float = PATCH_
     rows = -(-len(images) // columns)
     lowest, highest = np.nanmin(list(images.values())), np.nanmax(list(images.values()))
     side_in, half_deg = min(2.0, (PAGE_WIDTH_IN - 1.2) / columns), width_deg / 2
-    with styled_figure(rows * (side_in + 0.45), columns * side_in + 1.2) as figure:
+    with styled_figure(rows * (side_in + 0.6), columns * side_in + 1.2) as figure:
         panels = [figure.add_subplot(rows, columns, number + 1) for number in range(len(images))]
         for axes, (name, patch) in zip(panels, images.items(), strict=True):
             extent = (-half_deg, half_deg, -half_deg, half_deg)
             shown = axes.imshow(patch, cmap="gray", vmin=lowest, vmax=highest, extent=extent)
-            axes.set(title=name[:1].upper() + name[1:], xlabel="Right of gaze (°)")
+            title = textwrap.fill(shortened(name[:1].upper() + name[1:], 44), round(13 * side_in))
+            axes.set(title=title, xlabel="Right of gaze (°)")
         for axes in panels[::columns]:
             axes.set_ylabel("Above gaze (°)")
         figure.colorbar(shown, ax=panels, label="Mean lightness (L*)", shrink=0.8)

@@ -33,9 +33,9 @@ def itti_koch_saliency(image: Array, scene: Scene) -> Array:
         for c in CENTRE_LEVELS
         for step in SURROUND_STEPS
     ]
-    intensity, red_green, blue_yellow, *orientations = (sum(maps) for maps in zip(*contrasts, strict=True))
-    orientation = sum(_promoted(one, grid) for one in orientations)
-    saliency = sum(_promoted(one, grid) for one in (intensity, red_green + blue_yellow, orientation))
+    intensity, *others = (sum(maps) for maps in zip(*contrasts, strict=True))
+    colour, orientation = sum(others[:4]), sum(_promoted(one, grid) for one in others[4:])
+    saliency = sum(_promoted(one, grid) for one in (intensity, colour, orientation))
     return resampled(unit_range(blur(saliency, grid, 2**MAP_LEVEL / BASE_PX_PER_DEG)), scene)
 
 
@@ -44,29 +44,32 @@ def _level_scene(scene: Scene, level: int) -> Scene:
     return scene.resized(max(2, round(width_px)))
 
 
-def _opponent_channels(rgb: Array) -> Array:
-    """Intensity, red against green, and blue against yellow. Hue is not seen in the dark."""
+def _opponent_channels(rgb: Array) -> list[Array]:
+    """Intensity, red against green and blue against yellow, each way. Hue is not seen in the dark.
+
+    In one signed channel, red and green things on a dark ground would contrast with it alike.
+    """
     intensity = cv2.transform(rgb, np.full((1, 3), 1 / 3))
     lit = intensity > intensity.max() / 10
     r, g, b = (np.divide(part, intensity, out=np.zeros_like(part), where=lit) for part in cv2.split(rgb))
     tuned = r - (g + b) / 2, g - (r + b) / 2, b - (r + g) / 2, (r + g) / 2 - np.abs(r - g) / 2 - b
     red, green, blue, yellow = (np.maximum(part, 0) for part in tuned)
-    return cv2.merge([intensity, red - green, blue - yellow])
+    opposed = red - green, green - red, blue - yellow, yellow - blue
+    return [intensity, *(np.maximum(part, 0) for part in opposed)]
 
 
-def _pyramid(channels: Array, scene: Scene) -> dict[int, list[Array]]:
-    """For each level, the three channels and the four orientations."""
+def _pyramid(channels: list[Array], scene: Scene) -> dict[int, list[Array]]:
+    """For each level, the channels and the four orientations."""
     levels = {}
     for level in range(CENTRE_LEVELS[0], CENTRE_LEVELS[-1] + SURROUND_STEPS[-1] + 1):
         grid = _level_scene(scene, level)
         # Each level adds the blur that doubles the last one's.
-        channels = blur(resampled(channels, grid), grid, 2 ** (level - 1) / BASE_PX_PER_DEG)
-        planes = list(cv2.split(channels))
+        channels = [blur(resampled(one, grid), grid, 2 ** (level - 1) / BASE_PX_PER_DEG) for one in channels]
         spacing_px = 2 ** max(0, level - MAP_LEVEL)
         coarse = grid.resized(max(2, round(grid.width_px / max(1, spacing_px / 2))))
         wavelength_px = WAVELENGTH_PX * spacing_px * coarse.width_px / grid.width_px
-        energies = gabor_energies(resampled(planes[0], coarse), coarse, wavelength_px)
-        levels[level] = planes + [resampled(energy, grid) for energy in energies]
+        energies = gabor_energies(resampled(channels[0], coarse), coarse, wavelength_px)
+        levels[level] = channels + [resampled(energy, grid) for energy in energies]
     return levels
 
 

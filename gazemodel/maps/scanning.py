@@ -59,8 +59,9 @@ def scan(detector: Detector, image: Array, scene: Scene) -> Array:
 def _plainest_column(image: Array) -> int:
     rows = image[:: max(1, len(image) // 500), :, 1].astype(np.int16)
     detail = np.abs(rows - np.roll(rows, 1, axis=1)).sum(axis=0)
-    reach = len(detail) // 100
-    return int(np.convolve(np.pad(detail, reach, "wrap"), np.hanning(2 * reach + 1), "valid").argmin())
+    busiest, reach = detail.argmax(), len(detail) // 100  # Counting from there settles ties.
+    around = np.pad(np.roll(detail, -busiest), reach, "wrap")
+    return int(busiest + np.convolve(around, np.ones(2 * reach + 1, int), "valid").argmin())
 
 
 def _scan_panorama(detector: Detector, image: Array, scene: Scene) -> Array:

@@ -1,4 +1,4 @@
-"""Candidate lines of text: rows of like regions, after Neumann and Matas (2012) and Epshtein et al. (2010)."""
+"""Candidate lines of text: rows of like regions, after Neumann and Matas (2012)."""
 
 from dataclasses import dataclass
 

@@ -43,7 +43,7 @@ def candidates(image: Array) -> tuple[Array, Array]:
 
 
 def _strips(grey: Array, lines: Lines) -> tuple[Array, Array]:
-    """All lines, straightened and at one height, end to end with one row per column of text; and their lengths."""
+    """All lines at one height, end to end with a row for each column of text; and their lengths."""
     step_px = lines.size_px[:, 1] / TEXT_ROWS
     lengths = np.ceil(lines.size_px[:, 0] / step_px).astype(int) + 2
     line = np.repeat(np.arange(len(lengths)), lengths)

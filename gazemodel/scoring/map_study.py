@@ -17,7 +17,7 @@ from gazemodel.scoring.map_metrics import DEFAULT_SETTINGS, METRICS, Metric, sco
 from gazemodel.scoring.map_metrics_inputs import Looks, MetricSettings, Reading, placed_looks
 from gazemodel.scoring.trials import labels, on_picture, positions_px
 
-JACKKNIFE_PX_PER_SIGMA = 1
+JACKKNIFE_PX_PER_SIGMA = 1.5
 PREVIEW_WIDTH_PX = 480
 MAX_CONTROLS = 20_000
 
@@ -130,17 +130,17 @@ class _Group:
     """The fixation density of one condition's participants, and of all but each one of them."""
 
     def __init__(self, looks: Looks, person: Array, shares: Array, members: Array) -> None:
-        sigma_deg, inside = looks.settings.sigma_deg, np.isin(person, members)
+        scene, sigma_deg = looks.scene, looks.settings.sigma_deg
         self.members, self.areas = members, looks.areas
-        self.density = point_density(looks.points_px[inside], shares[inside], looks.scene, sigma_deg)
-        self.coarse = reduced_scene(looks.scene, JACKKNIFE_PX_PER_SIGMA / sigma_deg)
-        points_px = looks.scene.rescaled(looks.points_px, self.coarse)
-        each = np.array(
-            [
-                point_density(points_px[person == p], shares[person == p], self.coarse, sigma_deg)
-                for p in members
-            ]
+        self.coarse = reduced_scene(scene, JACKKNIFE_PX_PER_SIGMA / sigma_deg)
+        self.density, each = (
+            np.zeros(scene.shape, np.float32),
+            np.empty((len(members), *self.coarse.shape), np.float32),
         )
+        for number, member in enumerate(members):
+            own = point_density(looks.points_px[person == member], shares[person == member], scene, sigma_deg)
+            self.density += own / len(members)
+            each[number] = resampled(own, self.coarse)
         self.without_each = (each.sum(axis=0) - each).clip(0) / max(1, len(members) - 1)
 
     def pseudo_values(self, metric: Metric, predicted: Array) -> Array:

@@ -42,7 +42,9 @@ def pool_locations(locations: Mapping[str, LocationMaps]) -> MapResults:
     if not parts:
         return MapResults({}, images)
     scores = pd.concat(parts, ignore_index=True)
-    reasons = {key: why for part in locations.values() for key, why in part.reasons.items()}
+    reasons = {
+        key: why for part in locations.values() if len(part.scores) for key, why in part.reasons.items()
+    }
     everyone = scores.assign(condition=ALL_CONDITIONS)
     each_condition = [scores[scores["condition"] != ""]] if scores["condition"].nunique() > 1 else []
     tables = {
@@ -72,9 +74,8 @@ def _summary(scores: pd.DataFrame, split: str, reasons: Mapping[tuple[str, str],
     why_empty = [reasons.get(key, "") for key in zip(table["map"], table["metric"], strict=True)]
     why_no_interval = first_reason({"one participant gives no interval": table["ci_low"].isna()})
     table["reason"] = np.where(table["value"].isna(), why_empty, why_no_interval)
-    return table.iloc[table.groupby(by[:2], sort=False).ngroup().argsort(kind="stable")].reset_index(
-        drop=True
-    )
+    first_seen = [table[column].factorize()[0] for column in reversed(by)]
+    return table.iloc[np.lexsort(first_seen)].reset_index(drop=True)
 
 
 def _between_maps(scores: pd.DataFrame, unit: str) -> pd.DataFrame:
