@@ -120,10 +120,9 @@ def convert(gaze: GazeArgument, output: OutputOption, reading: "ReadOptions") ->
     table = recording.to_table()
     write_table(output, table)
     show_notes(recording)
+    valid = table.iloc[:, 1].count()
     seconds = (table["time_ms"].iloc[-1] - table["time_ms"].iloc[0]) / 1000
-    print(
-        f"{output}: {len(table)} samples, {table.iloc[:, 1].count()} valid, {seconds:.1f} s ({recording.device})"
-    )
+    print(f"{output}: {len(table)} samples, {valid} valid, {seconds:.1f} s ({recording.device})")
 
 
 @app.command()
@@ -193,7 +192,7 @@ def _stabilised(gaze: Path, reading: "ReadOptions", video: Path) -> tuple["Recor
 
     opened = Video(video)
     recording = read_recording(gaze, reading, (opened.width_px, opened.height_px))
-    return recording, stabilise_gaze(video, recording)
+    return recording, stabilise_gaze(opened, recording)
 
 
 def show_notes(recording: "Recording") -> None:

@@ -18,14 +18,20 @@ METHODS = {"dispersion": dispersion, "begaze": begaze, "velocity": velocity}
 
 
 def detect_events(
-    gaze: pd.DataFrame, settings: EventSettings = EventSettings(), vendor_events: pd.DataFrame | None = None
+    gaze: pd.DataFrame,
+    settings: EventSettings = EventSettings(),
+    vendor_events: pd.DataFrame | None = None,
+    stabilised: bool = False,
 ) -> pd.DataFrame:
     """Find the events in `time_ms, x_deg, y_deg` and, optionally, `blink`. Lost samples have no position.
 
     Returns `kind, start_ms, end_ms, duration_ms, x_deg, y_deg, amplitude_deg, after_gap` in time order.
     A blink or a loss ends a fixation, and no saccade crosses it. The `vendor` method takes its fixations
-    from `vendor_events`, a recording's `events`.
+    from `vendor_events`, a recording's `events`. In gaze that is `stabilised`, with the head's turn removed,
+    a fixation may not slide as far.
     """
+    if stabilised and settings.method == "dispersion" and settings.dispersion_deg is None:
+        settings = replace(settings, dispersion_deg=dispersion.WIDEST_STABILISED_DEG)
     trace = Trace.of(gaze)
     if settings.method == "vendor":
         least_ms, spans = settings.min_fixation_ms or 0.0, _vendor_spans(trace, vendor_events)

@@ -40,7 +40,10 @@ def recording_events(
             )
         events = recording.events
     else:
-        events = detect_events(recording.gaze_deg() if gaze is None else gaze, settings, recording.events)
+        angles = (
+            recording.gaze_deg() if gaze is None else recording.samples.assign(**gaze[["x_deg", "y_deg"]])
+        )
+        events = detect_events(angles, settings, recording.events, stabilised=gaze is not None)
         is_fixation = events["kind"] == "fixation"
         spans = spans_of(events[is_fixation], recording.samples["time_ms"].to_numpy())
         for name in recording.samples.columns.intersection(["x_px", "y_px"]):

@@ -11,7 +11,7 @@ from gazemodel.errors import InputError
 
 # Rows can be missing without a lost sample to show it. Uneven clocks skip a sample or two, so only a step
 # longer than both of these is a gap.
-GAP_MS = 50
+GAP_MS = 25
 GAP_PERIODS = 2.5
 ROUNDING_MS = 0.01
 
@@ -65,7 +65,7 @@ class Trace:
         return np.concatenate([[0], np.cumsum(~self.joined)])
 
     def binned(self, size: int) -> tuple["Trace", Array]:
-        """The means of `size` samples at a time within each stretch, and the first and last sample of each."""
+        """The means of `size` samples at a time, never across a gap, and each one's first and last sample."""
         stretches = self.stretches()
         first, stop = spread_out(stretches, size)
         bins = np.column_stack([first, np.minimum(first + size - 1, stop)])

@@ -44,7 +44,7 @@ def to_flags(path: Path, cells: pd.Series) -> pd.Series:
 
 def to_numbers(path: Path, cells: pd.DataFrame, separator: str) -> pd.DataFrame:
     """Read columns of text with the one decimal mark that their cells show."""
-    spelt = cells.astype("str").apply(lambda column: column.str.translate(SPELLING))
+    spelt = cells.astype("str").apply(_respelt)
     decimal = _decimal_mark(path, spelt, separator)
     group = "." if decimal == "," else ","
     numbers = {}
@@ -58,6 +58,11 @@ def to_numbers(path: Path, cells: pd.DataFrame, separator: str) -> pd.DataFrame:
         bad = column.notna() & ~np.isfinite(numbers[name])
         refuse_cells(path, cells[name], bad, "which is not a number; correct the cell or empty it")
     return pd.DataFrame(numbers, index=cells.index)
+
+
+def _respelt(cells: pd.Series) -> pd.Series:
+    whole = cells.str.cat()
+    return cells if whole.translate(SPELLING) == whole else cells.str.translate(SPELLING)
 
 
 def _decimal_mark(path: Path, cells: pd.DataFrame, separator: str) -> str:

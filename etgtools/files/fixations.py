@@ -23,6 +23,7 @@ NUMBERS = (
         "guess_y",
     ),
 )
+SUMMARY_ROW = r"(grand )?(total|sum|mean|average):?"
 
 
 def read_fixations(path: Path) -> pd.DataFrame:
@@ -38,6 +39,9 @@ def read_fixations(path: Path) -> pd.DataFrame:
     for name, other in (POSITION, POSITION[::-1]):
         half = table[name].isna() & table[other].notna()
         refuse_cells(path, table[name], half, f"but {other!r} is not; fill in both or neither")
+    for name in table.select_dtypes("str").columns[:1]:
+        summing = table[name][-3:].str.fullmatch(SUMMARY_ROW, case=False)
+        refuse_cells(path, table[name], summing, "so this row is a summary, not a fixation; delete it")
     if "status" in table:
         table["status"] = table["status"].str.lower()
     if "kind" in table and (kinds := table["kind"].str.lower()).eq("fixation").any():

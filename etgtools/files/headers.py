@@ -77,7 +77,7 @@ def find_header(lines: Sequence[str], required: Sequence[str]) -> Header | None:
     for number, line in enumerate(lines):
         squeezed = name_key(line)
         if all(key in squeezed for key in keys):
-            # Of several readings of a line, that with the most cells; spaces part cells only as a last resort.
+            # The reading with the most cells wins; spaces part cells only as a last resort.
             readings = [Header(number, mark, split_cells(line, mark)) for mark in SEPARATORS]
             if fitting := [header for header in readings if header.has(*required)]:
                 return max(fitting, key=lambda header: (header.separator != " ", len(header.names)))

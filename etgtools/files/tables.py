@@ -22,6 +22,7 @@ from etgtools.files.headers import (
     read_bytes,
     split_cells,
 )
+from etgtools.files.rows import UNPAIRED_QUOTES, checked_rows
 from gazemodel.arrays import Array
 from gazemodel.errors import InputError
 
@@ -87,14 +88,16 @@ class TableFile:
         numbers = [name for name in numbers if name in places]
         text = [name for name in places if name not in numbers and (name in (*text, *flags))]
         text += [name for name in places if name not in (*numbers, *text) and self._is_code(places[name])]
-        body, skipped, lines = self._rows(skip_rows, may_end_short=not numbers)
+        body, skipped, lines = checked_rows(
+            self.path, self.content, self.header, skip_rows, may_end_short=not numbers
+        )
 
         def parse(names: Sequence[str], as_text: Sequence[str]) -> pd.DataFrame:
             table = self._parse(
                 body, skipped, {name: places[name] for name in names}, as_text, numbers, encoding_errors
             )
             if len(table) != len(lines):
-                raise InputError(f"{self.path}: its quotation marks do not pair up; remove the stray one")
+                raise InputError(f"{self.path}: {UNPAIRED_QUOTES}")
             return table.set_axis(lines)
 
         table = parse(list(places), text)
@@ -122,40 +125,6 @@ class TableFile:
         lines = [line for line in self.head[self.header.line + 1 :] if re.search(r"(?<![\d.])0\d", line)]
         rows = (split_cells(line, self.header.separator) for line in lines)
         return any(re.fullmatch(r"0\d+", row[place]) for row in rows if len(row) > place)
-
-    def _rows(self, skip_rows: str, may_end_short: bool) -> tuple[bytes, Array, Array]:
-        """Check each row's width. Return the table from its header on, rows to skip, and the rest's lines."""
-        above = re.match(rb"(?:[^\r\n]*(?:\r\n|\r|\n)){%d}" % self.header.line, self.content)
-        body = self.content[above.end() if above else 0 :]
-        mark, width = self.header.separator.encode(), len(self.header.names)
-        bare = body
-        if b'"' in body:
-            quoted = rb'(?<![^\r\n%b]) *"([^"]*(?:""[^"]*)*)"' % re.escape(mark)
-            bare = re.sub(quoted, lambda cell: b"q" if cell[1] else b"", body)
-        rows = bare.splitlines()
-        if mark == b" ":
-            rows = [mark.join(row.split()) for row in rows]
-        is_skipped = re.compile(rb"[\s%b]*$|%b" % (re.escape(mark), skip_rows.encode()), re.IGNORECASE).match
-        kept = np.array([not is_skipped(row) for row in rows])
-        widths = np.array([row.count(mark) + 1 for row in rows])
-        kept[0], first_line = True, self.header.line + 1
-        for row in np.flatnonzero(kept & (widths != width if mark == b" " else widths > width)):
-            if mark == b" " or rows[row].rstrip(mark + b" ").count(mark) >= width:
-                hint = (
-                    "with decimal commas, part the cells with semicolons or tabs"
-                    if mark == b","
-                    else "correct it"
-                )
-                raise InputError(
-                    f"{self.path}: line {first_line + row} has {widths[row]} cells under {width} names; {hint}"
-                )
-        cut_off = kept[-1] and widths[-1] < min(width, widths[-2:][0]) and not body.endswith((b"\n", b"\r"))
-        if cut_off and not may_end_short:
-            raise InputError(
-                f"{self.path}: truncated in the middle of line {first_line + len(rows) - 1}; "
-                "copy or export the file again, or delete that line to use the rest"
-            )
-        return body, np.flatnonzero(~kept), first_line + np.flatnonzero(kept)[1:]
 
     def _parse(
         self,

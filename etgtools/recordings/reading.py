@@ -146,7 +146,7 @@ def _chosen(path: Path, recordings: list[Recording], options: ReadOptions) -> Re
         )
     mapped = [other.trial or "" for other in recordings if other.coordinates == "reference"]
     if mapped and fitting[0].coordinates != "reference":
-        note = f"Trials already mapped onto reference images are left out; --trial reads one of {listed(mapped)}."
+        note = f"Trials mapped onto reference images are left out; --trial reads one of {listed(mapped)}."
         return replace(fitting[0], notes=(*fitting[0].notes, note))
     return fitting[0]
 

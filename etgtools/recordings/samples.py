@@ -17,7 +17,7 @@ EVENT_COLUMNS = ["kind", "start_ms", "end_ms", "duration_ms", "x_px", "y_px"]
 
 def blocks(table: pd.DataFrame, names: Sequence[str]) -> Iterator[tuple[list[str | None], pd.DataFrame]]:
     """The rows of each combination of the named columns. An absent column or an empty cell gives None."""
-    present = [name for name in names if name in table]
+    present = [name for name in names if name in table and len(table)]
     for _, rows in table.groupby(present, dropna=False, sort=False) if present else [(None, table)]:
         values = [rows[name].iloc[0] if name in rows and len(rows) else None for name in names]
         yield [None if pd.isna(value) or value == "-" else str(value) for value in values], rows
@@ -92,7 +92,8 @@ def event_table(
     kinds: Array, start_ms: Array, end_ms: Array, duration_ms: Array, centres_px: Array
 ) -> pd.DataFrame:
     """Events in time order. Only fixations have a position."""
-    x_px, y_px = np.where((kinds == "fixation")[:, None], centres_px, np.nan).T
+    placed = (kinds == "fixation") & np.isfinite(centres_px).all(axis=1) & (centres_px != 0).any(axis=1)
+    x_px, y_px = np.where(placed[:, None], centres_px, np.nan).T
     events = pd.DataFrame(
         dict(zip(EVENT_COLUMNS, (kinds, start_ms, end_ms, duration_ms, x_px, y_px), strict=True))
     )

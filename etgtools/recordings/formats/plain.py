@@ -70,7 +70,7 @@ def read(export: Export) -> list[Recording]:
     if is_clock:
         fields = clock_fields(path, table[time], r"(?:(\d+):)?(\d+):(\d+(?:[.,]\d+)?)", "0:01:02.03")
         table[time] = fields @ [3600, 60, 1]
-    unit = "s" if is_clock else _time_unit(path, layout)
+    unit = "s" if is_clock or table.empty else _time_unit(path, layout)
     units = layout.units or ("deg" if re.search(r"(\b|_)deg", x.casefold()) else "px")
 
     recordings = []
@@ -130,9 +130,9 @@ def _layout(path: Path, options: ReadOptions) -> ReadOptions:
     layout = replace(known, **{key: value for key, value in asdict(options).items() if value is not None})
     if not (layout.time_column and layout.x_column and layout.y_column):
         raise InputError(
-            f"{path}: not a gaze export that we know, with columns {listed(likely_header(head).names)}; for a "
-            "plain table pass --time-column, --x-column and --y-column, and if need be --time-unit, --units, "
-            "--origin and --missing"
+            f"{path}: not a gaze export that we know, with columns {listed(likely_header(head).names)}; "
+            "for a plain table pass --time-column, --x-column and --y-column, and if need be --time-unit, "
+            "--units, --origin and --missing"
         )
     return layout
 
@@ -150,7 +150,7 @@ def _check_rate(path: Path, time_ms: Array, unit: str) -> None:
     period_ms = np.median(np.diff(time_ms)) if len(time_ms) > 1 else 1
     if not PERIOD_RANGE_MS[0] <= period_ms <= PERIOD_RANGE_MS[1]:
         raise InputError(
-            f"{path}: with times in {unit}, samples would come every {period_ms:g} ms; pass the right --time-unit"
+            f"{path}: with times in {unit}, samples would come every {period_ms:g} ms; correct --time-unit"
         )
 
 
@@ -166,7 +166,7 @@ def _lost(path: Path, xy: Array, missing: float | None, units: str) -> Array:
         others = xy[np.isfinite(xy).all(axis=1) & (xy != code).all(axis=1)]
         if code == round(code) and (code < 0 or (others < code).mean() > 0.99 if len(others) else True):
             raise InputError(
-                f"{path}: both coordinates are often {code:g}; if that marks lost gaze, pass --missing {code:g}"
+                f"{path}: x and y are often {code:g}; if that marks lost gaze, pass --missing {code:g}"
             )
     return at_zero & (units != "deg")
 

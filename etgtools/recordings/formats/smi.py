@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -31,7 +32,8 @@ def chosen_eyes(path: Path, header: Header, columns: dict[str, list[str]], optio
         if eyes := [eye for eye in choice if header.has(*columns[eye])]:
             return eyes
     raise InputError(
-        f"{path}: no gaze columns such as {columns[choices[0][0]][0]!r}; export it again with the point of regard"
+        f"{path}: no gaze columns such as {columns[choices[0][0]][0]!r}; "
+        "export it again with the point of regard"
     )
 
 
@@ -129,6 +131,14 @@ def smi_recording(
         clock=clock,
         events=events,
     )
+
+
+def noting_blinks(recordings: list[Recording], labelled: bool) -> list[Recording]:
+    note = "The export has no event column, so blinks, in which the glasses go on guessing, are not marked."
+    return [
+        recording if labelled or recording.coordinates != "scene" else replace(recording, notes=(note,))
+        for recording in recordings
+    ]
 
 
 def companions(path: Path) -> list[Path]:

@@ -52,18 +52,20 @@ def _event_rows(path: Path, lines: list[str]) -> pd.DataFrame:
     keys = [name_key(name) for name in header.names if name]
     places = [keys.index(name_key(name)) for name in ("Trial", *TIMES, *POSITION)]
     rows, separator = {}, header.separator
+    widths: dict[str, int] = {}
     for number, line in enumerate(lines, start=1):
         if not (found := EVENT_ROW.match(line)):
             continue
         kind, separator = found[1].lower(), found[3]
         cells = split_cells(line.rstrip(separator), separator)
         wanted = places if kind == "fixation" else places[: -len(POSITION)]
-        if len(cells) <= max(wanted) + (kind == "fixation" and number == len(lines)):
+        if len(cells) <= max(wanted) or (number == len(lines) and len(cells) < widths.get(kind, 0)):
             raise InputError(f"{path}: line {number} is truncated; copy or export the file again")
         if kind == "fixation" and len(cells) > len(keys):
             raise InputError(
                 f"{path}: line {number} has more cells than names; export it with decimal points"
             )
+        widths[kind] = len(cells)
         rows[number] = [kind, found[2].upper(), *(cells[place] for place in wanted), "", ""][
             : len(places) + 2
         ]

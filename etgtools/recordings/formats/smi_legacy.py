@@ -16,7 +16,7 @@ from etgtools.recordings.samples import blocks, clock_fields, in_time_order
 
 POSITIONS = {eye: [f"{eye} POR {axis} [px]" for axis in "XY"] for eye in "BLR"}
 # Messages have four cells of their own, whatever the header says.
-NOT_SAMPLES = r"""#|(?:[^\t,;]*[\t,;]){0,2} *"?MSG\b|.*?# Message"""
+NOT_SAMPLES = r"#|(?:\w*\W){0,2} *MSG\b"
 companions = smi.companions
 
 
@@ -34,10 +34,11 @@ def read(export: Export) -> list[Recording]:
     labels = [f"{eye if file.header.has(f'{eye} Event Info') else 'B'} Event Info" for eye in eyes]
     table = file.read(
         numbers=["Time", *(name for pair in positions for name in pair)],
-        text=["Trial", "Stimulus", "Frame", *labels],
+        text=["Type", "Trial", "Stimulus", "Frame", *labels],
         skip_rows=NOT_SAMPLES,
         encoding_errors=smi.ENCODING_ERRORS,
     )
+    table = table[~table["Type"].isin(["MSG", "msg"])]
     above, binocular = file.head[: file.header.line], file.header.has(*POSITIONS["B"])
     size_px = smi.size_in(smi.stated(above, "Calibration Area"))
     recordings = []
@@ -52,7 +53,7 @@ def read(export: Export) -> list[Recording]:
                 path, options, names, coordinates, samples, events, clock, size_px, _screen_deg(above)
             )
         )
-    return recordings
+    return smi.noting_blinks(recordings, labelled=labels[0] in table)
 
 
 def _clock(path: Path, rows: pd.DataFrame) -> FrameNumbers | None:

@@ -9,7 +9,6 @@ from etgtools.recordings.formats import smi
 from etgtools.recordings.options import Export
 from etgtools.recordings.recording import Recording
 from etgtools.recordings.samples import blocks, clock_fields, in_time_order
-from gazemodel.errors import InputError
 
 TIME, VIDEO_TIME, GROUP = "RecordingTime [ms]", "Video Time [h:m:s:ms]", "Category Group"
 BLOCK = ["Participant", "Trial", "Stimulus"]
@@ -42,8 +41,6 @@ def read(export: Export) -> list[Recording]:
             v for v in values if (v.casefold() != "eye" if sorter == GROUP else v.casefold() in MESSAGES)
         ]
         table = table[~table[sorter].isin(messages)]
-    if table.empty:
-        raise InputError(f"{path}: there are no gaze samples in it; export it again")
 
     recordings = []
     for (participant, trial, stimulus), rows in blocks(table, BLOCK):
@@ -62,7 +59,7 @@ def read(export: Export) -> list[Recording]:
         recordings.append(
             smi.smi_recording(path, options, names, coordinates, samples, events, clock, size_px)
         )
-    return recordings
+    return smi.noting_blinks(recordings, labelled=labels[0] in table)
 
 
 def _stated_size(file: TableFile, participant: str | None) -> tuple[int, int] | None:

@@ -1,7 +1,5 @@
 """BeGaze's tables with one row per event: Event Statistics, and the older Fixation Details."""
 
-import numpy as np
-
 from etgtools.files.cells import refuse_cells
 from etgtools.files.headers import find_header, head_lines, read_bytes
 from etgtools.files.tables import TableFile
@@ -63,7 +61,6 @@ def read(export: Export) -> list[Recording]:
     for (participant, subject, trial, stimulus), rows in blocks(table, NAMES):
         times = rows[[start, end, duration]].to_numpy(float).T
         xy = rows[position].to_numpy(float)
-        xy = np.where((xy == 0).all(axis=1, keepdims=True), np.nan, xy)
         events = event_table(rows["kind"].to_numpy(), times[0], times[1], times[2], xy)
         coordinates = smi.coordinates_of(trial, stimulus, binocular, filmed=False)
         names = participant or subject, trial, stimulus
