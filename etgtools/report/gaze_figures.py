@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import cycle
 from pathlib import Path
 
 import cv2
@@ -25,9 +26,11 @@ from gazemodel.scene.paths import split_at_seam
 from gazemodel.scene.rasters import fixation_density
 from gazemodel.scoring.trials import durations_ms, on_picture
 
-SIGMA_DEG = 1.0
+PANELS_WIDTH_PX = 1280
+WIDE_DEG = 120
 LEAST_PITCH_DEG = (-20, 30)
 HEAT = colormaps["inferno_r"]
+PATH_COLOURS = tuple(COLOURS[n] for n in (0, 1, 2, 3, 6, 4, 5))  # The palest come last.
 USUAL_FIXATION_MS = 250
 
 
@@ -37,6 +40,11 @@ class Place:
 
     picture: Path
     scene: Scene
+
+    @property
+    def sigma_deg(self) -> float:
+        """The heat map's blur. On a wide panorama a spot of one degree would be too small to see."""
+        return 2.0 if self.scene.width_px > WIDE_DEG * self.scene.px_per_deg else 1.0
 
     def rows_around(self, fixations: pd.DataFrame) -> slice:
         """The band of a panorama that holds the horizon and every fixation; all of a flat picture."""
@@ -60,7 +68,7 @@ class Place:
 def faded(image: Array, colour: float) -> Array:
     """Pale, and with only this share of its colour, so that what is drawn on it stands out."""
     grey = cv2.cvtColor(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
-    return cv2.addWeighted(image, 0.62 * colour, grey, 0.62 * (1 - colour), 92)
+    return cv2.addWeighted(image, 0.56 * colour, grey, 0.56 * (1 - colour), 112)
 
 
 def with_heat(image: Array, shares: Array) -> Array:
@@ -114,8 +122,10 @@ def heat_map_figure(place: Place, panels: Mapping[str, pd.DataFrame]) -> Figure:
     """A heat map of each table of fixations, on one scale."""
     band = place.rows_around(pd.concat(panels.values()))
     lines, columns, *size_in = _grid(len(panels), place, band, beside_in=0.65)
-    image, small, rows = place.pixels(1800 // columns, band)
-    densities = [fixation_density(part, place.scene, SIGMA_DEG, onto=small)[rows] for part in panels.values()]
+    image, small, rows = place.pixels(PANELS_WIDTH_PX // columns, band)
+    densities = [
+        fixation_density(part, place.scene, place.sigma_deg, onto=small)[rows] for part in panels.values()
+    ]
     highest = max(float(np.max(densities)), 1e-9)
     with styled_figure(*size_in) as figure:
         all_axes = _panels(figure, len(panels), lines, columns)
@@ -133,13 +143,13 @@ def scanpath_figure(place: Place, panels: Mapping[str, Mapping[str, pd.DataFrame
     """A panel of named scanpaths for each title. A name keeps its colour and marker from panel to panel."""
     band = place.rows_around(pd.concat([path for paths in panels.values() for path in paths.values()]))
     lines, columns, height_in, width_in = _grid(len(panels), place, band, beside_in=0)
-    image, small, rows = place.pixels(1800 // columns, band)
+    image, small, rows = place.pixels(PANELS_WIDTH_PX // columns, band)
     names = list(dict.fromkeys(name for paths in panels.values() for name in paths))
-    looks = {name: (COLOURS[n % 7], MARKERS[n % len(MARKERS)]) for n, name in enumerate(names)}
+    looks = dict(zip(names, zip(cycle(PATH_COLOURS), cycle(MARKERS)), strict=False))
     with styled_figure(height_in + 0.2 * -(-len(names) // 4), width_in) as figure:
         all_axes = _panels(figure, len(panels), lines, columns)
         for axes, (title, paths) in zip(all_axes, panels.items(), strict=True):
-            draw_picture(axes, faded(image, 0.45), place.scene, small, rows)
+            draw_picture(axes, faded(image, 0.6), place.scene, small, rows)
             for name, path in paths.items():
                 draw_scanpath(axes, path, place.scene, *looks[name])
             axes.set_title(shortened(title, 80 // columns), loc="left")
@@ -155,10 +165,11 @@ def draw_scanpath(axes: Axes, fixations: pd.DataFrame, scene: Scene, colour: str
     segments = split_at_seam(scene, points_px[shifts["from_row"]], points_px[shifts["to_row"]])
     axes.add_collection(LineCollection(list(segments), colors=colour, linewidths=0.7, alpha=0.85))
     seen = on_picture(fixations, scene)
-    areas = np.nan_to_num(durations_ms(fixations)[seen], nan=USUAL_FIXATION_MS).clip(50, 1500) / 22
+    areas = np.nan_to_num(durations_ms(fixations)[seen], nan=USUAL_FIXATION_MS).clip(50, 1500)
+    areas /= 12 if scene.is_flat else 22
     x, y = points_px[seen].T
     axes.scatter(x, y, areas, colour, marker=marker, edgecolors="white", linewidths=0.35, zorder=3)
-    axes.scatter(x[:1], y[:1], 45, "none", edgecolors="black", linewidths=0.8, zorder=4)
+    axes.scatter(x[:1], y[:1], 2 * areas[:1] + 25, "none", edgecolors="black", linewidths=0.8, zorder=4)
 
 
 def contact_sheet_figure(places: Mapping[str, tuple[Place, pd.DataFrame]], columns: int = 6) -> Figure:
@@ -168,7 +179,7 @@ def contact_sheet_figure(places: Mapping[str, tuple[Place, pd.DataFrame]], colum
     for place, fixations in places.values():
         width_px = int((cell_px - 8) * min(1, place.scene.width_px / place.scene.height_px))
         image, small, _ = place.pixels(max(1, width_px), slice(0, place.scene.height_px))
-        density = fixation_density(fixations, place.scene, SIGMA_DEG, onto=small)
+        density = fixation_density(fixations, place.scene, place.sigma_deg, onto=small)
         tiles.append(with_heat(faded(image, 0.45), density / max(float(density.max()), 1e-9)))
     line_px = max(map(len, tiles)) + label_px
     sheet = np.full((-(-len(tiles) // columns) * line_px, columns * cell_px, 3), 255, np.uint8)

@@ -35,7 +35,7 @@ def draw_figures(results: StudyResults, folder: Path, part: int = 0, parts: int 
 
 
 def write_report(results: StudyResults, folder: Path, drawn: Mapping[str, Drawn] | None = None) -> Path:
-    """Write `report.html` and return its path. Its figures are drawn too, unless they are all given."""
+    """Write `report.html` and return its path. Its figures are drawn too, unless they are given."""
     pages = Environment(
         loader=PackageLoader("etgtools.report"),
         autoescape=True,

@@ -17,6 +17,8 @@ def number(value: float, spec: str) -> str:
         return UNKNOWN
     if spec == "p":
         return "< 0.001" if value < 0.001 else f"{value:.3f}"
+    if spec == ".1%" and 0 < value < 1:  # 0% and 100% mean none and all.
+        return "< 0.1%" if value < 0.001 else f"{min(value, 0.999):.1%}"
     _, plus, digits = spec.rpartition("+")
     return format(value, f"{plus}z{digits}").replace("-", "\N{MINUS SIGN}")
 

@@ -9,7 +9,6 @@ import pandas as pd
 
 from etgtools.report.blocks import Block, Chart, Heading, Section
 from etgtools.report.gaze_figures import (
-    SIGMA_DEG,
     Place,
     contact_sheet_figure,
     heat_map_figure,
@@ -77,7 +76,9 @@ def _location(results: StudyResults, name: str, fixations: pd.DataFrame) -> Iter
         return
     tasks = {f"Task: {task or 'not given'}": rows for task, rows in fixations.groupby(who["task"].to_numpy())}
     panels = tasks if 1 < len(tasks) <= MAX_TASK_PANELS else {"People": fixations}
-    blur = f"{SIGMA_DEG:g}°" if scene.width_deg else f"{place.scene.px_per_deg * SIGMA_DEG:.0f} px"
+    blur = (
+        f"{place.sigma_deg:g}°" if scene.width_deg else f"{place.scene.px_per_deg * place.sigma_deg:.0f} px"
+    )
     yield Chart(
         figure_name("heat_map", name),
         f"Heat map of {name}",
@@ -97,7 +98,7 @@ def _location(results: StudyResults, name: str, fixations: pd.DataFrame) -> Iter
 
 
 def _first_scanpaths(fixations: pd.DataFrame, by: str) -> dict[str, pd.DataFrame]:
-    groups = islice(fixations.groupby(labels(fixations, [by])[by].to_numpy()), MAX_SCANPATHS)
+    groups = islice(fixations.groupby(labels(fixations, [by])[by].to_numpy(), sort=False), MAX_SCANPATHS)
     return {name or "people": rows[scanpath_numbers(rows) == 0].head(MAX_FIXATIONS) for name, rows in groups}
 
 

@@ -4,7 +4,7 @@ import pandas as pd
 
 from etgtools.report.blocks import Block, Section
 from etgtools.report.sections.choice import rows_where
-from etgtools.report.tables import table
+from etgtools.report.tables import number, table
 from etgtools.study.results import StudyResults
 from gazemodel.scoring.trials import labels, on_picture
 
@@ -21,8 +21,7 @@ def headlines(results: StudyResults) -> dict[str, str]:
     if len(fixations):
         groups = fixations[["pano_x", "pano_y"]].groupby(fixations["location"])
         placed = sum(on_picture(rows, results.locations[str(name)].scene).sum() for name, rows in groups)
-        # Rounded down, so that 100% means all.
-        values["of them on a picture"] = f"{placed * 1000 // len(fixations) / 10:g}%"
+        values["of them on a picture"] = number(placed / len(fixations), ".1%")
     return values
 
 

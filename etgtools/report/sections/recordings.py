@@ -73,7 +73,7 @@ def _quality(rows: pd.DataFrame) -> Table:
         "fixation; accuracy is the error in the calibration check. Mapped is the share of the remaining gaze "
         "that has a position. Sync is how late the gaze was against the video."
     )
-    notes = rows["status"].where(rows["status"] != "included")
+    notes = (rows["status"] + "; " + rows["reason"]).where(rows["reason"] != "")
     return table("Data quality and sync", caption, {"Recording": rows["recording"]}, values, notes)
 
 
@@ -90,6 +90,9 @@ def corrections_section(results: StudyResults) -> Section:
         "To measure it on a random sample of fixations, use the audit mode of etg review.",
         f"Fixations reviewed: {len(reviewed):,} of {len(fixations):,}.",
     ]
+    if "gaze_offsets" in results.recordings:
+        shifted = results.recordings.loc[results.recordings["gaze_offsets"].fillna(0) > 0, "recording"]
+        blocks += [f"A gaze offset was set in: {', '.join(shifted)}."] if len(shifted) else []
     if len(reviewed):
         counts = pd.crosstab(reviewed["recording"], reviewed["correction"])
         values = {label: numbers(counts, kind, ",.0f") for kind, label in CORRECTIONS.items()}

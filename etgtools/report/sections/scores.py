@@ -48,10 +48,7 @@ def scores_section(results: StudyResults) -> Section:
     blocks: list[Block] = []
     if len(overall):
         blocks = [
-            "Level p is the p% of the scene nearest to text, and the hit rate is the share of fixations in "
-            "it (Clavelli 2014). No model is scored against the people it learned from. An oracle is "
-            "given the very mask that it is scored on: it shows what perfect text detection would allow, so "
-            "judge a model by its detector-fed twin.",
+            _introduction(overall),
             *analysis_charts(results, "scores", "scores"),
             _at_headline_level(overall, "", folded=False),
             *_by_task(results),
@@ -60,6 +57,19 @@ def scores_section(results: StudyResults) -> Section:
             *_zones(results),
         ]
     return Section("scores", "Looking at text", blocks)
+
+
+def _introduction(overall: pd.DataFrame) -> str:
+    sources = set(overall["source"])
+    text = "Level p is the p% of the scene nearest to text. Its hit rate is the share of fixations in it."
+    if sources - MEANINGS.keys():
+        text += " No model is scored against the people it learned from."
+    if any(source_label(source) != source for source in sources):
+        text += (
+            " An oracle is given the very mask that it is scored on: it shows what perfect text detection "
+            "would allow, so judge a model by its detector-fed twin."
+        )
+    return text
 
 
 def _at_headline_level(scores: pd.DataFrame, of: str, folded: bool) -> Table:
@@ -114,15 +124,15 @@ def _meanings(sources: pd.Series) -> Table:
 
 
 def _zones(results: StudyResults) -> Iterator[Chart]:
-    for name, location in islice(results.locations.items(), FEW_LOCATIONS):
-        if location.mask:
-            yield Chart(
-                figure_name("text_zones", name),
-                f"The zones around text at {name}",
-                "Each level holds the ones below it. Drawn from a reduced copy of the mask.",
-                partial(_zones_figure, location.panorama, location.mask, location.scene),
-                folded=True,
-            )
+    masked = ((name, place, place.mask) for name, place in results.locations.items() if place.mask)
+    for name, location, mask in islice(masked, FEW_LOCATIONS):
+        yield Chart(
+            figure_name("text_zones", name),
+            f"The zones around text at {name}",
+            "Each level holds the ones below it. Drawn from a reduced copy of the mask.",
+            partial(_zones_figure, location.panorama, mask, location.scene),
+            folded=True,
+        )
 
 
 def _zones_figure(picture: Path, mask: Path, scene: Scene) -> Figure:
@@ -141,7 +151,9 @@ def comparison_section(results: StudyResults) -> Section:
     if len(rates := rows_where(results.analyses.get("discriminability"), location=OVERALL)):
         blocks.append(_detection_rates(rates))
     blocks += analysis_charts(results, "comparison", "scanpath_similarity")
-    return Section("comparison", "Models against people", blocks)
+    return Section(
+        "comparison", "Scanpath statistics" if results.simulated.empty else "Models against people", blocks
+    )
 
 
 def _amplitude_tests(rows: pd.DataFrame) -> Table:

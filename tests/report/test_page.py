@@ -1,0 +1,161 @@
+import re
+from collections import defaultdict
+from dataclasses import replace
+from html.parser import HTMLParser
+from urllib.parse import unquote
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+
+from etgtools.files.images import write_image
+from etgtools.report import draw_figures, write_report
+from etgtools.report.page import Drawn
+from etgtools.report.tables import number
+from etgtools.study.problems import Problem
+from etgtools.study.results import LocationResults, StudyResults
+from gazemodel.scene import Scene
+
+ODD_NAME = '../<b id="x">$a_$ & Café'
+
+
+class Page(HTMLParser):
+    """A report's text, table rows, section names and the addresses that it uses."""
+
+    def __init__(self, path):
+        super().__init__()
+        self.text, self.rows, self.ids, self.sources, self.links = "", [], [], [], []
+        self.feed(path.read_text(encoding="utf-8"))
+
+    def handle_starttag(self, tag, attrs):
+        for name, found in (("id", self.ids), ("src", self.sources), ("href", self.links)):
+            found += [value for key, value in attrs if key == name]
+        if tag == "tr":
+            self.rows.append([])
+
+    def handle_data(self, data):
+        self.text += data
+        if self.lasttag == "td" and data.strip():
+            self.rows[-1].append(data)
+
+    def row(self, first_cell):
+        return next(row for row in self.rows if row[:1] == [first_cell])
+
+
+@pytest.fixture
+def read(tmp_path):
+    """The page of some results, without the time that drawing takes."""
+    return lambda results: Page(write_report(results, tmp_path, defaultdict(lambda: Drawn("data:,", 3, 3))))
+
+
+def flat_study(folder, names, width_deg=30):
+    write_image(folder / "picture.png", np.full((60, 80, 3), 128, np.uint8))
+    location = LocationResults(folder / "picture.png", Scene(80, 60, "flat", width_deg))
+    fixations = pd.DataFrame(
+        {"location": np.repeat(names, 3), "pano_x": np.tile([10, 50, np.nan], len(names)), "pano_y": 20.0}
+    )
+    return StudyResults("Pictures", dict.fromkeys(names, location), fixations=fixations)
+
+
+def test_sections_follow_from_the_results(results, read):
+    expected = "top problems recordings corrections locations saccades scores regions tasks search methods"
+    assert read(results).ids == expected.split()
+
+
+def test_errors_and_recordings_left_out_come_first(results, read):
+    failed = pd.DataFrame([{"recording": "P09", "status": "failed", "reason": "the video is empty"}])
+    problems = [Problem("warning", "recording P02", "noisy"), Problem("error", "recording P09", "no frames")]
+    page = read(replace(results, recordings=pd.concat([results.recordings, failed]), problems=problems))
+    assert page.ids[:3] == ["top", "problems", "left-out"]
+    assert page.text.index("no frames") < page.text.index("noisy") < page.text.index("the video is empty")
+    assert "8 of 9" in page.text
+    assert "no errors" not in page.text
+
+
+def test_a_study_in_which_everything_failed_still_has_a_report(tmp_path):
+    failed = pd.DataFrame([{"recording": "P09", "status": "failed", "reason": "the video is empty"}])
+    page = Page(write_report(StudyResults("Nothing", recordings=failed), tmp_path))
+    assert page.row("P09") == ["P09", "failed", "the video is empty"]
+
+
+def test_oracles_are_called_so_beside_their_twins(results, read):
+    page = read(results)
+    first_cells = [row[0] for row in page.rows if row]
+    assert first_cells[first_cells.index("S-S-A") + 1] == "S-S-P (oracle)"
+    people = results.scores.query("location == 'overall' and source == 'people' and level_pct == 10").iloc[0]
+    assert page.row("people")[1] == f"{people.hit_rate:.2f} [{people.ci_low:.2f}, {people.ci_high:.2f}]"
+    assert page.row("S-S-A")[1].startswith("0.00")
+
+
+def test_quality_sync_corrections_and_the_audit_are_shown(results, read):
+    recordings = results.recordings.assign(sync="applied", sync_offset_ms=-98.7, gaze_offsets=[0] * 7 + [1])
+    fixations = results.fixations.assign(correction=np.where(results.fixations.index < 3, "moved", ""))
+    audit = pd.DataFrame({"verdict": "moved", "error_deg": np.linspace(0.1, 0.9, 9)})
+    page = read(replace(results, recordings=recordings, fixations=fixations, analyses={"audit": audit}))
+    name, sync = "P01_high_street_free", "\N{MINUS SIGN}99 ms, corrected"
+    assert page.row(name) == [name, "9.0", "60", "3.1%", "98.0%", "0.20", sync]
+    assert [name, "3"] in page.rows
+    assert "A gaze offset was set in: P04_high_street_search." in page.text
+    assert "Median error 0.50°" in page.text
+    assert "No audit" in read(results).text
+
+
+def test_names_stay_text_and_figures_stay_in_their_folder(tmp_path):
+    results = flat_study(tmp_path, [ODD_NAME], width_deg=None)
+    fixations = results.fixations.assign(participant=ODD_NAME)
+    problems = [Problem("note", ODD_NAME, ODD_NAME)]
+    folder = tmp_path / "results"
+    page = Page(write_report(replace(results, name=ODD_NAME, fixations=fixations, problems=problems), folder))
+    assert "x" not in page.ids
+    assert f"Heat map of {ODD_NAME}" in page.text
+    assert "66.7%" in page.text
+    assert [source[:11] for source in page.sources] == ["data:image/"] * 2
+    files = {folder / unquote(link) for link in page.links if not link.startswith("#")}
+    assert files == set((folder / "figures").iterdir())
+    assert {path.suffix for path in files} == {".pdf", ".png"}
+    for path in files:
+        if path.suffix == ".pdf":
+            assert not re.search(rb"/Type3|CreationDate", path.read_bytes())
+        else:
+            with Image.open(path) as picture:
+                assert picture.info["dpi"] == pytest.approx((200, 200), abs=0.1)
+
+
+def test_large_studies_are_cut_short_and_say_so(results, read, tmp_path):
+    many = flat_study(tmp_path, [f"picture {n}" for n in range(400)])
+    recordings = results.recordings.iloc[[0] * 600].reset_index(drop=True)
+    recordings = recordings.assign(
+        recording=[f"R{n}" for n in range(600)], mapped_share=np.linspace(1, 0, 600)
+    )
+    page = read(replace(many, recordings=recordings))
+    assert len(page.sources) == 11
+    assert "The first 3 of the 400 locations" in page.text
+    assert "The first 500 of 600 rows" in page.text
+    assert page.rows[1][0] == "R599"
+
+
+def test_parts_share_the_figures_between_them(results, tmp_path):
+    few = StudyResults("Few", results.locations, results.recordings, saccades=results.saccades)
+    few.models = results.models
+    parts = [draw_figures(few, tmp_path, part, 2) for part in range(2)]
+    assert [list(part) for part in parts] == [["mapping_coverage", "transition_matrices"], ["amplitude_fits"]]
+    assert len(Page(write_report(few, tmp_path, parts[0] | parts[1])).sources) == 3
+    assert "Amplitude fits could not be drawn" in Page(write_report(few, tmp_path, parts[0])).text
+
+
+@pytest.mark.parametrize(
+    ("value", "spec", "text"),
+    [
+        (np.nan, ".2f", "\N{EN DASH}"),
+        (pd.NA, ",.0f", "\N{EN DASH}"),
+        (-0.001, "+.2f", "+0.00"),
+        (0.0004, "p", "< 0.001"),
+        (12345, ",.0f", "12,345"),
+        (0.9996, ".1%", "99.9%"),
+        (0.0001, ".1%", "< 0.1%"),
+        (1, ".1%", "100.0%"),
+    ],
+)
+def test_numbers_are_not_rounded_into_something_else(value, spec, text):
+    assert number(value, spec) == text
