@@ -146,7 +146,9 @@ def scanpath_figure(place: Place, panels: Mapping[str, Mapping[str, pd.DataFrame
     image, small, rows = place.pixels(PANELS_WIDTH_PX // columns, band)
     names = list(dict.fromkeys(name for paths in panels.values() for name in paths))
     looks = dict(zip(names, zip(cycle(PATH_COLOURS), cycle(MARKERS)), strict=False))
-    with styled_figure(height_in + 0.2 * -(-len(names) // 4), width_in) as figure:
+    labels = [shortened(name) for name in names]
+    per_line = max(1, int(14 * width_in / (max(map(len, labels)) + 8)))
+    with styled_figure(height_in + 0.2 * -(-len(names) // per_line), width_in) as figure:
         all_axes = _panels(figure, len(panels), lines, columns)
         for axes, (title, paths) in zip(all_axes, panels.items(), strict=True):
             draw_picture(axes, faded(image, 0.6), place.scene, small, rows)
@@ -155,16 +157,17 @@ def scanpath_figure(place: Place, panels: Mapping[str, Mapping[str, pd.DataFrame
             axes.set_title(shortened(title, 80 // columns), loc="left")
             axes.label_outer()
         keys = [Line2D([], [], color=c, marker=m, markersize=4, linewidth=0.8) for c, m in looks.values()]
-        figure.legend(keys, map(shortened, names), loc="outside lower center", ncols=4)
+        figure.legend(keys, labels, loc="outside lower center", ncols=per_line)
     return figure
 
 
 def draw_scanpath(axes: Axes, fixations: pd.DataFrame, scene: Scene, colour: str, marker: str = "o") -> None:
     """Markers whose area follows the duration, joined where a saccade was seen; the first has a black rim."""
     points_px, shifts = scene.wrapped(mapped_points_px(fixations)), saccades(fixations, scene)
+    seen = on_picture(fixations, scene)
+    shifts = shifts[seen[shifts["from_row"]] | seen[shifts["to_row"]]]
     segments = split_at_seam(scene, points_px[shifts["from_row"]], points_px[shifts["to_row"]])
     axes.add_collection(LineCollection(list(segments), colors=colour, linewidths=0.7, alpha=0.85))
-    seen = on_picture(fixations, scene)
     areas = np.nan_to_num(durations_ms(fixations)[seen], nan=USUAL_FIXATION_MS).clip(50, 1500)
     areas /= 12 if scene.is_flat else 22
     x, y = points_px[seen].T

@@ -1,5 +1,6 @@
 """The one look of every figure: print-sized, and safe for colour-blind readers."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,7 +21,14 @@ MARKERS = "os^Dv<>P"
 PAGE_WIDTH_IN = 7.0
 DPI = 200
 # Where Matplotlib's own font lacks the letters of a name, these systems' fonts fill in.
-WIDE_FONTS = {"Microsoft YaHei", "Malgun Gothic", "Nirmala UI", "Arial Unicode MS", "Noto Sans CJK JP"}
+WIDE_FONTS = {
+    "Microsoft YaHei",
+    "Malgun Gothic",
+    "Nirmala UI",
+    "Arial Unicode MS",
+    "Noto Sans CJK JP",
+    "WenQuanYi Zen Hei",
+}
 STYLE: Any = {
     "font.family": ["DejaVu Sans", *sorted(WIDE_FONTS & set(fontManager.get_font_names()))],
     "font.size": 8,
@@ -51,7 +59,9 @@ def save_figure(figure: Figure, path: Path) -> None:
 
 def save_for_print(figure: Figure, folder: Path, name: str) -> Image.Image:
     """Save `NAME.png` and `NAME.pdf`, laying the figure out only once; return its pixels."""
-    with matplotlib.rc_context(STYLE):
+    with matplotlib.rc_context(STYLE), warnings.catch_warnings():
+        # A letter that no font has shows as a box; a warning for each would bury the run's own messages.
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
         pixels, size_px = FigureCanvasAgg(figure).print_to_buffer()
         picture = Image.frombuffer("RGBA", size_px, pixels).convert("RGB")
         with replacing(folder / f"{name}.png") as draft:

@@ -51,9 +51,7 @@ def maps_section(results: StudyResults) -> Section:
         caption = "Each map is on its own scale."
         blocks.append(Chart(figure_name("maps", name), f"The maps of {name}", caption, draw, number > 0))
     if results.pictures:
-        caption = (
-            "The mean patch of picture around fixations, weighted by duration, and around control points."
-        )
+        caption = "The mean patch around fixations, weighted by their durations, and around control points."
         draw = partial(discrimination_figure, results.pictures)
         blocks.append(Chart("discrimination", "Discrimination images", caption, draw))
     return Section("maps", "Feature maps", blocks)

@@ -6,6 +6,7 @@ import pandas as pd
 
 from etgtools.report.blocks import Block, Chart, Section, Table
 from etgtools.report.recording_figures import STATUS_COLOURS, coverage_figure
+from etgtools.report.sections.choice import rows_where
 from etgtools.report.tables import counted, numbers, table
 from etgtools.review.corrections import summarise_audit
 from etgtools.study.results import StudyResults
@@ -78,7 +79,7 @@ def _quality(rows: pd.DataFrame) -> Table:
 
 
 def corrections_section(results: StudyResults) -> Section:
-    if results.recordings.empty or results.fixations.empty:
+    if rows_where(results.recordings, status="included").empty or results.fixations.empty:
         return Section("corrections", "Corrections and audit", [])
     fixations = results.fixations.reindex(columns=["recording", "correction"])
     reviewed = fixations[fixations["correction"].isin(list(CORRECTIONS))]
