@@ -100,7 +100,8 @@ def _draw_metric(
     if (chance := METRICS[metric].chance) is not None:
         axes.axvline(chance, color="0.4", linestyle="--", linewidth=0.7)
     axes.set_title(METRICS[metric].label + ("\nlower is better" if METRICS[metric].lower_is_better else ""))
-    axes.locator_params(axis="x", nbins=3)
+    axes.locator_params(axis="x", nbins=3, steps=[1, 2, 5, 10])
+    axes.xaxis.set_major_formatter("{x:g}")
     axes.grid(axis="y", color="0.92")
 
 

@@ -5,7 +5,7 @@ built from that description; their constants are ours.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import cv2
 import numpy as np
@@ -25,6 +25,7 @@ ROD_WEIGHT = 1 / 7
 
 EDGE_CYCLES_PER_DEG = (4.0, 2.0, 1.0, 0.5)
 EDGE_WAVELENGTH_PX = 4
+LEAST_WAVELENGTH_PX = 2.5  # Scales too fine for the picture's pixels are left out.
 
 OBJECT_PX_PER_DEG = 12
 GROUND_SIGMA_DEG = 1.0
@@ -94,10 +95,10 @@ def oriented_edges(picture: Picture) -> Array:
     for cycles_per_deg in EDGE_CYCLES_PER_DEG:
         level = reduced_scene(picture.scene, EDGE_WAVELENGTH_PX * cycles_per_deg)
         wavelength_px = level.px_per_deg / cycles_per_deg
-        if wavelength_px < 2.5 and cycles_per_deg != EDGE_CYCLES_PER_DEG[-1]:  # Too fine for these pixels.
+        if wavelength_px < LEAST_WAVELENGTH_PX and cycles_per_deg != EDGE_CYCLES_PER_DEG[-1]:
             continue
         grey = resampled(grey, level)
-        energy = sum(gabor_energies(grey, level, max(wavelength_px, 2.5)))
+        energy = reduce(np.add, gabor_energies(grey, level, max(wavelength_px, LEAST_WAVELENGTH_PX)))
         responses.append((energy * contrast_sensitivity(cycles_per_deg), level))
     total, _ = responses.pop()
     for energy, level in reversed(responses):

@@ -82,7 +82,7 @@ def feature_maps(
 def _computed(name: str, picture: Picture, target: Target | None, done: dict[str, Array]) -> Array:
     if name not in done:
         feature = FEATURES[name]
-        inputs = [_computed(part, picture, target, done) for part in feature.parts] or [picture]
+        parts = [_computed(part, picture, target, done) for part in feature.parts]
         previews = [getattr(target, feature.preview)] if feature.preview else []
-        done[name] = unit_range(feature.compute(*inputs, *previews))
+        done[name] = unit_range(feature.compute(*parts) if parts else feature.compute(picture, *previews))
     return done[name]

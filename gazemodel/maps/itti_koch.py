@@ -33,9 +33,10 @@ def itti_koch_saliency(image: Array, scene: Scene) -> Array:
         for c in CENTRE_LEVELS
         for step in SURROUND_STEPS
     ]
-    intensity, *others = (sum(maps) for maps in zip(*contrasts, strict=True))
-    colour, orientation = sum(others[:4]), sum(_promoted(one, grid) for one in others[4:])
-    saliency = sum(_promoted(one, grid) for one in (intensity, colour, orientation))
+    intensity, *others = np.sum(contrasts, axis=0)
+    colour = np.sum(others[:4], axis=0)
+    orientation = np.sum([_promoted(one, grid) for one in others[4:]], axis=0)
+    saliency = np.sum([_promoted(one, grid) for one in (intensity, colour, orientation)], axis=0)
     return resampled(unit_range(blur(saliency, grid, 2**MAP_LEVEL / BASE_PX_PER_DEG)), scene)
 
 

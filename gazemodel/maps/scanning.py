@@ -94,7 +94,7 @@ def _by_tiles(detector: Detector, image: Array) -> Array:
         found = detector.find(np.ascontiguousarray(image[y : bottom + MARGIN_PX, x : right + MARGIN_PX]))
         likelihood[top:bottom, left:right] = found[top - y : bottom - y, left - x : right - x]
 
-    cuts = (np.linspace(0, side, -(-side // TILE_PX) + 1).astype(int).tolist() for side in likelihood.shape)
+    cuts = (np.linspace(0, side, -(-side // TILE_PX) + 1).astype(int).tolist() for side in image.shape[:2])
     with ThreadPoolExecutor(min(4, max(1, cv2.getNumThreads()))) as pool:
         list(pool.map(fill, product(*map(pairwise, cuts))))
     return likelihood

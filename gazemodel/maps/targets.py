@@ -88,6 +88,8 @@ def spatial_correlation(picture: Picture, preview: Array) -> Array:
 
     Unnormalised, it would be highest where the picture is brightest, not where it is most like the target.
     """
+    if np.greater(preview.shape[:2], picture.scene.shape).any():
+        raise InputError("the target is larger than the picture; scale it to the size that it has there")
     template, opaque = to_lab(preview[..., :3])[..., 0], _opaque(preview)
     if np.ptp(template[opaque]) < 1:  # A plain silhouette has only its outline for structure.
         template = np.pad(opaque, max(1, min(opaque.shape) // 8)).astype(np.float32)

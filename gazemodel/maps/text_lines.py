@@ -46,9 +46,11 @@ class Lines:
 
 def find_letters(grey: Array) -> Letters | None:
     """The maximally stable extremal regions that are darker than their ground and could be letters."""
+    if min(grey.shape) < 8:
+        return None
     finder = cv2.MSER.create(3, *LETTER_AREA_PX, max_variation=0.6, min_diversity=0.3)
     finder.setPass2Only(True)
-    regions, boxes = finder.detectRegions(255 - grey) if min(grey.shape) >= 8 else ((), ())
+    regions, boxes = finder.detectRegions(255 - grey)
     if not len(regions):
         return None
     area = np.fromiter(map(len, regions), int, len(regions))

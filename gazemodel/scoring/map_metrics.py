@@ -36,6 +36,7 @@ class Metric:
     needs_degrees: bool = False
     needs_true_zero: bool = False
     lower_is_better: bool = False
+    bounds: tuple[float, float] = (-np.inf, np.inf)
 
 
 def _roc_area(reading: Reading, shuffled: bool = False) -> Array:
@@ -89,24 +90,37 @@ def _divergence(predicted: Array, observed: Array, areas: Array) -> float:
 
 
 METRICS = {
-    "auc": Metric("AUC", 0.5, _roc_area),
-    "sauc": Metric("Shuffled AUC", 0.5, partial(_roc_area, shuffled=True), needs_controls=True),
+    "auc": Metric("AUC", 0.5, _roc_area, bounds=(0, 1)),
+    "sauc": Metric(
+        "Shuffled AUC", 0.5, partial(_roc_area, shuffled=True), needs_controls=True, bounds=(0, 1)
+    ),
     "nss": Metric("NSS", 0, _nss),
-    "fm_ratio": Metric("F/M ratio", 1, _fm_ratio, needs_true_zero=True),
-    "cpa": Metric("CPa", 0, _cpa),
-    "cpa_ties": Metric("CPa with ties", 0, partial(_cpa, with_ties=True)),
+    "fm_ratio": Metric("F/M ratio", 1, _fm_ratio, needs_true_zero=True, bounds=(0, np.inf)),
+    "cpa": Metric("CPa", 0, _cpa, bounds=(-np.inf, 1)),
+    "cpa_ties": Metric("CPa with ties", 0, partial(_cpa, with_ties=True), bounds=(-np.inf, 1)),
     "casa": Metric("CASA", 0, _casa),
     "scasa": Metric("Shuffled CASA", 0, partial(_casa, shuffled=True), needs_controls=True),
-    "cc": Metric("CC", 0, of_densities=_correlation, needs_degrees=True),
-    "sim": Metric("SIM", None, of_densities=_similarity, needs_degrees=True),
-    "kl": Metric("KL (nats)", None, of_densities=_divergence, needs_degrees=True, lower_is_better=True),
-    "ig": Metric("IG (bits)", 0, _information_gain),
+    "cc": Metric("CC", 0, of_densities=_correlation, needs_degrees=True, bounds=(-1, 1)),
+    "sim": Metric(
+        "SIM", None, of_densities=_similarity, bounds=(0, 1), needs_degrees=True, needs_true_zero=True
+    ),
+    "kl": Metric(
+        "KL (nats)",
+        None,
+        of_densities=_divergence,
+        bounds=(0, np.inf),
+        needs_degrees=True,
+        needs_true_zero=True,
+        lower_is_better=True,
+    ),
+    "ig": Metric("IG (bits)", 0, _information_gain, needs_true_zero=True),
     "sig": Metric(
         "Shuffled IG (bits)",
         None,
         partial(_information_gain, shuffled=True),
         needs_controls=True,
         needs_degrees=True,
+        needs_true_zero=True,
     ),
 }
 
@@ -121,7 +135,7 @@ def why_unknown(metric: Metric, reading: Reading) -> str:
     if metric.needs_degrees and looks.scene.width_deg is None:
         return "the picture's width in degrees is unknown"
     if metric.needs_true_zero and reading.lowest < 0:
-        return "the map has negative values"
+        return "the map has negative values"  # Perhaps a log density: no shift would make it a density.
     return ""
 
 

@@ -159,6 +159,6 @@ class Reading:
 
     @cached_property
     def density(self) -> Array:
-        """The map as a density on which uniform is 1. Negative values are first raised to 0."""
+        """The map as a density on which uniform is 1. Negative values are raised to 0, for CC's sake."""
         floor = min(self.lowest, 0)
         return (self.map.rows - floor) / (self.map.mean - floor)

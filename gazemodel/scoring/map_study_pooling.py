@@ -68,6 +68,11 @@ def _summary(scores: pd.DataFrame, split: str, reasons: Mapping[tuple[str, str],
     long = scores.astype(dict.fromkeys(keys, "category")).melt(keys, list(METRICS), "metric")
     table = summarise(long, "value", by, strata="location")
     table = table.astype(dict.fromkeys(by, str))
+    lowest, highest = np.transpose([METRICS[name].bounds for name in table["metric"]])
+    table["ci_low"], table["ci_high"] = (
+        np.maximum(table["ci_low"], lowest),
+        np.minimum(table["ci_high"], highest),
+    )
     if split != "location":
         counts = long.dropna().groupby(by, observed=True)["location"].nunique().rename("locations")
         table = table.join(counts, on=by).fillna({"locations": 0}).astype({"locations": int})

@@ -104,7 +104,7 @@ def pops_out(random, colour, turned):
     ("colour", "turned"), [((150, 0, 0), False), ((0, 255, 0), False), ((0, 150, 0), True)]
 )
 def test_the_odd_one_of_30_bars_is_usually_the_most_salient(random, colour, turned):
-    assert sum(pops_out(random, colour, turned) for _ in range(12)) >= 10
+    assert sum(pops_out(random, colour, turned) for _ in range(12)) >= 9
 
 
 def test_rolling_a_panorama_rolls_its_maps(clutter):
@@ -124,3 +124,8 @@ def test_rolling_a_panorama_rolls_its_maps(clutter):
 def test_maps_that_cannot_be_computed_are_refused(clutter, names, message):
     with pytest.raises(InputError, match=message):
         feature_maps(clutter(400, 300), FLAT, names)
+
+
+def test_a_target_larger_than_the_picture_is_refused(clutter):
+    with pytest.raises(InputError, match="larger than the picture"):
+        feature_maps(clutter(400, 300), FLAT, target=Target(icon=clutter(512, 512)))

@@ -177,7 +177,16 @@ def test_fixations_off_the_picture_are_left_out_and_counted(levels, table):
 def test_what_cannot_be_known_is_empty_with_a_reason(levels, table):
     values, points = levels
     found = score_maps({"m": values - 5}, Scene(80, 60, "flat"), table(points), PIXEL).set_index("metric")
-    assert set(found.index[found["value"].isna()]) == {"sauc", "scasa", "sig", "cc", "sim", "kl", "fm_ratio"}
+    assert set(found.index[found["value"].isna()]) == {
+        "sauc",
+        "scasa",
+        "sig",
+        "cc",
+        "sim",
+        "kl",
+        "fm_ratio",
+        "ig",
+    }
     assert ((found["reason"] != "") == found["value"].isna()).all()
 
 
