@@ -91,14 +91,15 @@ def _pinned(track: Track, samples: pd.DataFrame, pano_px: Array) -> Fix:
     stable = head.stabilised(times_ms, track.camera.to_rays(samples[["x_px", "y_px"]].to_numpy()))
     ray = normalised(stable.mean(axis=0) @ head.orientations[frame])
     target = track.scene.to_directions(pano_px[0])
-    if not track.scene.is_flat:
-        target = normalised(2 * target - optics.parallax.from_spot(target, target))
+    target = normalised(2 * target - optics.parallax.from_spot(target, target))
     rough = _upright_pose(track, frame)
     pose = level_axes(target) @ level_axes(normalised(rough @ ray)).T @ rough
     matches = Matches(
         track.camera.to_pixels(ray[None]), pano_px, np.array([CLICK_SD_RAD * track.camera.focal_px[0]])
     )
-    return Fix(_glimpse(track, frame, np.empty(0)), Keyframe(optics, matches, head.spins[frame], pose), 0)
+    return Fix(
+        _glimpse(track, frame, np.empty(0)), Keyframe(optics, matches, head.spins[frame], pose=pose), 0
+    )
 
 
 def _upright_pose(track: Track, frame: int) -> Array:

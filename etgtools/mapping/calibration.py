@@ -15,7 +15,7 @@ from etgtools.mapping.optics import USUAL_NEARNESS, WALL_SECTORS, Optics, Parall
 from etgtools.mapping.rotations import cross_matrix, from_turns, nearest_rotation, rotated
 from etgtools.recordings.camera import Camera
 from gazemodel.arrays import Array
-from gazemodel.scene import from_yaw_pitch
+from gazemodel.scene import from_yaw_pitch, normalised
 
 LENS = ("log_focal", "k1", "centre_x", "centre_y")
 LENS_SDS = {
@@ -26,6 +26,7 @@ LENS_SDS = {
 STANCE = ("offset_x_m", "offset_y_m", "offset_z_m", "neck_m")
 PROJECTION = ("log_scale", "horizon_rad", "cylinder", "stretch")
 NAMES = (*LENS, "readout_ms", *STANCE, *PROJECTION)
+MISFIT_PERCENTILES = (70, 95)  # The usual misfit, and that of the strays.
 REPEATS = 6  # Frames see the same things with the same errors, so matches count for less than their number.
 
 
@@ -34,10 +35,11 @@ class Calibration:
     """`optics` keeps the scene that was given; what the matches say of the projection is beside it."""
 
     optics: Optics
-    width_deg: float
+    width_deg: float  # For a flat picture, at the scale of its middle.
     width_sd_deg: float
     horizon_offset_px: float
     cylinder: float  # 0 is equirectangular, 1 cylindrical.
+    misfit_px: float  # In the frame.
 
 
 def calibrate(
@@ -66,10 +68,10 @@ class _Fit:
         self.spins = np.array([spin for _, spin in views])[self.view_of]
         scene, camera, parallax = optics.scene, optics.camera, optics.parallax
         pano_px = np.concatenate([matches.pano_px for matches, _ in views])
-        self.pano_rad = np.radians((pano_px - scene.centre_px) / scene.px_per_deg)
+        self.px_per_rad = scene.focal_px
+        self.pano_rad = (pano_px - scene.centre_px) / self.px_per_rad
 
-        horizon_rad = np.radians(scene.horizon_offset_px / scene.px_per_deg)
-        height_rad = np.radians(scene.height_px / scene.px_per_deg)
+        horizon_rad, height_rad = scene.horizon_offset_px / self.px_per_rad, scene.height_px / self.px_per_rad
         centre = np.subtract(camera.centre_px, nominal.centre_px) / nominal.focal_px
         k1 = (*camera.distortion, 0)[0] - (*nominal.distortion, 0)[0]
         lens = np.log(camera.focal_px[0] / nominal.focal_px[0]), k1, *centre
@@ -104,6 +106,8 @@ class _Fit:
         log_scale, horizon_rad, cylinder, stretch = values[9:13]
         yaw, down = self.pano_rad.T * np.exp(log_scale)
         up = (horizon_rad * np.exp(log_scale) - down) * (1 + stretch)
+        if self.start.scene.is_flat:
+            return normalised(np.column_stack([yaw, -up, np.ones_like(up)]))
         return from_yaw_pitch(yaw, up + cylinder * (np.arctan(up) - up))
 
     def step(self) -> None:
@@ -138,6 +142,8 @@ class _Fit:
             jacobian[np.arange(len(seen)), :, columns] = by_nearness * share[:, None]
 
         squared = (errors_px**2).sum(axis=1)
+        self.misfit_px, stray_px = np.sqrt(np.percentile(squared, MISFIT_PERCENTILES)).tolist()
+        self.roughness_deg = math.degrees(stray_px / focal_px)
         roots = 1 / np.sqrt(REPEATS * (self.noise_px**2 + np.median(squared) + squared / 2))
         rows = (jacobian * roots[:, None, None]).reshape(-1, jacobian.shape[2])
         rows = np.column_stack([rows, (errors_px * roots[:, None]).ravel()])
@@ -157,13 +163,14 @@ class _Fit:
     def result(self) -> Calibration:
         scene = self.start.scene
         log_scale, horizon_rad, cylinder, _ = self.values[9:13].tolist()
-        width_deg = scene.width_px / scene.px_per_deg * math.exp(log_scale)
+        width_deg = math.degrees(scene.width_px / self.px_per_rad * math.exp(log_scale))
         scale_index = NAMES.index("log_scale")
         variances = dict(zip(self.active.tolist(), self.covariance.diagonal().tolist(), strict=True))
         return Calibration(
-            self._optics(self.values),
+            replace(self._optics(self.values), roughness_deg=self.roughness_deg),
             width_deg,
             width_deg * math.sqrt(variances.get(scale_index, 0)),
-            scene.horizon_offset_px + math.degrees(horizon_rad) * scene.px_per_deg,
+            scene.horizon_offset_px + horizon_rad * self.px_per_rad,
             cylinder,
+            self.misfit_px,
         )

@@ -18,8 +18,9 @@ DEG2 = np.degrees(1) ** 2
 LINEAR_SD = 0.03  # Of the zoom, shear and tilt that the pose leaves.
 FLAT_LINEAR_SD = 0.3
 # How far things at other depths shift what the pose predicts; each frame's matches choose among these.
-RIPPLE_SDS_RAD = np.radians([0.2, 0.45, 1.0])
+RIPPLE_SDS_RAD = np.radians([0.1, 0.45, 1.0, 2.0])
 RIPPLE_LENGTH_RAD = np.radians(9)
+NEARBY_RAD = np.radians(4)
 GROUND_SD = 0.08  # Of the wearer's unexplained offset, in eye heights.
 OUTLIER_SDS = 3.5
 ENOUGH_TO_JUDGE = 15
@@ -59,9 +60,17 @@ def fit_pose(rays: Array, directions: Array, variances: Array, flexible: bool) -
 
 
 class Keyframe:
-    """`kept` marks the matches that agree with the others. A `pose` is given where too few fix one."""
+    """`kept` leaves out the `doubtful` matches that disagree with the others. A `pose` is given where the
+    matches are too few to fix one."""
 
-    def __init__(self, optics: Optics, matches: Matches, spin: Array, pose: Array | None = None) -> None:
+    def __init__(
+        self,
+        optics: Optics,
+        matches: Matches,
+        spin: Array,
+        doubtful: Array | None = None,
+        pose: Array | None = None,
+    ) -> None:
         self.optics, self.matches, self._flat = optics, matches, optics.scene.is_flat
         self._linear_sd = FLAT_LINEAR_SD if self._flat else LINEAR_SD
         self._rays = rays = normalised(optics.rays(matches.frame_px, spin))
@@ -70,30 +79,32 @@ class Keyframe:
         self.pose = self._fitted_pose(directions, noise) if pose is None else pose
         residuals, (broad, ripple) = directions - self._expected(rays), self._kernels(rays)
 
-        covariances = broad + RIPPLE_SDS_RAD[:, None, None] ** 2 * ripple
-        self.kept = _agreeing(covariances[1] + np.diag(noise), residuals)
+        ripple_sds = np.maximum(RIPPLE_SDS_RAD, np.radians(min(optics.roughness_deg, 2)))
+        covariances = broad + ripple_sds[:, None, None] ** 2 * ripple
+        self.kept = _agreeing(covariances[1] + np.diag(noise), residuals, doubtful)
         covariances += np.diag(np.where(self.kept, noise, 1))
         squares = (residuals * np.linalg.solve(covariances, residuals)).sum(axis=(1, 2))
         costs = squares + 2 * np.linalg.slogdet(covariances)[1]
         level = int(costs.argmin()) if self.kept.sum() >= ENOUGH_TO_JUDGE else 1
-        self._ripple_sd, self._precision = RIPPLE_SDS_RAD[level], np.linalg.inv(covariances[level])
+        self._ripple_sd, self._precision = ripple_sds[level], np.linalg.inv(covariances[level])
         self._weights = self._precision @ residuals
-        self._roughness = max(0.7, squares[level] / (2 * self.kept.sum()))
+        # How far each match lies from what the others predict for it: large beside a jump in depth.
+        self._misses = self.kept * (self._weights**2).sum(axis=1) / self._precision.diagonal() ** 2
+        self._misses = np.maximum(self._misses - 2 * noise, 0)
 
     def _fitted_pose(self, directions: Array, noise: Array) -> Array:
+        """Fit once to see the parallax and the misfit of each match, and again allowing for both."""
         self.pose = fit_pose(self._rays, directions, noise, self._flat)
         errors = directions - self._expected(self._rays)
-        if self._flat:  # Once more, with less weight on the matches that fit badly.
-            return fit_pose(self._rays, directions, noise + (errors**2).sum(axis=1), flexible=True)
-        return fit_pose(self._rays, self._rays @ self.pose.T + errors, noise, flexible=False)
+        seen = normalised(self._rays @ self.pose.T) + errors
+        misfits = ((errors - errors.mean(axis=0)) ** 2).sum(axis=1)
+        return fit_pose(self._rays, normalised(seen), noise + misfits, self._flat)
 
     def _expected(self, rays: Array) -> Array:
-        if self._flat:
-            return normalised(rays @ self.pose.T)
-        return self.optics.parallax.from_spot(rays @ self.pose.T, self.pose[:, 2])
+        return self.optics.parallax.from_spot(normalised(rays @ self.pose.T), self.pose[:, 2])
 
     def _ground(self, rays: Array) -> Array:
-        return np.maximum(rays @ self.pose[1] - 0.1, 0) * (0 if self._flat else GROUND_SD)
+        return GROUND_SD * np.maximum(rays @ self.pose[1] - 0.1, 0)
 
     def _kernels(self, rays: Array) -> tuple[Array, Array]:
         """Covariance with the matches: of the broad terms, and of a ripple of size 1 (Matérn 3/2)."""
@@ -118,15 +129,16 @@ class Keyframe:
         directions, covariance = self._predict(rays := normalised(rays))
         prior = self._linear_sd**2 + self._ripple_sd**2 + self._ground(rays) ** 2
         variance = np.maximum(prior - ((covariance @ self._precision) * covariance).sum(axis=1), 0)
-        return directions, 2 * DEG2 * self._roughness * variance
+        nearness = np.exp((rays @ self._rays.T - 1) / NEARBY_RAD**2)
+        return directions, DEG2 * (variance + nearness @ self._misses / (nearness.sum(axis=1) + 0.1))
 
 
-def _agreeing(covariance: Array, residuals: Array) -> Array:
+def _agreeing(covariance: Array, residuals: Array, doubtful: Array | None) -> Array:
     """Drop, worst first, the matches that lie far from what all the others predict for them."""
     kept = np.ones(len(residuals), bool)
-    for _ in range(6):
+    while doubtful is not None and doubtful.any():
         precision = np.linalg.inv(covariance + np.diag(~kept))
-        surprise = kept * ((precision @ residuals) ** 2).sum(axis=1) / precision.diagonal()
+        surprise = (kept & doubtful) * ((precision @ residuals) ** 2).sum(axis=1) / precision.diagonal()
         worst = surprise > max(OUTLIER_SDS**2, 0.4 * surprise.max())
         if not worst.any() or worst.sum() == kept.sum():
             break

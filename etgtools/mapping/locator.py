@@ -19,9 +19,10 @@ from etgtools.mapping.reference import Reference
 from etgtools.mapping.settings import MappingSettings
 from etgtools.recordings.camera import Camera
 from gazemodel.arrays import Array
-from gazemodel.scene import angle_between_deg
+from gazemodel.scene import angle_between_deg, to_yaw_pitch
 
 MISSES_BEFORE_FINE_INDEX = 6
+KNOWN_DEG2 = 4.0
 REMEMBERED_BYTES = 40e6
 CALIBRATION_VIEWS = 60
 
@@ -52,14 +53,36 @@ class Locator:
             if fresh and (fix is None or fresh.evidence > 2 * fix.evidence):
                 fix = fresh
         if fix:
+            previous = self._last
             self._run_backwards(self._accept(fix))
+            if previous:
+                self._measure_circle(previous, fix)
         self._recent.append((glimpse, fix.evidence if fix else 0))
         if len(self._recent) * glimpse.grey.size > REMEMBERED_BYTES:
             self._recent.popleft()
 
+    def _measure_circle(self, before: Fix, after: Fix) -> None:
+        """When the wearer turns off one end of a sweep and onto the other, the gap gives its true width."""
+        scene, drift_deg2 = after.keyframe.optics.scene, before.drift_to(after.glimpse)
+        crossed_px = before.keyframe.matches.x_px - after.keyframe.matches.x_px
+        sound = (
+            min(before.evidence, after.evidence) > FRESH_EVIDENCE and before.keyframe.optics.scene == scene
+        )
+        if (
+            sound
+            and drift_deg2 < KNOWN_DEG2
+            and abs(crossed_px) > 280 * scene.px_per_deg
+            and not scene.is_flat
+        ):
+            turned = before.keyframe.pose @ before.glimpse.orientation.T @ after.glimpse.orientation[:, 2]
+            (expected, found), _ = to_yaw_pitch(np.stack([turned, after.keyframe.pose[:, 2]]))
+            gap_deg = np.sign(crossed_px) * ((np.degrees(expected - found) + 180) % 360 - 180)
+            width_deg = scene.width_px / scene.px_per_deg * 360 / (360 + gap_deg)
+            self.finder.close_circle(float(width_deg), float(np.sqrt(drift_deg2 + 1)))
+
     def _worth_searching(self, glimpse: Glimpse) -> bool:
         """Not while the head is known to point where it did, or the view is the one that just failed."""
-        if self._last and self._last.drift_to(glimpse) < 1.5:
+        if self._last and self._last.doubt_deg2(glimpse) < KNOWN_DEG2:
             return False
         previous = self._last_search
         if previous is None:

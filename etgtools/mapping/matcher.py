@@ -15,10 +15,13 @@ from etgtools.mapping.reference import Reference, texture_of
 from gazemodel.arrays import Array
 from gazemodel.scene import angle_between_deg
 
-NEAR_REACH_PX, FAR_REACH_PX = 8, 24
+NEAR_REACH_PX, FAR_REACH_PX = 16, 32
+REMATCH_SHIFT_PX = 5
+MIN_MATCHES = 5
+ROUGH_DEG = 1.0  # In a rougher place, parts of a frame lie beyond the near reach.
 MAX_FOLLOWED_DRIFT_DEG2 = 25.0
-# Evidence is the sum, over agreeing patches, of their correlation above chance.
-FOLLOW_EVIDENCE, FAR_EVIDENCE, FRESH_EVIDENCE = 0.7, 1.3, 2.0
+# Evidence is the sum, over agreeing patches, of how far their best correlation leads their next best.
+FOLLOW_EVIDENCE, FAR_EVIDENCE, FRESH_EVIDENCE = 0.4, 0.6, 1.0
 RIVAL_SHARE = 0.7  # A second place with this share of the best one's evidence leaves the frame in doubt.
 SAME_PLACE_DEG = 2.0
 
@@ -37,6 +40,11 @@ class Fix:
 
     def drift_to(self, glimpse: Glimpse) -> float:
         return abs(glimpse.drift_deg2 - self.glimpse.drift_deg2)
+
+    def doubt_deg2(self, glimpse: Glimpse) -> float:
+        """The variance of `carried` in the middle of another frame."""
+        ahead = glimpse.orientation[None, :, 2] @ self.glimpse.orientation
+        return self.drift_to(glimpse) + float(self.keyframe.directions_and_variance(ahead)[1][0])
 
     def apart_deg(self, other: "Fix") -> float:
         """How far another fix lies from where this one would put it."""
@@ -66,19 +74,19 @@ class Matcher:
             )
             if found is None:
                 break
-            keyframe = Keyframe(optics, found.matches, glimpse.spin)
-            evidence = float(found.strengths[keyframe.kept].sum())
-            if keyframe.kept.sum() < 4 or evidence < (fix.evidence if fix else FOLLOW_EVIDENCE / 2):
+            keyframe = Keyframe(optics, found.matches, glimpse.spin, doubtful=~found.clear)
+            evidence = float(found.evidence[keyframe.kept].sum())
+            if keyframe.kept.sum() < MIN_MATCHES or evidence < (fix.evidence if fix else FOLLOW_EVIDENCE / 2):
                 break
             fix = Fix(glimpse, keyframe, evidence)
-            if reach_px == NEAR_REACH_PX and found.shift_px < NEAR_REACH_PX / 2:
+            if found.shift_px < REMATCH_SHIFT_PX:
                 break
-            reach_px = NEAR_REACH_PX
+            reach_px = NEAR_REACH_PX if optics.roughness_deg < ROUGH_DEG else FAR_REACH_PX
         return fix
 
     def follow(self, glimpse: Glimpse, start: Fix) -> Fix | None:
         drift_deg2 = start.drift_to(glimpse)
-        if drift_deg2 < 1:
+        if drift_deg2 < 1 and start.keyframe.optics.roughness_deg < ROUGH_DEG:
             fix = self.refine(glimpse, start, NEAR_REACH_PX)
             if fix and fix.evidence >= max(FOLLOW_EVIDENCE, 0.3 * start.evidence):
                 return fix
@@ -103,9 +111,9 @@ class Matcher:
             trial = optics or finder.first_optics(scale)
             if trial is None or len(matches) < largest / 4:
                 continue
-            expected_scale = np.degrees(trial.scene.px_per_deg) / trial.camera.focal_px[0]
+            expected_scale = trial.scene.focal_px / trial.camera.focal_px[0]
             if trial.scene.is_flat or 0.65 < scale / expected_scale < 1.7:
-                start = Fix(glimpse, Keyframe(trial, matches, glimpse.spin), 0)
+                start = Fix(glimpse, Keyframe(trial, matches, glimpse.spin, np.ones(len(matches), bool)), 0)
                 fixes.append(self.refine(glimpse, start, FAR_REACH_PX))
         ranked = sorted(filter(None, fixes), key=lambda fix: -fix.evidence)
         if not ranked or ranked[0].evidence < FRESH_EVIDENCE:

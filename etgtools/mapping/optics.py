@@ -47,12 +47,16 @@ class Parallax:
 
 @dataclass(frozen=True)
 class Optics:
-    """The lens, the time its shutter takes from top to bottom, the projection and the parallax."""
+    """The lens, the time its shutter takes from top to bottom, the projection and the parallax.
+
+    `roughness_deg` is how far matches stray from all that: things at other depths, and faults in stitching.
+    """
 
     camera: Camera
     scene: Scene
     readout_ms: float = 0.0
     parallax: Parallax = field(default_factory=Parallax)
+    roughness_deg: float = 0.0
 
     def rays(self, frame_px: Array, spin: Array) -> Array:
         """Rays at the middle of the exposure, for pixels of a frame taken while turning at `spin`."""

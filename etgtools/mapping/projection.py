@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from etgtools.files.scenes import is_two_to_one, tagged_scene
-from etgtools.mapping.calibration import calibrate
+from etgtools.mapping.calibration import MISFIT_PERCENTILES, Calibration, calibrate
 from etgtools.mapping.keyframe import Matches, fit_pose
 from etgtools.mapping.optics import Optics
 from etgtools.mapping.reference import Reference
@@ -15,14 +15,15 @@ from etgtools.mapping.settings import MappingSettings
 from etgtools.recordings.camera import Camera
 from gazemodel.arrays import Array
 from gazemodel.errors import InputError
-from gazemodel.scene import Projection, Scene, normalised
+from gazemodel.scene import Projection, Scene, angle_between_deg, normalised
 from gazemodel.scene.geometry import MAX_WIDTH_DEG
 
 Views = Sequence[tuple[Matches, Array]]
 CLAIM_TOLERANCE = 0.2  # A claimed width stands unless one frame's scale is further from it than this.
-FINAL_CLAIM_TOLERANCE = 0.06
+FULL_TURN_TOLERANCE_DEG = 3.0
 LEVEL_DEG = 2.5  # A horizon this near to the middle row is on it.
-FLAT_LIMIT_RAD = 2.6  # A flat picture's width in focal lengths; 105 degrees.
+NARROWEST_PANORAMA_RAD = 0.6
+WIDEST_FLAT_DEG = 190  # As a panorama would measure it.
 
 
 class ProjectionFinder:
@@ -32,6 +33,7 @@ class ProjectionFinder:
         self._reference, self.nominal, self._settings = reference, camera, settings
         self._size = reference.width_px, reference.height_px
         self._claim = self._claimed_scene()
+        self._measured: tuple[float, float] | None = None
         self.width_sd_deg = 0.0
 
     def _claimed_scene(self) -> Scene | None:
@@ -93,43 +95,68 @@ class ProjectionFinder:
 
     def next_calibration(self, located: int) -> int:
         """How many frames must be located before `refined` is worth its cost again."""
-        return max(located * 4, 24 if self._claim else 0)
+        return max(located * 4, 24 if self._claim and self._reference.ends_join else 0)
+
+    def close_circle(self, width_deg: float, sd_deg: float) -> None:
+        """Take the width that a turn from one end of the panorama round to the other has measured."""
+        if self._settings.width_deg is None and not self._reference.ends_join:
+            self._measured = width_deg, sd_deg
 
     def refined(self, optics: Optics, views: Views, final: bool = False) -> Optics:
         """The optics that best explain all the views."""
         scales = [_scale(matches) for matches, _ in views]
         width_in_focals = self._size[0] / (float(np.median(scales)) * self.nominal.focal_px[0])
-        flat = Optics(self.nominal, self._flat(width_in_focals))
-        stated = self._settings.projection
-        if stated == "flat" or (stated is None and optics.scene.is_flat and width_in_focals < 0.6):
-            return flat
-        if optics.scene.is_flat:
+        stated, was_flat = self._settings.projection, optics.scene.is_flat
+        if stated == "flat" or (stated is None and was_flat and width_in_focals < NARROWEST_PANORAMA_RAD):
+            return self._refined_flat(width_in_focals, views)[0]
+        if was_flat:
             width_deg = self._settings.width_deg or math.degrees(width_in_focals)
             optics = Optics(self.nominal, self._panorama("cylindrical", width_deg))
         panorama = self._refined_panorama(optics, views, final)
-        if stated or panorama.scene.wraps or width_in_focals > 2 * FLAT_LIMIT_RAD:
-            return panorama
-        # Both get a homography a frame and the same lens, so only the bending of straight lines counts.
-        advantage = 0.75 if self._reference.looks_flat else 1.0
-        bent = _misfit_px(
-            replace(panorama, camera=replace(panorama.camera, distortion=flat.camera.distortion)), views
-        )
-        return panorama if bent < advantage * _misfit_px(flat, views) else flat
+        if stated or panorama.width_deg > WIDEST_FLAT_DEG:
+            return panorama.optics
+        flat, flat_misfit_px = self._refined_flat(width_in_focals, views)
+        if panorama.misfit_px < flat_misfit_px * (0.7 if self._reference.looks_flat else 1):
+            return panorama.optics
+        self.width_sd_deg = 0.0
+        return flat
 
-    def _refined_panorama(self, optics: Optics, views: Views, final: bool) -> Optics:
+    def _refined_flat(self, width_in_focals: float, views: Views) -> tuple[Optics, float]:
+        """A flat picture tells about the lens only if the camera turned about the spot it was taken from."""
+        moving = Optics(self.nominal, self._flat(width_in_focals))
+        misfit_px, stray_px = np.percentile(_homography_misses_px(moving, views), MISFIT_PERCENTILES).tolist()
+        turning = calibrate(moving, self.nominal, views, ("log_scale", "horizon_rad"), iterations=6)
+        if len(views) < 8 or turning.misfit_px > 1.5 * misfit_px:
+            roughness_deg = math.degrees(stray_px / self.nominal.focal_px[0])
+            return replace(moving, roughness_deg=roughness_deg), min(misfit_px, turning.misfit_px)
+        scene = self._flat(math.radians(turning.width_deg))
+        return replace(turning.optics, scene=scene), min(misfit_px, turning.misfit_px)
+
+    def _refined_panorama(self, optics: Optics, views: Views, final: bool) -> Calibration:
         settings, claim, scene = self._settings, self._claim, optics.scene
         claimed = claim is not None and claim.width_deg == scene.width_deg
         sure = settings.width_deg is not None or (claimed and scene.wraps and self._reference.ends_join)
         whole_sphere = sure and scene.wraps and is_two_to_one(*self._size)
-        free = ["stretch", "horizon_rad"] if len(views) > 2 else []
-        free += ["log_scale"] * (not sure and (final or not claimed))
-        free += ["cylinder"] * (settings.projection is None and len(views) > 2)
+        free = (
+            ["stretch", "horizon_rad", *["cylinder"] * (settings.projection is None)]
+            if len(views) > 2
+            else []
+        )
+        if self._measured:
+            optics = replace(
+                optics, scene=self._panorama(scene.projection, self._measured[0], scene.horizon_offset_px)
+            )
+        elif not sure:
+            free.append("log_scale")
         found = calibrate(optics, self.nominal, views, free, iterations=3 if claimed else 6)
 
-        width_deg, self.width_sd_deg = found.width_deg, found.width_sd_deg
-        if claim and claim.width_deg and abs(math.log(width_deg / claim.width_deg)) < FINAL_CLAIM_TOLERANCE:
+        width_deg, self.width_sd_deg = self._measured or (found.width_deg, found.width_sd_deg)
+        tolerance_deg = max(
+            3 * self.width_sd_deg, (0.01 if self._measured else CLAIM_TOLERANCE / 5) * width_deg
+        )
+        if claim and claim.width_deg and abs(width_deg - claim.width_deg) < tolerance_deg:
             width_deg, self.width_sd_deg = claim.width_deg, 0.0
-        elif abs(width_deg - 360) < 4:
+        elif final and abs(width_deg - 360) < FULL_TURN_TOLERANCE_DEG:
             width_deg = 360
         projection = scene.projection
         if "cylinder" in free:
@@ -137,11 +164,14 @@ class ProjectionFinder:
                 "cylindrical" if found.cylinder > (0.8 if whole_sphere else 0.5) else "equirectangular"
             )
         horizon_px = claim.horizon_offset_px if claim and width_deg == claim.width_deg else 0.0
-        tolerance_px = LEVEL_DEG * scene.px_per_deg * (3 if whole_sphere else 1)
-        if abs(found.horizon_offset_px - horizon_px) > tolerance_px:
+        if abs(found.horizon_offset_px - horizon_px) > LEVEL_DEG * scene.px_per_deg * (
+            3 if whole_sphere else 1
+        ):
             horizon_px = found.horizon_offset_px
         settled = replace(found.optics, scene=self._panorama(projection, width_deg, horizon_px))
-        return calibrate(settled, self.nominal, views, free=(), iterations=2).optics
+        if settled.scene == optics.scene:
+            return replace(found, optics=settled)
+        return calibrate(settled, self.nominal, views, free=(), iterations=2)
 
 
 def _scale(matches: Matches) -> float:
@@ -150,12 +180,13 @@ def _scale(matches: Matches) -> float:
     return float(spread_px[0] / spread_px[1])
 
 
-def _misfit_px(optics: Optics, views: Views) -> float:
-    """The usual distance, in panorama pixels, between the matches and each frame's best homography."""
-    misses_px = []
+def _homography_misses_px(optics: Optics, views: Views) -> Array:
+    """The distances, in frame pixels, between the matches and each frame's best homography."""
+    misses_deg, focal_px = [], optics.camera.focal_px[0]
     for matches, spin in views:
         rays, directions = optics.rays(matches.frame_px, spin), optics.scene.to_directions(matches.pano_px)
-        pose = fit_pose(rays, directions, (matches.noise_px / optics.camera.focal_px[0]) ** 2, flexible=True)
-        fitted_px = optics.near_px(normalised(rays @ pose.T), matches.pano_px[:, 0])
-        misses_px.append(np.hypot(*(fitted_px - matches.pano_px).T))
-    return float(np.percentile(np.nan_to_num(np.concatenate(misses_px), nan=1e6), 70))
+        pose = fit_pose(rays, directions, (matches.noise_px / focal_px) ** 2, flexible=True)
+        misses_deg.append(
+            angle_between_deg(normalised(directions @ np.linalg.pinv(pose).T), normalised(rays))
+        )
+    return np.radians(np.concatenate(misses_deg)) * focal_px

@@ -70,7 +70,7 @@ class Track:
             if len(self._fits) >= KEPT_FITS:
                 self._fits.clear()
             keyframe = Keyframe(
-                self.optics, self.matches[frame], self.head.spins[frame], self.poses.get(frame)
+                self.optics, self.matches[frame], self.head.spins[frame], pose=self.poses.get(frame)
             )
             self._fits[frame] = keyframe
         return keyframe
@@ -159,7 +159,13 @@ class Track:
             {key: tuple(value) if isinstance(value, list) else value for key, value in parts[name].items()}
             for name in ("camera", "parallax")
         )
-        optics = Optics(Camera(**camera), Scene(**parts["scene"]), parts["readout_ms"], Parallax(**parallax))
+        optics = Optics(
+            Camera(**camera),
+            Scene(**parts["scene"]),
+            parts["readout_ms"],
+            Parallax(**parallax),
+            parts["roughness_deg"],
+        )
         matches = [Matches(block[:, :2], block[:, 2:4], block[:, 4]) for block in blocks]
         motion = HeadMotion(head[:, 0], head[:, 1:4], head[:, 4])
         return cls(optics, motion, dict(zip(frames.tolist(), matches, strict=True)), facts["notes"])

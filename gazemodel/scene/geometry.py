@@ -93,7 +93,7 @@ class Scene:
     def to_directions(self, points_px: Array) -> Array:
         """Unit vectors (see `sphere`). A flat picture is taken as a pinhole camera's."""
         if self.is_flat:
-            plane = (np.asarray(points_px) - self.centre_px) / self._focal_px
+            plane = (np.asarray(points_px) - self.centre_px) / self.focal_px
             return normalised(np.concatenate([plane, np.ones_like(plane[..., :1])], axis=-1))
         yaw_deg, pitch_deg = self.to_angles_deg(points_px)
         return from_yaw_pitch(np.radians(yaw_deg), np.radians(pitch_deg))
@@ -102,12 +102,15 @@ class Scene:
         """The inverse of `to_directions`, for vectors of any length. NaN behind a flat picture."""
         if self.is_flat:
             depth = np.where(directions[..., 2:] > 1e-6, directions[..., 2:], np.nan)
-            return directions[..., :2] / depth * self._focal_px + self.centre_px
+            return directions[..., :2] / depth * self.focal_px + self.centre_px
         yaw_rad, pitch_rad = to_yaw_pitch(directions)
         return self.from_angles_deg(np.degrees(yaw_rad), np.degrees(pitch_rad))
 
     @property
-    def _focal_px(self) -> float:
+    def focal_px(self) -> float:
+        """Pixels per radian at the centre, as `to_directions` has it."""
+        if not self.is_flat:
+            return float(np.degrees(self.px_per_deg))
         return float(self.width_px / 2 / np.tan(np.radians(self.width_px / self.px_per_deg / 2)))
 
     def wrapped(self, points_px: Array) -> Array:
