@@ -54,9 +54,9 @@ class Locator:
                 fix = fresh
         if fix:
             previous = self._last
-            self._run_backwards(self._accept(fix))
+            earliest = self._run_backwards(self._accept(fix))
             if previous:
-                self._measure_circle(previous, fix)
+                self._measure_circle(previous, earliest)
         self._recent.append((glimpse, fix.evidence if fix else 0))
         if len(self._recent) * glimpse.grey.size > REMEMBERED_BYTES:
             self._recent.popleft()
@@ -65,15 +65,9 @@ class Locator:
         """When the wearer turns off one end of a sweep and onto the other, the gap gives its true width."""
         scene, drift_deg2 = after.keyframe.optics.scene, before.drift_to(after.glimpse)
         crossed_px = before.keyframe.matches.x_px - after.keyframe.matches.x_px
-        sound = (
-            min(before.evidence, after.evidence) > FRESH_EVIDENCE and before.keyframe.optics.scene == scene
-        )
-        if (
-            sound
-            and drift_deg2 < KNOWN_DEG2
-            and abs(crossed_px) > 280 * scene.px_per_deg
-            and not scene.is_flat
-        ):
+        if abs(crossed_px) < 280 * scene.px_per_deg or scene != before.keyframe.optics.scene:
+            return
+        if min(before.evidence, after.evidence) > FRESH_EVIDENCE and drift_deg2 < KNOWN_DEG2:
             turned = before.keyframe.pose @ before.glimpse.orientation.T @ after.glimpse.orientation[:, 2]
             (expected, found), _ = to_yaw_pitch(np.stack([turned, after.keyframe.pose[:, 2]]))
             gap_deg = np.sign(crossed_px) * ((np.degrees(expected - found) + 180) % 360 - 180)
@@ -81,8 +75,12 @@ class Locator:
             self.finder.close_circle(float(width_deg), float(np.sqrt(drift_deg2 + 1)))
 
     def _worth_searching(self, glimpse: Glimpse) -> bool:
-        """Not while the head is known to point where it did, or the view is the one that just failed."""
-        if self._last and self._last.doubt_deg2(glimpse) < KNOWN_DEG2:
+        """Not while the camera is known to point off the picture, or at the view that has just failed."""
+        if (
+            self._last
+            and self._last.drift_to(glimpse) < KNOWN_DEG2
+            and not self._last.expects_picture(glimpse)
+        ):
             return False
         previous = self._last_search
         if previous is None:
@@ -130,21 +128,22 @@ class Locator:
         picks = np.unique(np.linspace(0, len(frames) - 1, CALIBRATION_VIEWS).round().astype(int))
         return [self.located[frames[pick]] for pick in picks]
 
-    def _run_backwards(self, fix: Fix) -> None:
-        """Fill in the glimpses that were missed, and overrule earlier fixes on weaker evidence elsewhere."""
+    def _run_backwards(self, fix: Fix) -> Fix:
+        """Fill in the glimpses that were missed, and overrule weaker fixes elsewhere. Returns the earliest."""
         for position in reversed(range(len(self._recent))):
             glimpse, evidence = self._recent[position]
             if fix.drift_to(glimpse) > MAX_FOLLOWED_DRIFT_DEG2:
-                return
+                break
             if evidence:
                 if position == len(self._recent) - 1 and fix.glimpse is not self._last_search:
-                    return
+                    break
                 earlier = Fix(glimpse, Keyframe(fix.keyframe.optics, *self.located[glimpse.frame]), evidence)
                 if fix.apart_deg(earlier) < SAME_PLACE_DEG:
-                    return
+                    break
             found = self._matcher.follow(glimpse, fix)
             if found and found.evidence > evidence:
                 self._keep(fix := found)
                 self._recent[position] = glimpse, found.evidence
             elif evidence:
-                return
+                break
+        return fix

@@ -12,12 +12,15 @@ from etgtools.mapping.optics import Optics
 from etgtools.mapping.patches import match_patches
 from etgtools.mapping.projection import ProjectionFinder
 from etgtools.mapping.reference import Reference, texture_of
+from etgtools.recordings.video import shrunk
 from gazemodel.arrays import Array
 from gazemodel.scene import angle_between_deg
 
 NEAR_REACH_PX, FAR_REACH_PX = 16, 32
 REMATCH_SHIFT_PX = 5
 MIN_MATCHES = 5
+# Half the detail stands blur better, where the picture fills enough of the frame to afford it.
+DETAILED_PX, AMPLE_SHARE = 400, 0.3
 ROUGH_DEG = 1.0  # In a rougher place, parts of a frame lie beyond the near reach.
 MAX_FOLLOWED_DRIFT_DEG2 = 25.0
 # Evidence is the sum, over agreeing patches, of how far their best correlation leads their next best.
@@ -41,10 +44,10 @@ class Fix:
     def drift_to(self, glimpse: Glimpse) -> float:
         return abs(glimpse.drift_deg2 - self.glimpse.drift_deg2)
 
-    def doubt_deg2(self, glimpse: Glimpse) -> float:
-        """The variance of `carried` in the middle of another frame."""
-        ahead = glimpse.orientation[None, :, 2] @ self.glimpse.orientation
-        return self.drift_to(glimpse) + float(self.keyframe.directions_and_variance(ahead)[1][0])
+    def expects_picture(self, glimpse: Glimpse) -> bool:
+        """Whether the middle of another frame should lie on the picture."""
+        scene = self.keyframe.optics.scene
+        return bool(scene.contains(scene.to_pixels(self.carried(glimpse, np.array([[0.0, 0, 1]]))))[0])
 
     def apart_deg(self, other: "Fix") -> float:
         """How far another fix lies from where this one would put it."""
@@ -62,7 +65,14 @@ class Matcher:
 
     def refine(self, glimpse: Glimpse, start: Fix, reach_px: int) -> Fix | None:
         """Match patches from where `start` expects them; again, if that was some way off."""
-        optics, texture, fix = start.keyframe.optics, texture_of(glimpse.grey), None
+        optics, grey, fix = start.keyframe.optics, glimpse.grey, None
+        filled = np.prod(
+            np.ptp(start.keyframe.matches.frame_px, axis=0)
+            / (optics.camera.width_px, optics.camera.height_px)
+        )
+        if min(grey.shape) >= DETAILED_PX and filled > AMPLE_SHARE:
+            grey = shrunk(grey, (grey.shape[1] // 2, grey.shape[0] // 2))
+        texture = texture_of(grey)
         for _ in range(3):
             guide = fix or start
 
