@@ -11,11 +11,11 @@ from gazemodel.arrays import Array
 MIN_FIXATION_MS = 70.0
 NOISE_WINDOW_MS = 350
 # Each limit is an ellipse: so many median steps along each axis, added in quadrature to a floor.
-PART_NOISE_TIMES, PART_LEAST_DEG = 4.5, 0.25
-JOIN_NOISE_TIMES, JOIN_LEAST_DEG = 5.5, 0.1
+PART_NOISE_TIMES, PART_LEAST_DEG = 4.8, 0.25
+JOIN_NOISE_TIMES, JOIN_LEAST_DEG = 5.5, 0.15
 # Round a blink the gaze is restless, so a step must also be usual for a much longer time, or slow.
 USUAL_WINDOW_MS = 10_000
-SLOW_DEG_S = 30.0
+SLOW_DEG_S = 45.0
 # The eye settles after a saccade, so a first sample is given up more readily than a last one.
 ONSET_DEG, OFFSET_DEG = 0.4, 1.2
 EDGE_SLIP_DEG = 0.1

@@ -79,6 +79,12 @@ def read_recordings(
         named = options.time_column or options.x_column or options.y_column
         reader = plain if named else format_of(file) or plain
         recordings += reader.read(Export(file, options, frame_size_px))
+    if sum(recording.coordinates != "reference" for recording in recordings) > 1:
+        # Later stages tell recordings apart by their names.
+        recordings = [
+            replace(one, name="_".join(filter(None, (one.name, one.participant, one.trial))))
+            for one in recordings
+        ]
     if options.field_deg:
         return [replace(recording, field_deg=options.field_deg, camera=None) for recording in recordings]
     return recordings

@@ -109,7 +109,7 @@ def test_one_of_several_participants_must_be_chosen(saved):
     with pytest.raises(InputError, match=r"--participant.*participant 007.*participant 7"):
         read_recording(path)
     assert len(read_recording(path, ReadOptions(participant="7")).samples) == 40
-    assert [recording.participant for recording in read_recordings(path)] == ["007", "7"]
+    assert [one.name for one in read_recordings(path)] == ["export_007_Trial001", "export_7_Trial001"]
 
 
 def test_mapped_trials_are_fixations_and_never_scene_gaze(etg, saved, tmp_path):
