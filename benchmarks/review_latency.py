@@ -86,9 +86,7 @@ def main(folder: Path) -> None:
         started = time.perf_counter()
         with review_command(folder / "mapped") as (_, address):
             tab = Tab(browser, address)
-            print(
-                f"From the command to the first item: {time.perf_counter() - started:.1f} s ({tab.text('progress')})"
-            )
+            print(f"From the command to the first item: {time.perf_counter() - started:.1f} s")
             tab.page.evaluate(STOPWATCH)
             places = iter(np.random.default_rng(0).uniform(0.05, 0.95, (2 * STEPS, 2)))
 

@@ -1,5 +1,6 @@
 """Commands that check and correct mappings."""
 
+import threading
 from pathlib import Path
 from typing import Annotated
 
@@ -18,15 +19,19 @@ def review(
     table: Annotated[
         Path | None, typer.Option("--import", help="Store the corrections in this CSV, and open no page.")
     ] = None,
+    same_panorama: Annotated[
+        bool,
+        typer.Option(
+            "--same-panorama",
+            help="Apply corrections made before a retouch that moved nothing in a panorama.",
+        ),
+    ] = False,
     results: Annotated[
         Path | None, typer.Option(help="The study's results, if `etg run -o` put them elsewhere.")
     ] = None,
 ) -> None:
     """Check and correct mapped fixations, and draw regions and text masks, in the browser."""
-    import threading
-    import webbrowser
-
-    from etgtools.review.importing import import_corrections
+    from etgtools.review.importing import carry_over, import_corrections
     from etgtools.review.server import ReviewServer
     from etgtools.review.session import Session
     from etgtools.review.sources import open_sources
@@ -36,11 +41,15 @@ def review(
         typer.echo(f"Warning: {problem}", err=True)
     if table:
         typer.echo(f"Stored {import_corrections(session, table)} corrections in {session.store.folder}")
+    elif same_panorama:
+        typer.echo(f"Carried {carry_over(session)} corrections over to the present panoramas")
     else:
         server = ReviewServer(session, port)
         typer.echo(f"Review at {server.address}")
         typer.echo(f"Each step is saved at once in {session.store.folder}. Press Ctrl-C when you are done.")
         if browser:
-            threading.Thread(target=webbrowser.open, args=[server.address], daemon=True).start()
+            import webbrowser
+
+            threading.Thread(target=webbrowser.open, args=[server.single_use_address], daemon=True).start()
         server.run()
     typer.echo(f"To bring corrections into the tables, run `{session.sources.command}` again.")

@@ -3,7 +3,7 @@
 import secrets
 
 from starlette.datastructures import Headers, MutableHeaders
-from starlette.responses import PlainTextResponse
+from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 HOST = "127.0.0.1"
@@ -22,10 +22,11 @@ class Guard:
 
     The token is in the path, not in a cookie, since a browser sends cookies to every port of a host.
     The host's port is not checked, so that an SSH tunnel may use another one.
+    A `ticket` leads to the token once: other users of a computer can read the browser's command line.
     """
 
-    def __init__(self, app: ASGIApp, token: str) -> None:
-        self.app, self.token = app, token
+    def __init__(self, app: ASGIApp, token: str, ticket: str) -> None:
+        self.app, self.token, self.ticket = app, token, ticket
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
@@ -34,14 +35,17 @@ class Guard:
             await send(message)
 
         if scope["type"] == "http":
-            await (self._refusal(scope) or self.app)(scope, receive, send_with_headers)
+            await (self._own_reply(scope) or self.app)(scope, receive, send_with_headers)
 
-    def _refusal(self, scope: Scope) -> PlainTextResponse | None:
+    def _own_reply(self, scope: Scope) -> Response | None:
         headers = Headers(scope=scope)
         host, token = headers.get("host", ""), scope["path"].removeprefix("/").partition("/")[0]
         is_local = host.partition(":")[0] in (HOST, "localhost")
         if not is_local or headers.get("origin") not in (None, f"http://{host}"):
             return PlainTextResponse("Only the review page on this computer may use this server.", 403)
+        if self.ticket and secrets.compare_digest(token.encode(), self.ticket.encode()):
+            self.ticket = ""
+            return RedirectResponse(f"/{self.token}/")
         if not secrets.compare_digest(token.encode(), self.token.encode()):
             return PlainTextResponse("Open the whole address that etg review printed last.", 403)
         if "transfer-encoding" in headers or int(headers.get("content-length", 0)) > MAX_BODY_BYTES:

@@ -1,8 +1,9 @@
-"""Store the corrections of a table, as if they had been made on the page."""
+"""Take in corrections that were made elsewhere: in a table, or on an earlier copy of a panorama."""
 
+from dataclasses import replace
 from pathlib import Path
 
-from etgtools.review.corrections import read_corrections
+from etgtools.review.corrections import Answer, Shape, fingerprint, read_corrections
 from etgtools.review.session import Session
 from gazemodel.errors import InputError
 
@@ -23,3 +24,19 @@ def import_corrections(session: Session, table: Path) -> int:
         ) from error
     session.save(corrections.entries)
     return len(corrections.entries)
+
+
+def carry_over(session: Session) -> int:
+    """Declare that nothing has moved in the changed panoramas; return how many entries that frees."""
+    places = {place.name: fingerprint(place.panorama) for place in session.sources.locations}
+    recordings = {recording.name: places[recording.location] for recording in session.sources.recordings}
+    entries = [entry for entry in session.corrections().entries if isinstance(entry, Answer | Shape)]
+    stamps = [
+        places.get(e.location) if isinstance(e, Shape) else recordings.get(e.recording) for e in entries
+    ]
+    pairs = [(entry, stamp) for entry, stamp in zip(entries, stamps, strict=True) if stamp]
+    renewed = [replace(entry, panorama=stamp) for entry, stamp in pairs]
+    freed = set(renewed) - set(entries)
+    if freed:  # All are stored again, in order, so that no old answer comes to replace a newer one.
+        session.store.add(renewed)
+    return len(freed)

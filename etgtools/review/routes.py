@@ -14,11 +14,9 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
-from starlette.types import ASGIApp
 
 from etgtools.review import outlines, state
 from etgtools.review.corrections.store import parse_entries
-from etgtools.review.guard import Guard
 from etgtools.review.pictures import Pictures
 from etgtools.review.session import ConflictError, Session
 from gazemodel.errors import InputError
@@ -107,7 +105,7 @@ def _route(method: str, path: str, handler: Callable[..., Any]) -> Route:
     return Route(path, endpoint, methods=[method])
 
 
-def create_app(session: Session, pictures: Pictures, token: str) -> ASGIApp:
+def create_app(session: Session, pictures: Pictures, token: str) -> Starlette:
     # Windows takes these from its registry, where they are often wrong, and browsers then refuse the files.
     mimetypes.add_type("text/javascript", ".js")
     mimetypes.add_type("text/css", ".css")
@@ -115,4 +113,4 @@ def create_app(session: Session, pictures: Pictures, token: str) -> ASGIApp:
         Mount(f"/{token}/api", routes=Api(session, pictures).routes()),
         Mount(f"/{token}", StaticFiles(directory=STATIC_FOLDER, html=True)),
     ]
-    return Guard(Starlette(routes=routes), token)
+    return Starlette(routes=routes)

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import uvicorn
 
-from etgtools.review.guard import HOST
+from etgtools.review.guard import HOST, Guard
 from etgtools.review.pictures import OPEN_PANORAMAS, Pictures
 from etgtools.review.routes import create_app
 from etgtools.review.session import Session
@@ -26,11 +26,12 @@ class ReviewServer:
             ) from error
         # Replies would otherwise wait 40 ms between their header and their body.
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        token = secrets.token_urlsafe(24)
-        self.address = f"http://{HOST}:{self._socket.getsockname()[1]}/{token}/"
+        token, ticket = secrets.token_hex(16), secrets.token_hex(16)
+        origin = f"http://{HOST}:{self._socket.getsockname()[1]}"
+        self.address, self.single_use_address = f"{origin}/{token}/", f"{origin}/{ticket}/"
         self._locations, self._pictures = session.sources.locations, Pictures()
         config = uvicorn.Config(
-            create_app(session, self._pictures, token),
+            Guard(create_app(session, self._pictures, token), token, ticket),
             log_level="warning",
             lifespan="off",
             ws="none",

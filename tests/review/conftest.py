@@ -55,11 +55,11 @@ def study(first_run):
 def serve():
     running = []
 
-    def start(folder):
+    def start(folder, single_use=False):
         server = ReviewServer(Session(open_sources(folder)))
         running.append((server, threading.Thread(target=server.run)))
         running[-1][1].start()
-        return server.address
+        return server.single_use_address if single_use else server.address
 
     yield start
     for server, thread in running:

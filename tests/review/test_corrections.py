@@ -16,6 +16,7 @@ from etgtools.review.corrections import (
     Offset,
     Shape,
     Store,
+    corrections_from_table,
     drawn_mask,
     drawn_regions,
     fingerprint,
@@ -270,6 +271,11 @@ def test_a_bad_row_is_named(tmp_path, row, cause):
     path.write_text(f"recording,start_ms,end_ms,pano_x,pano_y,verdict\n{row}\n", encoding="utf-8")
     with pytest.raises(InputError, match=f"mine.csv: correction 1: .*{cause}"):
         read_corrections(path)
+
+
+def test_a_whole_table_of_results_is_not_taken_for_corrections():
+    with pytest.raises(InputError, match="keep only the rows that you changed"):
+        corrections_from_table(table(), "p1")
 
 
 def test_applying_corrections_needs_no_server():

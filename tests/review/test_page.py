@@ -8,6 +8,7 @@ import pytest
 
 from benchmarks.review_anchors import true_point
 from benchmarks.review_browser import review_command
+from etgtools.files.images import write_image
 from etgtools.review.corrections import drawn_mask, load_corrections, summarise_audit
 from etgtools.review.session import Session
 from etgtools.review.sources import open_sources
@@ -123,7 +124,7 @@ def test_the_audit_finds_a_known_error(study, first_run, serve, open_tab):
     tab, scene = open_tab(serve(study) + "#audit"), first_run.truth.scene
     for _ in range(6):
         tab.click(*scene.shifted(truly_at(first_run.truth, tab.fixation()), 3, np.pi / 2))
-    tab.page.wait_for_selector("#hint:has-text('Median error')")
+    tab.page.wait_for_selector("#estimate:has-text('Median error')")
     mapping = Session(open_sources(study)).mapping(0)
     result = stored(study).apply(mapping.fixations, "p1", mapping.scene, study / "street.jpg")
     assert summarise_audit(result.audit).median_deg == pytest.approx(3, abs=0.3)
@@ -131,7 +132,7 @@ def test_the_audit_finds_a_known_error(study, first_run, serve, open_tab):
 
 
 def test_pointing_at_a_known_target_shifts_a_span(etg, study, first_run, serve, open_tab):
-    before, scene = run_again(etg, study), first_run.truth.scene
+    before, scene = Session(open_sources(study)).mapping(0).fixations, first_run.truth.scene
     tab = open_tab(serve(study) + "#offset")
     tab.press(".")
     known = tab.fixation()
@@ -163,3 +164,38 @@ def test_a_text_mask_from_the_draft_can_be_edited(study, first_run, serve, open_
     assert (mask() & ~draft).sum() == pytest.approx(150 * 100, rel=0.05)
     tab.press("Delete")
     assert (mask() == draft).all()
+
+
+def test_a_double_click_answers_only_one_item(study, serve, open_tab):
+    tab = open_tab(serve(study))
+    tab.page.mouse.move(*tab.screen_point(700, 500))
+    for count in (1, 2):
+        tab.page.mouse.down(click_count=count)
+        tab.page.mouse.up(click_count=count)
+        tab.await_proposals()
+    assert len(stored(study).entries) == 1
+
+
+def test_an_offset_from_another_tab_is_shown_before_an_answer_is_taken(study, serve, open_tab):
+    address = serve(study)
+    one, two = open_tab(address), open_tab(address + "#offset")
+    before, known = one.fixation(), two.fixation()
+    two.click(known["x_px"] + 20, known["y_px"], "frame")
+    two.press("Enter")
+    one.press("Enter")
+    assert "Another tab" in one.text("error")
+    assert one.fixation()["x_px"] == pytest.approx(before["x_px"] + 20, abs=3)
+    assert [entry.kind for entry in stored(study).entries] == ["offset"]
+
+
+def test_regions_can_be_drawn_on_a_flat_picture_before_any_run(tmp_path, serve, open_tab):
+    write_image(tmp_path / "poster.png", np.zeros((301, 401, 3), np.uint8))
+    study = '[locations.poster]\npanorama = "poster.png"\nprojection = "flat"\n'
+    study += '[[fixation_tables]]\nfile = "seen.csv"\n'
+    (tmp_path / "seen.csv").write_text("participant,pano_x,pano_y\np1,5,5\n", encoding="utf-8")
+    (tmp_path / "study.toml").write_text(study, encoding="utf-8")
+    tab = open_tab(serve(tmp_path))
+    for corner in [(-20, 10), (100, 10), (100, 200), (0, 10)]:
+        tab.click(*corner)
+    (shape,) = stored(tmp_path).entries
+    np.testing.assert_allclose(shape.points_px, [(-0.5, 10), (100, 10), (100, 200)], atol=0.6)

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from etgtools.review.corrections import load_corrections
+from etgtools.mapping import Mapping
+from etgtools.review.corrections import correct_mapping, load_corrections
 from etgtools.review.queues import audit_order, worst_first
 
 OUTSIDE = {"kind": "fixation", "recording": "p1", "start_ms": 0, "end_ms": 100, "verdict": "outside"}
@@ -40,6 +41,12 @@ def test_only_the_local_page_with_the_token_is_served(client, study):
     ):
         assert client.get(path).status_code == 404
     assert not (study / "corrections").exists()
+
+
+def test_the_address_given_to_the_browser_works_once(study, serve):
+    address = serve(study, single_use=True)
+    statuses = [httpx.get(address, follow_redirects=True, trust_env=False).status_code for _ in range(2)]
+    assert statuses == [200, 403]
 
 
 def test_a_bad_action_is_refused_and_not_stored(client, study):
@@ -109,6 +116,12 @@ def test_mapping_one_recording_again_applies_its_corrections(etg, first_run, ser
     assert (tmp_path / "gaze.txt.corrections").is_dir()
     panorama.write_bytes(panorama.read_bytes() + b"retouched")
     assert "has changed" in etg("review", mapped, "--no-browser")[1]
+    assert "kept but not applied" in etg(*command)[1]
+    assert "Carried 3 " in etg("review", mapped, "--same-panorama")[1]
+    saved = Mapping.load(mapped)
+    corrections = load_corrections(tmp_path / "gaze.txt.corrections")
+    mended, problems = correct_mapping(saved, corrections, saved.summary["recording"], panorama)
+    assert (mended.fixations["region"][0], problems) == ("corner", [])
 
 
 def test_the_command_names_what_is_wrong(etg, study, tmp_path):

@@ -76,7 +76,7 @@ class Corrections:
         if not answers:
             return Matches({}, [])
         return match_answers(
-            answers, fixations, scene, panorama and fingerprint(panorama), self.offsets(name)
+            answers, fixations, scene, fingerprint(panorama) if panorama else None, self.offsets(name)
         )
 
     def apply(self, fixations: pd.DataFrame, name: str, scene: Scene, panorama: Path | None) -> Corrected:

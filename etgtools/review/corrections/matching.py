@@ -79,7 +79,7 @@ def _moved_with_offsets(answers: Sequence[Answer], offsets: Sequence[Offset], sc
             change = complex(right_deg, up_deg) - complex(*answer.offset_deg)
             if abs(change) > 0.01:
                 x, y = scene.shifted(
-                    np.array([answer.pano_x, answer.pano_y]), np.abs(change), np.angle(change)
+                    np.array([answer.pano_x, answer.pano_y]), np.abs(change), np.array(np.angle(change))
                 )
                 answer = replace(answer, pano_x=float(x), pano_y=float(y))
         moved.append(answer)

@@ -30,6 +30,11 @@ def corrections_from_table(table: pd.DataFrame, recording: str | None = None) ->
     """
     if table.empty:
         raise InputError("the table has no rows; add one for each correction")
+    if "status" in table and "verdict" not in table:
+        raise InputError(
+            "this is a table of results, all of which would count as corrected; "
+            "keep only the rows that you changed, and delete its status column"
+        )
     answers = []
     for number, cells in enumerate(table.to_dict("records"), start=1):
         try:

@@ -1,7 +1,11 @@
 // Requests to the server. Addresses are relative, so each carries the token in the page's own path.
 
 export async function request(path, body) {
-  const options = body && { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
+  const options = body && {
+    method: "POST",
+    headers: { "Content-Type": "application/json" },
+    body: JSON.stringify(body),
+  };
   const response = await fetch(`api/${path}`, options).catch(() => {
     throw new Error("The server does not answer. Start etg review again and open its new address.");
   });

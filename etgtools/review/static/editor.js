@@ -59,7 +59,8 @@ export class Editor {
         this.viewer.redraw();
       },
     });
-    if (event.shiftKey) return drag(null, (point) => rectangle(this.#inside(start), this.#inside(point)), this.listener.create);
+    if (event.shiftKey)
+      return drag(null, (point) => rectangle(this.#inside(start), this.#inside(point)), this.listener.create);
     if (!shape) return null;
     const points = shape.points_px;
     const reshape = (pointsAt) => drag(shape.id, pointsAt, (moved) => this.listener.reshape(shape, moved));
@@ -68,7 +69,9 @@ export class Editor {
     if (corner >= 0) return reshape((point) => points.with(corner, beside(point, corner)));
     if (edge >= 0) return reshape((point) => points.toSpliced(edge + 1, 0, beside(point, edge)));
     if (!contains(points, start, this.viewer.picture)) return null;
-    return reshape(([x, y]) => points.map((from) => this.#inside([from[0] + x - start[0], from[1] + y - start[1]])));
+    return reshape(([x, y]) =>
+      points.map((from) => this.#inside([from[0] + x - start[0], from[1] + y - start[1]])),
+    );
   }
 
   overlay(context, view) {
@@ -81,7 +84,9 @@ export class Editor {
       }
     }
     const box = this.#dragged?.id === null && this.#dragged.points;
-    const points = (box || (this.corners?.length && [...this.corners, this.#pointer]) || []).map((point) => view.toScreen(point));
+    const points = (box || (this.corners?.length && [...this.corners, this.#pointer]) || []).map((point) =>
+      view.toScreen(point),
+    );
     context.beginPath();
     trace(context, points, Boolean(box));
     outline(context, "#fff");
@@ -94,9 +99,17 @@ export class Editor {
     const colour = COLOURS[shape.layer];
     context.beginPath();
     trace(context, points, true);
-    if (!fixed) Object.assign(context, { fillStyle: `${colour}30` }).fill();
-    outline(context, colour, { dashed: fixed, width: fixed ? 1.2 : 2 });
-    if (shape.name) label(context, [middle([left, top], [right, top])[0], top - 9], shape.name, colour);
+    if (!fixed || !shape.name) Object.assign(context, { fillStyle: `${colour}30` }).fill();
+    outline(context, colour, { dashed: fixed, width: fixed ? 1.5 : 2 });
+    // A file may hold hundreds of shapes, so theirs are named only where there is room.
+    const isNamed = shape.name && (!fixed || right - left > 12 * shape.name.length);
+    if (isNamed)
+      label(
+        context,
+        fixed ? middle([left, top], [right, bottom]) : [(left + right) / 2, top - 9],
+        shape.name,
+        colour,
+      );
     if (fixed || shape.id !== this.selectedId) return;
     for (const point of edgeMiddles(points)) dot(context, point, "#fff", { radius: 3, hollow: true });
     for (const point of points) dot(context, point, "#fff");

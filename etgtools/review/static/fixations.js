@@ -12,21 +12,43 @@ const VERDICTS = {
 };
 
 const pointOf = (x, y) => (x == null ? null : [x, y]);
-const withError = (text, errorDeg) => (errorDeg == null ? text : `${text}, estimated error ${errorDeg.toFixed(1)}°`);
+const withError = (text, errorDeg) =>
+  errorDeg == null ? text : `${text}, estimated error ${errorDeg.toFixed(1)}°`;
 
 /** `state` is a key of STATES; `trusted` is false for a point that is only a guess or a proposal. */
 export function describe(recording, row) {
   const answer = recording.answers[row];
   if (answer) {
     const point = pointOf(answer.pano_x, answer.pano_y);
-    return { state: "checked", point, trusted: true, errorDeg: answer.error_deg, text: VERDICTS[answer.verdict] };
+    return {
+      state: "checked",
+      point,
+      trusted: true,
+      errorDeg: answer.error_deg,
+      text: VERDICTS[answer.verdict],
+    };
   }
   const proposal = proposalFor(recording, row);
   if (proposal) {
     const { pano_x, pano_y, error_deg: errorDeg } = proposal;
-    return { state: "proposal", point: [pano_x, pano_y], trusted: false, errorDeg, text: withError("proposal", errorDeg) };
+    return {
+      state: "proposal",
+      point: [pano_x, pano_y],
+      trusted: false,
+      errorDeg,
+      text: withError("proposal", errorDeg),
+    };
   }
-  const { status, doubtful, pano_x, pano_y, guess_x, guess_y, error_deg: errorDeg, reason } = recording.fixations[row];
+  const {
+    status,
+    doubtful,
+    pano_x,
+    pano_y,
+    guess_x,
+    guess_y,
+    error_deg: errorDeg,
+    reason,
+  } = recording.fixations[row];
   const mapped = pointOf(pano_x, pano_y);
   const name = status.replace("_", " ");
   return {
@@ -40,7 +62,9 @@ export function describe(recording, row) {
 
 // `recording.anchors` holds each search by the row of its click. One counts while that click stands.
 const isCurrent = (search, answer) =>
-  answer?.verdict === "moved" && answer.pano_x === search?.answer.pano_x && answer.pano_y === search?.answer.pano_y;
+  answer?.verdict === "moved" &&
+  answer.pano_x === search?.answer.pano_x &&
+  answer.pano_y === search?.answer.pano_y;
 
 /** The surest proposal for a row, with the row of the click that it came from as `anchor`. */
 export function proposalFor(recording, row) {
@@ -62,15 +86,21 @@ export function proposedRows(recording, anchor) {
 /** Search around the nearest click on each side of a row; null if that has been done already. */
 export function searchNear(recording, row) {
   const { answers, fixations, anchors } = recording;
-  const clicks = Object.keys(answers).map(Number).filter((other) => answers[other].verdict === "moved");
+  const clicks = Object.keys(answers)
+    .map(Number)
+    .filter((other) => answers[other].verdict === "moved");
   const nearest = [clicks.findLast((other) => other < row), clicks.find((other) => other > row)].filter(
-    (other) => other != null && Math.abs(fixations[other].start_ms - fixations[row].start_ms) < ANCHOR_REACH_MS,
+    (other) =>
+      other != null && Math.abs(fixations[other].start_ms - fixations[row].start_ms) < ANCHOR_REACH_MS,
   );
   const searches = nearest.map((anchor) => {
-    if (!isCurrent(anchors.get(anchor), answers[anchor])) anchors.set(anchor, searchAround(recording, anchor));
+    if (!isCurrent(anchors.get(anchor), answers[anchor]))
+      anchors.set(anchor, searchAround(recording, anchor));
     return anchors.get(anchor);
   });
-  return searches.every((search) => search.proposals) ? null : Promise.all(searches.map((search) => search.done));
+  return searches.every((search) => search.proposals)
+    ? null
+    : Promise.all(searches.map((search) => search.done));
 }
 
 function searchAround(recording, anchor) {

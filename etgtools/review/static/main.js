@@ -15,7 +15,10 @@ import { catchUp, loadStudy, reverse, steps, study } from "./study.js";
 const modes = { correct, audit, offset, regions: drawingMode("regions"), text: drawingMode("text") };
 let mode = null;
 
-const history = [["z", "Undo", "undo"], ["y", "Redo", "redo"]].map(([key, label, stack]) => ({
+const history = [
+  ["z", "Undo", "undo"],
+  ["y", "Redo", "redo"],
+].map(([key, label, stack]) => ({
   key,
   label,
   enabled: () => steps[stack].length > 0,
@@ -24,13 +27,19 @@ const history = [["z", "Undo", "undo"], ["y", "Redo", "redo"]].map(([key, label,
     await enter(place.mode, place);
   },
 }));
-const switches = Object.entries(modes).map(([name, { label }], index) => ({ key: `${index + 1}`, label, run: () => enter(name) }));
+const switches = Object.entries(modes).map(([name, { label }], index) => ({
+  key: `${index + 1}`,
+  label,
+  run: () => enter(name),
+}));
 
 async function enter(name, place) {
   mode = null;
   document.body.dataset.mode = name;
   window.history.replaceState(null, "", `#${name}`);
-  [...byId("modes").children].forEach((button, index) => (button.ariaCurrent = Object.keys(modes)[index] === name));
+  [...byId("modes").children].forEach(
+    (button, index) => (button.ariaCurrent = Object.keys(modes)[index] === name),
+  );
   byId("recording").disabled = !modes[name].open;
   setCommands([], switches);
   await modes[name].enter(place);
@@ -78,7 +87,7 @@ perform(async () => {
     command.enabled = () => usable.includes(Object.keys(modes)[index]);
     byId("modes").children[index].disabled = !command.enabled();
   });
-  fillChoices("recording", study.recordings, (index) => mode.open(study.queue.find(([owner]) => owner === index) ?? [index, 0]));
+  fillChoices("recording", study.recordings, (index) => mode.open([index, 0]));
   fillChoices("location", study.locations, (index) => mode.enter({ index }));
   await enter(usable.find((name) => `#${name}` === location.hash) ?? usable[0]);
 });

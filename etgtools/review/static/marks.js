@@ -15,7 +15,10 @@ export const GAZE_COLOUR = "#f0e442";
 export function outline(context, colour, { width = 2, dashed = false } = {}) {
   context.lineJoin = "round";
   context.setLineDash(dashed ? [6, 4] : []);
-  for (const [strokeStyle, lineWidth] of [["#000b", width + 2], [colour, width]]) {
+  for (const [strokeStyle, lineWidth] of [
+    ["#000b", width + 2],
+    [colour, width],
+  ]) {
     Object.assign(context, { strokeStyle, lineWidth }).stroke();
   }
 }
@@ -26,7 +29,12 @@ export function target(context, [x, y], colour, dashed = false) {
   context.arc(x, y, 15, 0, 2 * Math.PI);
   outline(context, colour, { width: 2.5, dashed });
   context.beginPath();
-  for (const [right, down] of [[1, 0], [-1, 0], [0, 1], [0, -1]]) {
+  for (const [right, down] of [
+    [1, 0],
+    [-1, 0],
+    [0, 1],
+    [0, -1],
+  ]) {
     context.moveTo(x + 7 * right, y + 7 * down);
     context.lineTo(x + 24 * right, y + 24 * down);
   }
@@ -46,7 +54,13 @@ export function trace(context, points, closed = false) {
 }
 
 export function label(context, [x, y], text, colour) {
-  Object.assign(context, { font: "600 13px system-ui", textAlign: "center", lineWidth: 4, strokeStyle: "#000d", fillStyle: colour });
+  Object.assign(context, {
+    font: "600 13px system-ui",
+    textAlign: "center",
+    lineWidth: 4,
+    strokeStyle: "#000d",
+    fillStyle: colour,
+  });
   context.setLineDash([]);
   context.strokeText(text, x, y);
   context.fillText(text, x, y);

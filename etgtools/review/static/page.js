@@ -21,7 +21,7 @@ export function showSaved(text, failed = false) {
 }
 
 export function showProgress(done, total, noun) {
-  byId("progress").textContent = `${done} of ${total} ${noun}`;
+  byId("progress").textContent = total ? `${done} of ${total} ${noun}` : "nothing doubtful";
   byId("progress-bar").value = total ? done / total : 1;
 }
 
@@ -38,7 +38,9 @@ export const seconds = (timeMs) => `${(timeMs / 1000).toFixed(2)} s`;
 
 /** A 2D context at the screen's own resolution, cleared, that draws in CSS pixels. */
 export function freshContext(canvas) {
-  const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((px) => Math.round(px * devicePixelRatio));
+  const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((px) =>
+    Math.round(px * devicePixelRatio),
+  );
   if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
   const context = canvas.getContext("2d");
   context.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);

@@ -35,14 +35,22 @@ const tiles = new BitmapCache(200);
 export async function framePicture(recording, fixation) {
   const bitmap = await frames.load(`recordings/${recording.index}/frame?time_ms=${fixation.video_time_ms}`);
   const { width, height } = bitmap;
-  const draw = (context, view) => context.drawImage(bitmap, ...view.toScreen([-0.5, -0.5]), width * view.scale, height * view.scale);
+  const draw = (context, view) =>
+    context.drawImage(bitmap, ...view.toScreen([-0.5, -0.5]), width * view.scale, height * view.scale);
   return { width, height, wraps: false, draw };
 }
 
 export class PanoramaPicture {
   constructor(location) {
     const { index, width_px, height_px, wraps, tile_px, levels } = location;
-    Object.assign(this, { index, width: width_px, height: height_px, wraps, tilePx: tile_px, coarsest: levels - 1 });
+    Object.assign(this, {
+      index,
+      width: width_px,
+      height: height_px,
+      wraps,
+      tilePx: tile_px,
+      coarsest: levels - 1,
+    });
   }
 
   /** Fetch every tile that a view needs. */
@@ -71,12 +79,16 @@ export class PanoramaPicture {
   *#tilesIn(view, level) {
     const step = this.tilePx * 2 ** level;
     // Whole screen pixels, or hairlines would show between tiles.
-    const corner = (x, y) => view.toScreen([x - 0.5, y - 0.5]).map((px) => Math.round(px * devicePixelRatio) / devicePixelRatio);
+    const corner = (x, y) =>
+      view.toScreen([x - 0.5, y - 0.5]).map((px) => Math.round(px * devicePixelRatio) / devicePixelRatio);
     for (const turn of view.turns(this)) {
       for (let y = 0; y < this.height; y += step) {
         for (let x = 0; x < this.width; x += step) {
           const [left, top] = corner(turn + x, y);
-          const [right, bottom] = corner(turn + Math.min(x + step, this.width), Math.min(y + step, this.height));
+          const [right, bottom] = corner(
+            turn + Math.min(x + step, this.width),
+            Math.min(y + step, this.height),
+          );
           if (right < 0 || bottom < 0 || left > view.width || top > view.height) continue;
           const path = `locations/${this.index}/tiles/${level}/${x / step}/${y / step}`;
           yield { path, box: [left, top, right - left, bottom - top] };

@@ -4,14 +4,23 @@ import { distance, nearestCopy } from "./view.js";
 
 export function bounds(points) {
   const [xs, ys] = [0, 1].map((axis) => points.map((point) => point[axis]));
-  return [[Math.min(...xs), Math.min(...ys)], [Math.max(...xs), Math.max(...ys)]];
+  return [
+    [Math.min(...xs), Math.min(...ys)],
+    [Math.max(...xs), Math.max(...ys)],
+  ];
 }
 
 export const middle = ([ax, ay], [bx, by]) => [(ax + bx) / 2, (ay + by) / 2];
 
-export const rectangle = ([ax, ay], [bx, by]) => [[ax, ay], [bx, ay], [bx, by], [ax, by]];
+export const rectangle = ([ax, ay], [bx, by]) => [
+  [ax, ay],
+  [bx, ay],
+  [bx, by],
+  [ax, by],
+];
 
-export const edgeMiddles = (points) => points.map((point, index) => middle(point, points[(index + 1) % points.length]));
+export const edgeMiddles = (points) =>
+  points.map((point, index) => middle(point, points[(index + 1) % points.length]));
 
 export function contains(points, point, picture) {
   const [x, y] = nearestCopy(point, middle(...bounds(points))[0], picture);

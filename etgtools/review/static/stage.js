@@ -128,7 +128,10 @@ export function drawFixations(context, view) {
 
 /** The commands that step through a recording in time; `open` takes an item. */
 export function stepCommands(open) {
-  return [[",", "Earlier", -1], [".", "Later", 1]].map(([key, label, step]) => ({
+  return [
+    [",", "Earlier", -1],
+    [".", "Later", 1],
+  ].map(([key, label, step]) => ({
     key,
     label,
     enabled: () => current.recording.fixations?.[current.row + step],

@@ -22,7 +22,11 @@ export class Timeline {
       entry.style.setProperty("--colour", colour);
       return entry;
     });
-    byId("legend").replaceChildren(...legend, element("span", { className: "spacer" }), "Height is estimated error. Click to open a fixation.");
+    byId("legend").replaceChildren(
+      ...legend,
+      element("span", { className: "spacer" }),
+      "Height is estimated error. Click to open a fixation.",
+    );
   }
 
   show(recording, row) {
@@ -41,7 +45,10 @@ export class Timeline {
     this.#drawAxes(context, fill);
     recording.fixations.forEach(({ start_ms, end_ms }, row) => {
       const { state, errorDeg } = describe(recording, row);
-      const span = (range) => [this.#x(start_ms, range), Math.max(1.5, this.#x(end_ms, range) - this.#x(start_ms, range))];
+      const span = (range) => [
+        this.#x(start_ms, range),
+        Math.max(1.5, this.#x(end_ms, range) - this.#x(start_ms, range)),
+      ];
       fill(STATES[state].colour, span(whole)[0], 0, span(whole)[1], STRIP_PX);
       if (start_ms < near[0] || start_ms > near[1]) return;
       const share = Math.min(1, (errorDeg ?? (state === "not_located" ? Infinity : 0)) / TOP_ERROR_DEG);
@@ -59,7 +66,8 @@ export class Timeline {
 
   #drawAxes(context, fill) {
     const { near } = this.#shown;
-    const write = (...what) => Object.assign(context, { fillStyle: "#a3acba", font: "11px system-ui" }).fillText(...what);
+    const write = (...what) =>
+      Object.assign(context, { fillStyle: "#a3acba", font: "11px system-ui" }).fillText(...what);
     for (let errorDeg = 0; errorDeg <= TOP_ERROR_DEG; errorDeg++) {
       const y = BARS_BOTTOM_PX - (errorDeg / TOP_ERROR_DEG) * (BARS_BOTTOM_PX - BARS_TOP_PX);
       fill("#2b313a", AXIS_PX, y, this.canvas.clientWidth, 1);

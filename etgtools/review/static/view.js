@@ -6,18 +6,27 @@ export class View {
   }
 
   toScreen([x, y]) {
-    return [(x - this.centre[0]) * this.scale + this.width / 2, (y - this.centre[1]) * this.scale + this.height / 2];
+    return [
+      (x - this.centre[0]) * this.scale + this.width / 2,
+      (y - this.centre[1]) * this.scale + this.height / 2,
+    ];
   }
 
   toPicture([x, y]) {
-    return [(x - this.width / 2) / this.scale + this.centre[0], (y - this.height / 2) / this.scale + this.centre[1]];
+    return [
+      (x - this.width / 2) / this.scale + this.centre[0],
+      (y - this.height / 2) / this.scale + this.centre[1],
+    ];
   }
 
   /** How far in x each copy of a picture in sight is shifted: a full panorama repeats past its seam. */
   turns({ width, wraps }, margin = 0) {
     if (!wraps) return [0];
     const [first, last] = [0, this.width].map((x) => Math.floor((this.toPicture([x, 0])[0] + 0.5) / width));
-    return Array.from({ length: last - first + 1 + 2 * margin }, (_, turn) => (first - margin + turn) * width);
+    return Array.from(
+      { length: last - first + 1 + 2 * margin },
+      (_, turn) => (first - margin + turn) * width,
+    );
   }
 }
 

@@ -14,13 +14,20 @@ export class Viewer {
   tool = {};
   #centre = [0, 0];
   #scale = 1;
+  #showsAll = true;
   #drawing = false;
   #dragged = false;
 
   constructor(canvas) {
     this.canvas = canvas;
-    new ResizeObserver(this.redraw).observe(canvas);
-    canvas.addEventListener("pointerdown", (event) => event.button === 0 && this.picture && this.#press(event));
+    new ResizeObserver(() => {
+      if (this.picture && canvas.clientWidth)
+        this.show(this.picture, this.#centre, this.#showsAll ? 0 : this.#scale);
+    }).observe(canvas);
+    canvas.addEventListener(
+      "pointerdown",
+      (event) => event.button === 0 && this.picture && this.#press(event),
+    );
     canvas.addEventListener("pointermove", (event) => this.tool.hover?.(this.#pointAt(event)));
     canvas.addEventListener("click", (event) => {
       if (this.picture && !this.#dragged) this.tool.click?.(this.#pointAt(event), event);
@@ -52,6 +59,7 @@ export class Viewer {
   show(picture, centre = [picture.width / 2, picture.height / 2], scale = 0) {
     const view = this.viewOf(picture, centre, scale);
     [this.picture, this.#centre, this.#scale] = [picture, view.centre, view.scale];
+    this.#showsAll = scale <= this.fitScale(picture);
     this.redraw();
   }
 
@@ -77,7 +85,9 @@ export class Viewer {
   }
 
   #hold(point, event, scale) {
-    const [x, y] = new View([0, 0], scale, this.view.width, this.view.height).toPicture(this.#screenAt(event));
+    const [x, y] = new View([0, 0], scale, this.view.width, this.view.height).toPicture(
+      this.#screenAt(event),
+    );
     this.show(this.picture, [point[0] - x, point[1] - y], scale);
   }
 
@@ -85,7 +95,8 @@ export class Viewer {
     const held = this.#pointAt(press);
     const grabbed = this.tool.grab?.(held, press);
     const pressed = new AbortController();
-    const listen = (type, listener) => this.canvas.addEventListener(type, listener, { signal: pressed.signal });
+    const listen = (type, listener) =>
+      this.canvas.addEventListener(type, listener, { signal: pressed.signal });
     this.#dragged = false;
     this.canvas.setPointerCapture(press.pointerId);
     listen("pointermove", (event) => {

@@ -1,10 +1,10 @@
 // Place a random sample of the mapped fixations without seeing the mapping, to measure its error.
 
 import { ask } from "../api.js";
-import { perform, settle } from "../commands.js";
+import { perform } from "../commands.js";
 import { answerEntry } from "../fixations.js";
 import { STATES, target } from "../marks.js";
-import { showError, showHint, showProgress } from "../page.js";
+import { byId, showError, showHint, showProgress } from "../page.js";
 import * as stage from "../stage.js";
 import { save, study } from "../study.js";
 import { onPicture } from "../view.js";
@@ -12,7 +12,6 @@ import { onPicture } from "../view.js";
 const { current } = stage;
 const ROUND = 30;
 const LOOK_AHEAD = 3;
-let estimate = "";
 
 const isOpen = ([index, row]) => !study.recordings[index].audits[row];
 const place = () => ({ mode: "audit", ...stage.here() });
@@ -21,7 +20,10 @@ const place = () => ({ mode: "audit", ...stage.here() });
 function aim(recording, row) {
   const { pano_x, pano_y, start_ms } = recording.fixations[row];
   const reachPx = 8 * study.locations[recording.location].px_per_deg;
-  return { point: [pano_x + reachPx * Math.sin(start_ms * 7.1), pano_y + reachPx * Math.sin(start_ms * 3.3)], zoom: 1 };
+  return {
+    point: [pano_x + reachPx * Math.sin(start_ms * 7.1), pano_y + reachPx * Math.sin(start_ms * 3.3)],
+    zoom: 1,
+  };
 }
 
 async function showNext(wanted) {
@@ -31,8 +33,11 @@ async function showNext(wanted) {
   else await stage.show(open[0] ?? study.auditOrder.at(-1), aim);
   stage.prefetch(open.slice(1, 1 + LOOK_AHEAD), aim);
   ask("audit")
-    .then((reply) => (estimate = reply.estimate))
-    .then(settle, (error) => showError(error.message));
+    .then(
+      ({ estimate }) =>
+        (byId("estimate").textContent = estimate || "The mapping's measured error will show here."),
+    )
+    .catch((error) => showError(error.message));
 }
 
 async function answer(verdict, point) {
@@ -47,7 +52,8 @@ function click(point, event) {
 
 function overlay(context, view) {
   const { pano_x, pano_y } = current.recording.audits[current.row] ?? {};
-  if (pano_x != null) stage.eachCopy(view, [pano_x, pano_y], (at) => target(context, at, STATES.checked.colour));
+  if (pano_x != null)
+    stage.eachCopy(view, [pano_x, pano_y], (at) => target(context, at, STATES.checked.colour));
 }
 
 export const audit = {
@@ -65,7 +71,11 @@ export const audit = {
     showProgress(done, Math.min(total, Math.max(1, Math.ceil(done / ROUND)) * ROUND), "audited");
     stage.showStatus("drawn at random; the mapped place is hidden");
     stage.panorama.redraw();
-    showHint(`${done < total ? "Click the place on the panorama that the ring marks on the frame." : "All are audited."} ${estimate}`);
+    showHint(
+      done < total
+        ? "Click the place on the panorama that the ring marks on the frame."
+        : "The whole sample is audited.",
+    );
   },
   commands: [
     { key: "n", label: "Not in the panorama", run: () => answer("outside") },

@@ -9,6 +9,7 @@ import { onPicture } from "../view.js";
 
 const { current } = stage;
 const LOOK_AHEAD = 3;
+const UNSEEN_LIMIT_DEG = 3; // Proposals less sure than this must be looked at one by one.
 const skipped = new Set();
 const visited = [];
 let searching = null;
@@ -24,17 +25,27 @@ function batch() {
   return proposal ? proposedRows(current.recording, proposal.anchor) : [];
 }
 
+const sureBatch = () =>
+  batch().filter((row) => describe(current.recording, row).errorDeg <= UNSEEN_LIMIT_DEG);
+
 /** Doubtful fixations right beside this one: a click here is likely to settle them. */
 function neighbours() {
   const { index, row, recording } = current;
-  return [row + 1, row - 1].filter((other) => recording.fixations[other]?.doubtful).map((other) => [index, other]);
+  return [row + 1, row - 1]
+    .filter((other) => recording.fixations[other]?.doubtful)
+    .map((other) => [index, other]);
 }
 
-/** What follows: the rest of the proposals in hand, then the queue, and last what was skipped. */
+/** What follows: the rest of the proposals in hand, then the queue, and last what was skipped.
+ * Someone who has left the queue to check trusted fixations goes on in time instead. */
 function upcoming(first = []) {
   const rows = batch();
   const proposed = [...rows.filter((row) => row > current.row), ...rows].map((row) => [current.index, row]);
-  const open = [...first, ...proposed, ...study.queue].filter((item) => isOpen(item) && !isCurrent(item));
+  const { fixation, recording, index, row } = current;
+  const later = !fixation.doubtful && recording.fixations[row + 1] ? [[index, row + 1]] : [];
+  const open = [...first, ...proposed, ...later, ...study.queue].filter(
+    (item) => isOpen(item) && !isCurrent(item),
+  );
   const order = [...skipped];
   const rank = (item) => order.indexOf(item.join());
   return skipped.size ? open.sort((a, b) => rank(a) - rank(b)) : open;
@@ -50,7 +61,8 @@ function arrive() {
   const [next, ...later] = upcoming();
   stage.prefetch([next, neighbours().find(isOpen), ...later.slice(0, LOOK_AHEAD - 1)].filter(Boolean));
   const item = [current.index, current.row];
-  const search = current.fixation.doubtful && isOpen(item) ? searchNear(current.recording, current.row) : null;
+  const search =
+    current.fixation.doubtful && isOpen(item) ? searchNear(current.recording, current.row) : null;
   searching = search;
   search
     ?.catch((error) => showError(`No proposals. ${error.message}`))
@@ -80,7 +92,9 @@ function acceptance(row) {
 }
 
 const canAccept = () =>
-  !searching && known().state !== "checked" && Boolean(known().point || current.fixation.status === "outside");
+  !searching &&
+  known().state !== "checked" &&
+  Boolean(known().point || current.fixation.status === "outside");
 
 function click(point, event) {
   const placed = onPicture(point, stage.panorama.picture);
@@ -91,12 +105,16 @@ function click(point, event) {
 function hint() {
   const { state, point, trusted } = known();
   if (searching) return "Searching around your click…";
-  if (state === "proposal") return `Your click led to ${counted(batch().length, "proposal")}. Accept this one, accept all, or click a better place.`;
-  if (!study.queue.some(isOpen)) return "Nothing doubtful is left. Measure the accuracy under Audit, or open any fixation on the timeline.";
+  if (state === "proposal")
+    return `Your click led to ${counted(batch().length, "proposal")}. Accept this one, accept all, or click a better place.`;
+  if (!study.queue.some(isOpen))
+    return "Nothing doubtful is left. Measure the accuracy under Audit, or check any fixation from the timeline.";
   if (state === "checked") return "You have answered this one. Click to change it, or go on.";
-  if (point && trusted) return "Do both rings mark the same thing? Accept, or click the right place on the panorama.";
+  if (point && trusted)
+    return "Do both rings mark the same thing? Accept, or click the right place on the panorama.";
   if (point) return "The dashed ring is only a guess. Accept it, or click the right place on the panorama.";
-  if (current.fixation.status === "outside") return "This seems to lie outside the panorama. Accept that, or click its place.";
+  if (current.fixation.status === "outside")
+    return "This seems to lie outside the panorama. Accept that, or click its place.";
   return "Click the place on the panorama that the ring marks on the frame. Drag to turn, scroll to zoom.";
 }
 
@@ -117,10 +135,20 @@ export const correct = {
   },
   commands: [
     { key: "Enter", label: "Accept", enabled: canAccept, run: () => record([acceptance(current.row)]) },
-    { key: "a", label: "Accept all proposals", enabled: () => batch().length > 0, run: () => record(batch().map(acceptance)) },
+    {
+      key: "a",
+      label: "Accept all proposals",
+      enabled: () => sureBatch().length > 0,
+      run: () => record(sureBatch().map(acceptance)),
+    },
     { key: "n", label: "Not in the panorama", run: () => answer("outside") },
     { key: "c", label: "Cannot tell", run: () => answer("unknown") },
-    { key: "ArrowLeft", label: "Back", enabled: () => visited.length > 0, run: () => correct.enter(visited.pop()) },
+    {
+      key: "ArrowLeft",
+      label: "Back",
+      enabled: () => visited.length > 0,
+      run: () => correct.enter(visited.pop()),
+    },
     {
       key: "ArrowRight",
       label: "Skip",

@@ -13,7 +13,8 @@ const [nameBox, erasesBox] = [byId("shape-name"), byId("shape-erases")];
 let index = null;
 
 const location = () => study.locations[index];
-const newId = () => crypto.getRandomValues(new Uint32Array(2)).reduce((id, part) => id + part.toString(16), "");
+const newId = () =>
+  crypto.getRandomValues(new Uint32Array(2)).reduce((id, part) => id + part.toString(16), "");
 
 /** `mode` is "regions" or "text". */
 export function drawingMode(mode) {
@@ -37,7 +38,12 @@ export function drawingMode(mode) {
   }
 
   async function create(points_px) {
-    const shape = { id: newId(), layer: isText ? textLayer() : "region", name: isText ? "" : freeName(), points_px };
+    const shape = {
+      id: newId(),
+      layer: isText ? textLayer() : "region",
+      name: isText ? "" : freeName(),
+      points_px,
+    };
     await store([shape]);
     Object.assign(editor, { corners: null, selectedId: shape.id });
     if (isText) return;
@@ -49,7 +55,8 @@ export function drawingMode(mode) {
   async function addDraft() {
     showHint("Looking for text…");
     const outlines = await ask(`locations/${index}/draft`);
-    const isDrawn = (points) => editor.shapes.some(({ points_px }) => contains(points_px, middle(...bounds(points)), panorama.picture));
+    const isDrawn = (points) =>
+      editor.shapes.some(({ points_px }) => contains(points_px, middle(...bounds(points)), panorama.picture));
     const fresh = outlines.filter((points) => !isDrawn(points));
     if (!fresh.length) throw new Error("The detector finds no further text here.");
     await store(fresh.map((points_px) => ({ id: newId(), layer: "text", name: "", points_px })));
@@ -76,8 +83,10 @@ export function drawingMode(mode) {
   }
 
   function hint() {
-    if (editor.corners) return "Click each corner, then press Enter or click the first one. Drag to turn, also across the seam.";
-    if (editor.selected) return "Drag a corner, the middle of an edge or the whole shape. Double-click a corner to remove it.";
+    if (editor.corners)
+      return "Click each corner, then press Enter or click the first one. Drag to turn, also across the seam.";
+    if (editor.selected)
+      return "Drag a corner, the middle of an edge or the whole shape. Double-click a corner to remove it.";
     return "Click to start a polygon, or hold Shift and drag a box. Click a shape to edit it.";
   }
 
@@ -110,14 +119,26 @@ export function drawingMode(mode) {
       if (document.activeElement !== nameBox) nameBox.value = editor.selected?.name ?? "";
       if (editor.selected) erasesBox.checked = editor.selected.layer === "not_text";
       byId("shapes").replaceChildren(...editor.shapes.map(listItem));
-      showStatus(counted(editor.shapes.length, "shape") + (editor.fixed.length ? "; dashed ones come from the study's files" : ""));
+      showStatus(
+        counted(editor.shapes.length, "shape") +
+          (editor.fixed.length ? "; dashed ones come from the study's files" : ""),
+      );
       showHint(hint());
       panorama.redraw();
     },
     commands: [
       { key: "p", label: "New polygon", run: () => Object.assign(editor, { corners: [], selectedId: null }) },
-      { key: "Enter", label: "Close the polygon", enabled: () => editor.corners?.length >= 3, run: () => create(editor.corners) },
-      { key: "Escape", label: "Cancel", run: () => Object.assign(editor, { corners: null, selectedId: null }) },
+      {
+        key: "Enter",
+        label: "Close the polygon",
+        enabled: () => editor.corners?.length >= 3,
+        run: () => create(editor.corners),
+      },
+      {
+        key: "Escape",
+        label: "Cancel",
+        run: () => Object.assign(editor, { corners: null, selectedId: null }),
+      },
       {
         key: "Delete",
         label: "Delete",

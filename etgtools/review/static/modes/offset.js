@@ -48,7 +48,9 @@ async function apply({ x_px, y_px }) {
 function overlay(context, view) {
   stage.drawGaze(context, view);
   if (!pointed || !current.recording.fixations) return;
-  const ends = [[current.fixation.x_px, current.fixation.y_px], pointed.target_px].map((point) => view.toScreen(point));
+  const ends = [[current.fixation.x_px, current.fixation.y_px], pointed.target_px].map((point) =>
+    view.toScreen(point),
+  );
   context.beginPath();
   trace(context, ends);
   outline(context, STATES.proposal.colour);
@@ -57,7 +59,8 @@ function overlay(context, view) {
 
 byId("offset-form").onsubmit = (event) => event.preventDefault();
 byId("offset-form").oninput = () => offset.refresh();
-byId("offset-form").onkeydown = ({ key, target }) => key === "Enter" && target.matches("input") && target.blur();
+byId("offset-form").onkeydown = ({ key, target }) =>
+  key === "Enter" && target.matches("input") && target.blur();
 byId("offset-from-here").onclick = ({ target }) => {
   byId("offset-start").value = Math.floor(current.fixation.start_ms / 10) / 100;
   byId("offset-end").value = "";
@@ -79,7 +82,9 @@ export const offset = {
   refresh() {
     const { offsets, px_per_deg } = current.recording;
     stage.refresh();
-    byId("offsets").replaceChildren(...offsets.map((set) => element("li", {}, `Set for ${spanInWords(set)}: ${inWords(set)}`)));
+    byId("offsets").replaceChildren(
+      ...offsets.map((set) => element("li", {}, `Set for ${spanInWords(set)}: ${inWords(set)}`)),
+    );
     showHint(
       pointed
         ? `Shift the exported gaze ${inWords({ ...pointed, px_per_deg })}, for ${spanInWords(span())}?`
@@ -89,7 +94,12 @@ export const offset = {
   commands: [
     { key: "Enter", label: "Apply the offset", enabled: () => Boolean(pointed), run: () => apply(pointed) },
     { key: "Escape", label: "Cancel", enabled: () => Boolean(pointed), run: () => (pointed = null) },
-    { key: "Delete", label: "No offset in this span", enabled: () => current.recording.offsets.length > 0, run: () => apply({ x_px: 0, y_px: 0 }) },
+    {
+      key: "Delete",
+      label: "No offset in this span",
+      enabled: () => current.recording.offsets.length > 0,
+      run: () => apply({ x_px: 0, y_px: 0 }),
+    },
     ...stage.stepCommands(open),
   ],
 };
