@@ -44,6 +44,8 @@ class Cache:
         order = self.order(job)
         return Done.of(order) if is_whole(order.entry) else None
 
-    def keep_only(self, entries: Collection[Path]) -> None:
-        for entry in set(self.folder.iterdir()) - set(entries):
-            shutil.rmtree(entry, ignore_errors=True)
+    def prune(self, used: Collection[Path], spare_portable: bool) -> None:
+        """Delete what a run did not use. Portable entries are the slow ones to make again."""
+        for entry in set(self.folder.iterdir()) - set(used):
+            if not (spare_portable and is_whole(entry) and not (entry / VALUE_FILE).exists()):
+                shutil.rmtree(entry, ignore_errors=True)

@@ -1,6 +1,7 @@
 """Find everything that is wrong with a study, without running it or writing anything."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from etgtools.review.corrections import Corrections, load_corrections, recording_corrections_folder
@@ -38,7 +39,7 @@ def check_study(path: Path | str, progress: Progress = no_progress) -> list[Prob
             found = inspect_recording(entry.video, Gaze.of(entry, settings.reading[entry.name]))
             problems += found.problems(f"recording {entry.name}")
             show(number / (len(study.locations) + len(entries)))
-    return grouped(problems)
+    return grouped(replace(problem, message=study.shortened(problem.message)) for problem in problems)
 
 
 def _location_problems(

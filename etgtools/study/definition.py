@@ -1,5 +1,6 @@
 """What a `study.toml` can say, and where a study keeps its files."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -180,9 +181,13 @@ class Study(Section):
         """Where a run saves a location's `scene.json` and its own `fixations.csv`."""
         return (results or self.results_folder) / "locations" / file_name(location)
 
+    def shortened(self, text: str) -> str:
+        """A message without the study's own folder, which says nothing and differs between copies."""
+        return text.replace(f"{self.folder}{os.sep}", "")
+
     def shown(self, file: Path) -> str:
         """A path as the study file would give it."""
-        return (file.relative_to(self.folder) if file.is_relative_to(self.folder) else file).as_posix()
+        return Path(self.shortened(str(file))).as_posix()
 
     def stated_geometry(self, location: str) -> tuple[Projection | None, float | None]:
         """The projection and the width in degrees, as far as the study states them."""

@@ -1,5 +1,6 @@
 """Where jobs run: on this machine's cores, or on a Dask cluster that shares its files."""
 
+import pickle
 import uuid
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -24,7 +25,7 @@ def local_executor(jobs: int | None = None) -> Iterator[Submit]:
 
     workers, threads = Workers(), ThreadPoolExecutor(jobs or cpu_count())
     try:
-        yield lambda order: threads.submit(workers.carry_out, order)
+        yield lambda order: threads.submit(lambda: workers.carry_out(pickle.dumps(order)))
     finally:
         threads.shutdown(wait=False, cancel_futures=True)
         workers.stop()
@@ -49,16 +50,18 @@ def dask_executor(address: str, say: Callable[[str], None]) -> Iterator[Submit]:
             say(f"Waiting for workers to join {address}.")
         executor = client.get_executor(pure=False)
         try:
-            yield lambda order: executor.submit(_on_dask, run, replace(order, code_digest=code_digest()))
+            yield lambda order: executor.submit(
+                _on_dask, run, pickle.dumps(replace(order, code_digest=code_digest()))
+            )
         finally:
             with suppress(OSError, RuntimeError):  # The scheduler may be what ended the run.
                 executor.shutdown(wait=False)
                 client.run(_end_on_dask, run, on_error="ignore")
 
 
-def _on_dask(run: str, order: Order) -> Failure | None:
+def _on_dask(run: str, pickled_order: bytes) -> Failure | None:
     # In the same kind of process as a local job, whatever the Dask worker's own threads are.
-    return _workers_by_run.setdefault(run, Workers()).carry_out(order)
+    return _workers_by_run.setdefault(run, Workers()).carry_out(pickled_order)
 
 
 def _end_on_dask(run: str) -> None:

@@ -138,12 +138,21 @@ def score_maps(
     detections: Path | None,
     names: tuple[str, ...] | None,
     settings: MetricSettings,
+    text_model: Path | None,
     keep_previews: bool,
 ) -> map_study.LocationMaps:
     target = Target(*(path and read_preview(path) for path in previews)) if any(previews) else None
     detected = _detections(detections) if detections else {}
     own = {name: values for name, values in detected.items() if names is None or name in names}
     maps = map_study.score_location(
-        read_image(panorama), scene, fixations, controls_px, target, names, settings, own_maps=own
+        read_image(panorama),
+        scene,
+        fixations,
+        controls_px,
+        target,
+        names,
+        settings,
+        text_model or DEFAULT_DETECTOR,
+        own,
     )
     return maps if keep_previews else replace(maps, previews={})

@@ -201,6 +201,7 @@ class Analysis:
                     place.detections,
                     asked.feature_maps,
                     settings,
+                    self.study.simulation.text_model,
                     number < PREVIEWED_LOCATIONS,
                 ),
             )

@@ -139,11 +139,13 @@ def _fixations(study: Study, results: StudyResults) -> Iterator[str]:
     if study.fixation_tables:
         yield f"Ready fixations were read from {_some(len(study.fixation_tables), 'table')}."
     corrected = (fixations["status"] == "corrected").sum() if "status" in fixations else 0
+    causes = {"outside it": counts["off_picture"], "that could not be located": counts["unmapped"]}
+    left_out = [f"{count:,} {cause}" for cause, count in causes.items() if count]
+    placed = f"{counts['fixations']:,}" if left_out else "all"
     yield (
-        f"Of {_some(len(fixations), 'fixation')}, {counts['fixations']:,} lay on the picture"
+        f"Of {_some(len(fixations), 'fixation')}, {placed} lay on the picture"
         + (f" ({corrected:,} after manual correction)" if corrected else "")
-        + f"; {counts['off_picture']:,} outside it and {counts['unmapped']:,} that could not be located were "
-        "left out of the spatial analyses."
+        + (f"; the spatial analyses leave out {_listed(left_out)}." if left_out else ".")
     )
 
 
@@ -198,6 +200,7 @@ def _analyses(study: Study, results: StudyResults) -> Iterator[str]:
     if "map_scores" in tables:
         patch = f"as the mean within {asked.patch_radius_deg:g}° of" if asked.patch_radius_deg else "at"
         yield (
-            f"We scored {_some(tables['map_scores']['map'].nunique(), 'feature map')} (Lipps, 2004), read "
-            f"{patch} each fixation{', weighted by its duration' if asked.weight_by_duration else ''}."
+            f"We scored {_some(tables['map_scores']['map'].nunique(), 'map')} of image features, following "
+            f"Lipps (2004), read {patch} each "
+            f"fixation{', weighted by its duration' if asked.weight_by_duration else ''}."
         )

@@ -1,9 +1,11 @@
 """Write a study's tables, models and report."""
 
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
+from etgtools import report
 from etgtools.exports import write_bids_description
 from etgtools.files.models import write_model
 from etgtools.files.scenes import SCENE_FILE, write_scene
@@ -12,6 +14,7 @@ from etgtools.study.names import file_name
 from etgtools.study.results import StudyResults
 from gazemodel.scene import Scene
 
+FIGURE_PARTS = 4
 SCORE_COLUMNS = ["location", "source", "level_pct", "area_pct", "hit_rate", "ci_low", "ci_high"]
 
 
@@ -48,7 +51,9 @@ def write_tables(
     write_text(folder / "methods.txt", results.methods + "\n")
 
 
-def write_page(folder: Path, results: StudyResults) -> None:
-    from etgtools.report import write_report  # Only the worker that draws needs Matplotlib.
+def draw(folder: Path, results: StudyResults, part: int) -> dict[str, Any]:
+    return report.draw_figures(results, folder, part, FIGURE_PARTS)
 
-    write_report(results, folder)
+
+def write_page(folder: Path, results: StudyResults, drawn: dict[str, Any]) -> None:
+    report.write_report(results, folder, drawn)

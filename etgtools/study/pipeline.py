@@ -45,6 +45,9 @@ def compute(study: Study, runner: Runner, inputs: dict[str, str]) -> StudyResult
     ]
     if seen:
         Analysis(usable, settings, results, runner).run(scenes, corrections)
+    runner.problems = [
+        replace(problem, message=study.shortened(problem.message)) for problem in runner.problems
+    ]
     results.problems = grouped(runner.problems)
     results.provenance = provenance(study, settings, inputs)
     results.methods = methods_paragraph(study, settings, results)
@@ -85,12 +88,19 @@ def _joined(tables: list[pd.DataFrame]) -> pd.DataFrame:
 
 def _write(results: StudyResults, scenes: dict[str, Scene], study: Study, runner: Runner) -> None:
     folders = {name: study.location_folder(name, Path()).as_posix() for name in scenes}
+    drawable = replace(results, name="", problems=[], methods="", provenance={})
     jobs = {
-        "report": Job(outputs.write_page, (results,), writes=True),
-        "tables": Job(outputs.write_tables, (replace(results, locations={}), scenes, folders), writes=True),
+        f"figures, part {part + 1}": Job(outputs.draw, (drawable, part), writes=True)
+        for part in range(outputs.FIGURE_PARTS)
     }
-    written = runner.run("Writing the tables and the report", jobs)
+    jobs["tables"] = Job(outputs.write_tables, (replace(results, locations={}), scenes, folders), writes=True)
+    written = runner.run("Writing tables and figures", jobs)
     if "tables" not in written:
         raise InputError(f"the tables were not written: {runner.problems[-1].message}")
+    if len(written) == len(jobs):
+        drawn = {name: figure for done in written.values() for name, figure in (done.value or {}).items()}
+        written |= runner.run(
+            "Writing the report", {"report": Job(outputs.write_page, (results, drawn), True)}
+        )
     for done in written.values():
         runner.keep(done.files)

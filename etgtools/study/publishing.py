@@ -20,8 +20,9 @@ MANIFEST_FILE = "manifest.json"
 REPORT_FILE = "report.html"
 PREVIOUS_FOLDER = "previous"
 MARKER_FILE = "OUT_OF_DATE.txt"
-MARKER_TEXT = "Out of date: the study has changed, and no run has finished since. Run etg run again."
+MARKER_TEXT = "Out of date: the study has changed since these results were made. `etg run` updates them."
 BANNER = f'<p role="alert" style="background:#a00;color:#fff;padding:1em;margin:0">{MARKER_TEXT}</p>'.encode()
+Stamps = dict[str, list[int] | None]
 
 
 class Manifest(BaseModel):
@@ -34,14 +35,18 @@ class Manifest(BaseModel):
     fingerprint: str | None = None
     summary: list[str] = []
     problems: list[Problem] = []
-    files: dict[str, list[int] | None]
+    files: Stamps
 
     @field_validator("files")
     @classmethod
-    def _inside_the_folder(cls, files: dict[str, list[int] | None]) -> dict[str, list[int] | None]:
+    def _inside_the_folder(cls, files: Stamps) -> Stamps:
         if any(path.anchor or ".." in path.parts for path in map(PureWindowsPath, files)):
             raise ValueError("a path leads out of the folder")
         return files
+
+
+def _failed(problems: list[Problem]) -> set[str]:
+    return {problem.subject for problem in problems if problem.severity == "error"}
 
 
 class ResultsFolder:
@@ -83,33 +88,31 @@ class ResultsFolder:
     ) -> None:
         """Replace the earlier results by copies of `new`. A full disk stops this before anything has moved.
 
-        A run with errors lacks something that the last whole run had, so that one moves to `previous`.
+        A run with a new error lacks something that the last one had, so that one is kept in `previous`
+        until a run has no errors.
         """
-        failed = any(problem.severity == "error" for problem in problems)
-        earlier = [name for name in self.manifest.files if (self.path / name).is_file()]
+        failed, before = _failed(problems), self.manifest
+        earlier = [name for name in before.files if (self.path / name).is_file()]
         kept = [name for name in earlier if failed and name.startswith(f"{PREVIOUS_FOLDER}/")]
-        if failed and self.manifest.fingerprint:
+        if failed - _failed(before.problems) and not kept:
             new = {f"{PREVIOUS_FOLDER}/{name}": self.path / name for name in earlier} | new
         self.refuse_foreign([*new, *earlier])
         staging = self.path / WORK_FOLDER / "staging"
         try:
             staged = self._stage(new, staging)
             # Claimed before they appear, so that they are still ours after a crash.
-            self._save(Manifest(format_version=1, files=dict.fromkeys([*earlier, *new])))
-            for name in set(earlier) - {*new, *kept}:
-                self._remove(name)
+            self._save(None, [], before.problems, dict.fromkeys([*earlier, *new]))
             for name, copy in staged.items():
                 (self.path / name).parent.mkdir(parents=True, exist_ok=True)
                 copy.replace(self.path / name)
         finally:
             shutil.rmtree(staging, ignore_errors=True)
+        for name in set(earlier) - {*new, *kept}:
+            self._remove(name)
         files = {name: stamp(self.path / name) for name in sorted({*new, *kept})}
-        whole = None if failed else fingerprint
-        self._save(
-            Manifest(format_version=1, fingerprint=whole, summary=summary, problems=problems, files=files)
-        )
-        if earlier:
-            (self.path / MARKER_FILE).unlink(missing_ok=True)
+        self._save(None if failed else fingerprint, summary, problems, files)
+        for leftover in [*self.path.glob(".draft-*"), *([self.path / MARKER_FILE] if before.files else [])]:
+            leftover.unlink(missing_ok=True)
 
     def _stage(self, new: dict[str, Path], staging: Path) -> dict[str, Path]:
         staged = {}
@@ -121,9 +124,13 @@ class ResultsFolder:
                     shutil.copyfile(source, draft)
         return staged
 
-    def _save(self, manifest: Manifest) -> None:
-        write_text(self.path / MANIFEST_FILE, manifest.model_dump_json(indent=1))
-        self.manifest = manifest
+    def _save(
+        self, fingerprint: str | None, summary: list[str], problems: list[Problem], files: Stamps
+    ) -> None:
+        self.manifest = Manifest(
+            format_version=1, fingerprint=fingerprint, summary=summary, problems=problems, files=files
+        )
+        write_text(self.path / MANIFEST_FILE, self.manifest.model_dump_json(indent=1))
 
     def _remove(self, name: str) -> None:
         (self.path / name).unlink()

@@ -96,7 +96,7 @@ def process_recordings(
             dict(zip(LABELS, (entry.name, entry.participant, entry.location, entry.task), strict=True)),
         )
         if name not in mapped or (name in jobs and name not in corrected):
-            rows.append(row | _why_absent(entry, runner.problems))
+            rows.append(row | _why_absent(study, entry, runner.problems))
             continue
         result, final = mapped[name].value, corrected.get(name, mapped[name])
         fault = settings.exclusion.reason(result.quality)
@@ -145,11 +145,14 @@ def _map(
     return runner.run("Mapping gaze", jobs, "recording")
 
 
-def _why_absent(entry: RecordingEntry, problems: list[Problem]) -> dict[str, str]:
+def _why_absent(study: Study, entry: RecordingEntry, problems: list[Problem]) -> dict[str, str]:
     if entry.exclude:
         return {"status": "excluded", "reason": entry.exclude}
     own = [p.message for p in problems if (p.severity, p.subject) == ("error", f"recording {entry.name}")]
-    return {"status": "failed", "reason": "; ".join(own) or "its location's panorama cannot be read"}
+    return {
+        "status": "failed",
+        "reason": study.shortened("; ".join(own)) or "its location's panorama cannot be read",
+    }
 
 
 def _figures(mapped: Mapped, fixations: pd.DataFrame, gaze_offsets: int) -> dict[str, object]:

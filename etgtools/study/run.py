@@ -1,4 +1,4 @@
-"""Run a study. Until something is found to have changed, nothing heavy is imported or read."""
+"""Run a study. Until something is found to have changed, no stage is imported and no large file is read."""
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -104,8 +104,7 @@ def _update(
     # An input that changed during the run makes the next run look again, even if it is changed back.
     is_steady = all(stamp(file) == before for file, before in inputs.items())
     published.publish(runner.outputs, fingerprint if is_steady else "changed", summary, outcome.problems)
-    if not outcome.errors:
-        cache.keep_only(runner.used)
+    cache.prune(runner.used, spare_portable=bool(failed))  # A missing file may well come back.
     return outcome
 
 

@@ -36,7 +36,7 @@ class Runner:
 
     def run(self, stage: str, jobs: dict[str, Job], kind: str = "") -> dict[str, Done]:
         """Results by name, in the order given. A job that fails is left out, and joins `problems`."""
-        self.cache.folder.mkdir(exist_ok=True)
+        self.cache.folder.mkdir(parents=True, exist_ok=True)
         orders = {name: self.cache.order(job) for name, job in jobs.items()}
         self.used |= {order.entry for order in orders.values()}
         missing = {order.entry: order for order in orders.values() if not is_whole(order.entry)}

@@ -53,6 +53,10 @@ def stage_settings(study: Study) -> tuple[Settings, list[Problem]]:
         for name in study.analysis.feature_maps or ()
         if name not in MAP_LABELS
     ]
+    if study.simulation.text_model and not study.simulation.text_model.is_file():
+        mistakes.append(
+            f"simulation, text_model: {study.simulation.text_model}: no such file; check the path"
+        )
     return settings, [Problem("error", str(study.file), mistake) for mistake in mistakes]
 
 

@@ -10,6 +10,7 @@ import queue
 import subprocess
 import sys
 import threading
+import traceback
 from contextlib import suppress
 from typing import IO
 
@@ -38,11 +39,11 @@ class Workers:
         self._lock = threading.Lock()
         self._stopped = False
 
-    def carry_out(self, order: Order) -> Failure | None:
+    def carry_out(self, pickled_order: bytes) -> Failure | None:
         process = self._process()
         assert process.stdin and process.stdout
         try:
-            pickle.dump(order, process.stdin)
+            process.stdin.write(pickled_order)
             process.stdin.flush()
             return pickle.load(process.stdout)
         except (EOFError, OSError, pickle.UnpicklingError):
@@ -93,5 +94,9 @@ def _listen(requests: IO[bytes], orders: queue.SimpleQueue[Order]) -> None:
     try:
         while True:
             orders.put(pickle.load(requests))
+    except (EOFError, pickle.UnpicklingError):
+        pass
+    except Exception:
+        traceback.print_exc()
     finally:
         os._exit(1)  # The parent is gone, so stop even in the middle of a job.

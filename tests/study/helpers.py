@@ -1,0 +1,66 @@
+"""Jobs and stand-ins that worker processes must be able to import."""
+
+import os
+import time
+from concurrent.futures import Future
+from contextlib import contextmanager
+from pathlib import Path
+
+from etgtools.study.jobs import carry_out
+
+
+@contextmanager
+def inline_executor(jobs=None):
+    def submit(order):
+        future = Future()
+        future.set_result(carry_out(order))
+        return future
+
+    yield submit
+
+
+def no_figures(folder, results, part):
+    return {}
+
+
+def plain_page(folder, results, drawn):
+    (folder / "report.html").write_text(f"<body>{results.problems}</body>", encoding="utf-8")
+
+
+def shout(file):
+    return file.read_text(encoding="utf-8").upper()
+
+
+def die_on(number, fatal):
+    if number == fatal:
+        os._exit(9)
+    return number
+
+
+def threads_allowed():
+    import numpy  # noqa: F401
+    from threadpoolctl import threadpool_info
+
+    return {pool["num_threads"] for pool in threadpool_info()}
+
+
+def sign_in_and_sleep(folder):
+    Path(folder, str(os.getpid())).touch()
+    time.sleep(60)
+
+
+def overwrite(file):
+    file.write_text("changed under the job", encoding="utf-8")
+
+
+def edit(folder, old, new):
+    text = (folder / "study.toml").read_text(encoding="utf-8")
+    assert old in text
+    (folder / "study.toml").write_text(text.replace(old, new, 1), encoding="utf-8")
+
+
+def tables(results):
+    """The content of every table and model, by its place in the results."""
+    files = [*results.rglob("*.csv"), *results.glob("models/*"), *results.rglob("*.tsv.gz")]
+    named = {file.relative_to(results).as_posix(): file for file in files}
+    return {name: file.read_bytes() for name, file in named.items() if not name.startswith((".", "previous"))}
