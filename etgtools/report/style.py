@@ -27,7 +27,7 @@ WIDE_FONTS = {
     "Nirmala UI",
     "Arial Unicode MS",
     "Noto Sans CJK JP",
-    "WenQuanYi Zen Hei",
+    "Droid Sans Fallback",
 }
 STYLE: Any = {
     "font.family": ["DejaVu Sans", *sorted(WIDE_FONTS & set(fontManager.get_font_names()))],

@@ -67,10 +67,11 @@ def _location(results: StudyResults, name: str, fixations: pd.DataFrame) -> Iter
     span = f", {scene.width_deg:.0f}° wide" if scene.width_deg else ""
     size = f"{scene.width_px} \N{MULTIPLICATION SIGN} {scene.height_px} px"
     people = counted(who["participant"].nunique(), "participant")
+    missing = "" if placed.all() else f", {(~placed).sum():,} of them off the picture or not located"
     yield Heading(name)
     yield (
         f"{scene.projection.capitalize()}, {size}{span}. "
-        f"Of {counted(len(fixations), 'fixation')} by {people}, {placed.sum():,} lie on the picture."
+        f"{counted(len(fixations), 'fixation')} by {people}{missing}."
     )
     if not placed.any():
         return

@@ -25,7 +25,7 @@ from gazemodel.scoring.map_metrics import METRICS
 from gazemodel.scoring.map_study_pooling import ALL_CONDITIONS
 
 TESTED_METRIC = "auc"
-METRICS_PER_TABLE = 5
+OPEN_METRICS, METRICS_PER_TABLE = 5, 4
 
 
 def maps_section(results: StudyResults) -> Section:
@@ -67,8 +67,9 @@ def _label(name: str) -> str:
 
 def _score_tables(pooled: pd.DataFrame) -> Iterator[Table]:
     metrics = sorted(METRICS, key=lambda name: name not in HEADLINE_METRICS)
-    for start in range(0, len(metrics), METRICS_PER_TABLE):
-        yield _score_table(pooled, metrics[start : start + METRICS_PER_TABLE], folded=start > 0)
+    yield _score_table(pooled, metrics[:OPEN_METRICS], folded=False)
+    for start in range(OPEN_METRICS, len(metrics), METRICS_PER_TABLE):
+        yield _score_table(pooled, metrics[start : start + METRICS_PER_TABLE], folded=True)
 
 
 def _score_table(pooled: pd.DataFrame, metrics: Sequence[str], folded: bool) -> Table:

@@ -8,6 +8,8 @@ from etgtools.report.tables import number, table
 from etgtools.study.results import StudyResults
 from gazemodel.scoring.trials import labels, on_picture
 
+PER_FILE = ("inputs_sha256", "study.locations", "study.recordings", "study.fixation_tables")
+
 
 def headlines(results: StudyResults) -> dict[str, str]:
     """Labels and values for the top of the page."""
@@ -28,9 +30,11 @@ def headlines(results: StudyResults) -> dict[str, str]:
 def methods_section(results: StudyResults) -> Section:
     blocks: list[Block] = [results.methods] if results.methods else []
     if results.provenance:
-        settings = pd.json_normalize(results.provenance).iloc[0].map(_setting)
+        settings = pd.json_normalize(results.provenance).iloc[0]
+        settings = settings[~settings.index.str.startswith(PER_FILE)].map(_setting)
         columns = {"Setting": settings.index.to_series(), "Value": settings}
-        blocks.append(table("Settings, seeds and versions", "", columns, {}, folded=True))
+        caption = "provenance.json also lists every input, with its checksum."
+        blocks.append(table("Settings, seeds and versions", caption, columns, {}, folded=True))
     return Section("methods", "Methods", blocks)
 
 

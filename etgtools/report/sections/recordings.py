@@ -63,7 +63,7 @@ def _quality(rows: pd.DataFrame) -> Table:
         "Precision (°)": ("precision_deg", ".2f"),
         "Accuracy (°)": ("accuracy_deg", ".2f"),
         "Mapped": ("mapped_share", ".1%"),
-        "Mapping error (°)": ("median_error_deg", ".2f"),
+        "Estimated error (°)": ("median_error_deg", ".2f"),
     }
     values = {heading: numbers(rows, *spec) for heading, spec in specs.items()}
     verdicts = rows["sync"].map(SYNC_VERDICTS)
