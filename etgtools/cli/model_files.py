@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 from PIL import Image
 
-from etgtools.cli.analysis_files import Place
+from etgtools.cli.analysis_files import Place, recordings_apart
 from etgtools.files.fixations import read_fixations
 from etgtools.files.images import image_size, read_image
 from etgtools.files.scenes import SCENE_FILE, read_scene
@@ -51,18 +51,12 @@ def find_places(
         return [(place, masks, place.fixations(tables, location))]
     if masks and not masks.is_dir():
         raise InputError(f"{masks}: not a folder; with a folder of pictures, give a folder of masks")
-    pieces = []
-    for number, path in enumerate(tables):
-        table = read_fixations(path)
+    pieces = recordings_apart(tables, [read_fixations(path) for path in tables])
+    for path, table in zip(tables, pieces, strict=True):
         if "location" not in table or table["location"].isna().any():
             raise InputError(
                 f"{path}: not every row has a `location`; fill in its picture's name, without the suffix"
             )
-        pieces.append(
-            table.assign(
-                recording=f"{number} " + table.get("recording", pd.Series("", table.index)).fillna("")
-            )
-        )
     found = []
     for name, table in pd.concat(pieces, ignore_index=True).groupby("location"):
         if location in (None, name):

@@ -123,6 +123,7 @@ def simulate(
     width_deg: WidthDegOption = None,
 ) -> None:
     """Simulate observers on a picture, and write their fixations."""
+    from etgtools.cli.analysis_files import naming
     from etgtools.cli.model_files import picture_place, prepared_place
     from etgtools.files.models import read_model
     from etgtools.files.writing import refuse_overwriting, write_table
@@ -133,7 +134,7 @@ def simulate(
     settings = _settings(without, whole_view)
     parameters, variant = simulator.chosen_model(read_model(model) if model else None, task, variant)
     prepared = prepared_place(picture_place(image, model, projection, width_deg), mask, text_model)
-    with progress_bar("Simulating") as show:
+    with naming(model or image), progress_bar("Simulating") as show:
         table = simulator.simulate(
             prepared, parameters, observers, fixations, task, seed, variant, None, start, settings, show
         )

@@ -46,11 +46,11 @@ def step_figure(image: Array, trace: StepTrace) -> Figure:
         .astype(np.uint8),
         "Priority, foveated": seen(trace.landscape.priority, prepared.grid) * sharpness,
         "Value at the start": seen(trace.landscape.value, prepared.grid),
-        "Proto-objects and interest points": pale,
+        "Patches and interest points": pale,
         f"Candidates ({'feeding' if trace.is_feeding else 'flying'})": pale,
         "Scanpath and new fixation": pale,
     }
-    with styled_figure(min(8, 2 * (2.15 * rows / PANEL_PX + 0.25) + 0.9)) as figure:
+    with styled_figure(min(8, 2 * (1.85 * rows / PANEL_PX + 0.25) + 0.55)) as figure:
         grid = figure.subplots(2, 3, sharex=True, sharey=True)
         for axes, (title, panel) in zip(grid.flat, panels.items(), strict=True):
             axes.imshow(panel, extent=extent, vmin=0, vmax=1)
@@ -62,7 +62,7 @@ def step_figure(image: Array, trace: StepTrace) -> Figure:
             "Right of the point of gaze (°); the dashed circle is the focus of attention", size=8
         )
         figure.supylabel("Above the point of gaze (°)", size=8)
-        label = "Priority, value, or expected reward relative to the best"
+        label = "Priority, value, or relative expected reward"
         figure.colorbar(grid[0, 1].images[0], ax=grid, label=label, aspect=35, pad=0.01)
     return figure
 

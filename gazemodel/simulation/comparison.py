@@ -267,7 +267,9 @@ def _people(fixations: pd.DataFrame) -> Array:
 
 
 def _everyone(locations: Sequence[Location]) -> list[str]:
-    return sorted({person for location in locations for person in _people(location.fixations)})
+    """Location by location, so that dealing them out in turn spreads each location's people over the folds."""
+    groups = [sorted(set(_people(one.fixations))) for one in sorted(locations, key=lambda one: one.name)]
+    return list(dict.fromkeys(person for group in groups for person in group))
 
 
 def _without(location: Location, people: frozenset[str]) -> Location:

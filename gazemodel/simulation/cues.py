@@ -11,6 +11,7 @@ from gazemodel.maps import feature_maps, itti_koch_saliency
 from gazemodel.maps.appearance import to_lab
 from gazemodel.scene import Scene
 from gazemodel.scene.rasters import across_seam, blur, patch_max, resampled, row_pitches_deg
+from gazemodel.simulation.offsets import bell
 from gazemodel.simulation.settings import CAMERA_VIEW_DEG
 
 COLOUR_BINS = np.array([6, 10, 10])  # Along L*, a* and b*.
@@ -62,9 +63,9 @@ def _figure(sight: Sight) -> Array:
 
 
 def _text_middle(text: Array, grid: Scene) -> Array:
-    """Peaks at 1 in the middle of each piece of text, however small: people aim there."""
+    """Peaks in the middle of each piece of text, however small: people aim there."""
     spread = blur(text, grid, 1.0)
-    return blur(text * (spread / (patch_max(spread, grid, 2.0) + 1e-4)) ** 2, grid, 0.3)
+    return np.sqrt(blur(text * (spread / (patch_max(spread, grid, 2.0) + 1e-4)) ** 2, grid, 0.6))
 
 
 def _border(way_out: Array) -> Array:
@@ -83,6 +84,14 @@ TEXT_CUES: dict[str, Callable[[Array, Scene], Array]] = {
     "text": lambda text, grid: blur(text, grid, 0.3),
     "near_text": lambda text, grid: np.sqrt(blur(text, grid, 0.7)),
     "text_middle": _text_middle,
+    "large_text": lambda text, grid: blur(text, grid, 1.0),
+}
+# Products of two cues: text draws the eye whatever it looks like, and skin only where it has detail.
+JOINT_CUES = {
+    "text_corners": ("near_text", "corners"),
+    "text_rare_colour": ("near_text", "rare_colour"),
+    "text_skin": ("near_text", "skin"),
+    "skin_corners": ("skin", "corners"),
 }
 FACE_CUE = "faces"
 # Of the way across and the way up, each 1 at a flat picture's edge.
@@ -91,9 +100,13 @@ LAYOUT_CUES: dict[str, Callable[[Array, Array], Array]] = {
     "off_horizon": lambda across, up: up**2,
     "border": lambda across, up: _border(np.maximum(np.abs(across), np.abs(up))),
 }
-MAP_CUES = (*APPEARANCE_CUES, *TEXT_CUES, FACE_CUE, *LAYOUT_CUES)
-# Closeness to the nearest earlier fixation, at these widths in degrees: the fitted inhibition of return.
-MEMORY_CUES = {"revisit": 1.0, "explored": 4.0}
+MAP_CUES = (*APPEARANCE_CUES, *TEXT_CUES, FACE_CUE, *LAYOUT_CUES, *JOINT_CUES)
+# The fitted inhibition of return, from squared degrees of shape (observers, earlier fixations, candidates).
+MEMORY_CUES: dict[str, Callable[[Array], Array]] = {
+    "revisit": lambda squared: bell(squared.min(axis=1) / 1.0**2),
+    "explored": lambda squared: bell(squared.min(axis=1) / 4.0**2),
+    "dwelt": lambda squared: bell(squared / 2.0**2).sum(axis=1) / 4,
+}
 CUES = (*MAP_CUES, *MEMORY_CUES)
 
 

@@ -9,9 +9,9 @@ from gazemodel.arrays import Array
 from gazemodel.errors import InputError
 from gazemodel.learning import Durations, Preferences, TextSource
 from gazemodel.scene import Scene
-from gazemodel.simulation.cues import APPEARANCE_CUES, FACE_CUE, MEMORY_CUES, TEXT_CUES
+from gazemodel.simulation.cues import APPEARANCE_CUES, CUES, FACE_CUE, JOINT_CUES, MEMORY_CUES, TEXT_CUES
 from gazemodel.simulation.motor import Motor, short_candidate_share
-from gazemodel.simulation.offsets import bell, offsets_between, squared_distances
+from gazemodel.simulation.offsets import offsets_between, squared_distances
 from gazemodel.simulation.prepared import PreparedScene
 from gazemodel.simulation.settings import SimulationSettings
 from gazemodel.simulation.walk import Candidates, Walker
@@ -34,7 +34,10 @@ def fitted_walker(
                 f"the fitted variant has no level {level!r}, only {', '.join(LEVEL_CUES)}; "
                 "choose the thesis's variant (--variant thesis) to switch it off"
             )
+    for unknown in {cue for fit in fits for cue in fit.weights} - set(CUES):
+        raise InputError(f"there is no cue {unknown!r} for the model to weigh; use {', '.join(CUES)}")
     silenced = {cue for level in settings.without for cue in LEVEL_CUES[level]}
+    silenced |= {name for name, parts in JOINT_CUES.items() if silenced.intersection(parts)}
     weights = [{cue: weight * (cue not in silenced) for cue, weight in fit.weights.items()} for fit in fits]
     new_chooser = partial(
         FittedChooser,
@@ -49,19 +52,16 @@ def fitted_walker(
 
 def log_priority(prepared: PreparedScene, source: TextSource, weights: Sequence[dict[str, float]]) -> Array:
     """One map on the grid for each set of weights."""
-    total = np.zeros((len(weights), *prepared.grid.shape), np.float32)
-    for name, cue in prepared.cues(source).items():
-        total += np.array([one.get(name, 0) for one in weights], np.float32)[:, None, None] * cue.astype(
-            np.float32
-        )
-    return total
+    cues = prepared.cues(source)
+    matrix = np.array([[one.get(name, 0) for name in cues] for one in weights], np.float32)
+    return np.tensordot(matrix, np.array(list(cues.values())), 1)
 
 
 def memory_cues(scene: Scene, gaze_px: Array, earlier_px: Array, shifts_deg: Array) -> Array:
     """Of shape (observers, candidates, cues). `earlier_px` is NaN where there was no fixation."""
     earlier_deg = np.nan_to_num(offsets_between(scene, gaze_px[:, None], earlier_px), nan=1e3)
-    nearest = squared_distances(earlier_deg, shifts_deg).min(axis=1)
-    return np.stack([bell(nearest / width_deg**2) for width_deg in MEMORY_CUES.values()], axis=-1)
+    squared = squared_distances(earlier_deg, shifts_deg)
+    return np.stack([cue(squared) for cue in MEMORY_CUES.values()], axis=-1)
 
 
 def draw_durations(

@@ -44,7 +44,7 @@ class FitSettings:
     about `round_fixations` on at most `round_locations` locations, taken in turn.
     """
 
-    saccades: int = 20_000
+    saccades: int = 10_000
     alternatives: int = 31
     rounds: int = 16
     round_locations: int = 128
@@ -127,8 +127,8 @@ class _Shifts:
             prepared.scene, gaze_px, amplitude_deg.astype(np.float32), bearing_rad.astype(np.float32)
         )
         features = np.zeros((*amplitude_deg.shape, SECTIONS[-1]), np.float32)
-        cells, cues = prepared.cells(options.points_px), prepared.cues(self.source)
-        features[..., : len(MAP_CUES)] = np.stack([cues[name][cells] for name in MAP_CUES], axis=-1)
+        cues = prepared.cues(self.source, prepared.cells(options.points_px))
+        features[..., : len(MAP_CUES)] = np.stack([cues[name] for name in MAP_CUES], axis=-1)
         features[..., len(MAP_CUES) : len(CUES)] = memory_cues(
             prepared.scene, gaze_px, self.earlier_px[rows], options.offsets_deg
         )

@@ -8,13 +8,14 @@ import numpy as np
 
 from gazemodel.arrays import Array
 from gazemodel.learning import GazeModel
-from gazemodel.simulation.landscape import Landscape
+from gazemodel.simulation.landscape import Landscape, reward_probability
 from gazemodel.simulation.motor import FEED, FLY, Motor
 from gazemodel.simulation.offsets import bell, offsets_between, squared_distances
 from gazemodel.simulation.settings import SimulationSettings
 from gazemodel.simulation.walk import Candidates, Walker
 
 FOCUS_CLOSENESS = np.exp(-2)  # Of a small patch at the rim of the focus of attention.
+CLEAR_PAYOFF = 0.5  # Of the largest: from here on a patch is a target, and a fixation has found it.
 HIDDEN_FROM = 0.5  # A patch that is inhibited by more no longer draws a flight.
 
 
@@ -61,6 +62,7 @@ class Forager:
         self.areas = np.pi * self.shapes[:, 0, 0] * self.shapes[:, 1, 1]
         self.reaches = np.linalg.inv(covariances + np.eye(2, dtype=np.float32) * (self.focus_deg / 2) ** 2)
         self.values = np.tile(self.patches.values, (len(numbers), 1))
+        self.is_target = reward_probability(np.array(CLEAR_PAYOFF)) <= self.patches.values
         self.inhibition = np.zeros_like(self.values)
         self.visited, self.spent = np.zeros((2, *self.values.shape), bool)
         self.stay = np.zeros(len(numbers))
@@ -77,12 +79,15 @@ class Forager:
         in_focus = closeness > FOCUS_CLOSENESS
 
         payoff = self._collect(gaze_px, closeness, in_focus)
-        states = self._switch(payoff, in_focus.any(axis=1), rng)
         if settings.has("inhibition"):
             self.inhibition = np.maximum(self.inhibition * settings.inhibition_decay, closeness)
         reachable = self.inhibition < HIDDEN_FROM
         if settings.view_deg and not self.scene.is_flat:
             reachable &= (np.abs(right) < settings.view_deg[0] / 2) & (np.abs(up) < settings.view_deg[1] / 2)
+        can_feed = in_focus.any(axis=1)
+        if self.landscape.task.is_search:  # Nobody lingers unpaid while a fresh target is in view.
+            can_feed &= (payoff >= CLEAR_PAYOFF) | ~(reachable & self.is_target & ~self.visited).any(axis=1)
+        states = self._switch(payoff, can_feed, rng)
         gains = acuity(right * right + up * up, self.focus_deg, settings)
         gains *= np.where((states == FEED)[:, None], in_focus, reachable * (1 - self.inhibition))
 
@@ -111,8 +116,8 @@ class Forager:
         if self.landscape.task.is_search:
             # A target pays for one stay; coming back to it costs as much.
             self.spent |= self.visited & ~in_focus
-            nearest = np.arange(len(gaze_px)), (closeness * (self.patches.values > 0.5)).argmax(axis=1)
-            self.visited[nearest] |= (payoff > 0) & in_focus[nearest]
+            nearest = np.arange(len(gaze_px)), (closeness * self.is_target).argmax(axis=1)
+            self.visited[nearest] |= (payoff >= CLEAR_PAYOFF) & in_focus[nearest]
             payoff = np.where(self.spent[nearest] & in_focus[nearest], -np.abs(payoff), payoff)
         self.values = np.clip(self.values + payoff[:, None] * closeness, 0, 1)
         return payoff
@@ -131,11 +136,10 @@ class Forager:
         patches = np.argpartition(-gains * self.patches.priorities, count - 1, axis=1)[:, :count]
         gains, values = gains[each, patches], self.values[each, patches]
         seen = gains > 0
-        # The most valuable of them: those not below their mean.
-        seen &= (
-            values
-            >= (values * seen).sum(axis=1, keepdims=True) / seen.sum(axis=1, keepdims=True).clip(1) - 1e-4
-        )
+        if self.landscape.task.is_search:  # Only the most valuable count: those not below their mean.
+            seen &= (
+                values * seen.sum(axis=1, keepdims=True) >= (values * seen).sum(axis=1, keepdims=True) - 1e-3
+            )
         running = np.cumsum(self.areas[patches] * gains * seen, axis=1)
         point_count = self.settings.interest_points
         marks = (np.arange(point_count) + rng.random((len(gains), 1))) / point_count * running[:, -1:]

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from types import EllipsisType
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from gazemodel.learning import TextSource
 from gazemodel.maps import DEFAULT_DETECTOR, detect_faces, detect_text
 from gazemodel.scene import Scene
 from gazemodel.scene.rasters import blur, reduced_scene, resampled
-from gazemodel.simulation.cues import FACE_CUE, TEXT_CUES, appearance_cues, layout_cues
+from gazemodel.simulation.cues import FACE_CUE, JOINT_CUES, TEXT_CUES, appearance_cues, layout_cues
 
 GRID_PX_PER_DEG = 4.0
 NARROWEST_GRID_PX = 96
@@ -36,8 +37,11 @@ class PreparedScene:
     def best_text_source(self) -> TextSource:
         return "mask" if "mask" in self.text else "detector"
 
-    def cues(self, source: TextSource) -> dict[str, Array]:
-        return self.picture_cues | self.text_cues[source] | layout_cues(self.grid)
+    def cues(self, source: TextSource, cells: tuple[Array, Array] | EllipsisType = ...) -> dict[str, Array]:
+        """The map cues, at these cells or everywhere."""
+        maps = self.picture_cues | self.text_cues[source] | layout_cues(self.grid)
+        cues = {name: values[cells].astype(np.float32) for name, values in maps.items()}
+        return cues | {name: cues[first] * cues[second] for name, (first, second) in JOINT_CUES.items()}
 
     def cells(self, points_px: Array) -> tuple[Array, Array]:
         """Rows and columns on the grid, for points of the scene; the nearest for those that lie off it."""
