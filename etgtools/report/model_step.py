@@ -85,13 +85,15 @@ def _draw_patches(axes: Axes, trace: StepTrace) -> None:
         width, height = 4 * np.sqrt(variances)  # Two standard deviations each way.
         angle = np.degrees(np.arctan2(directions[1, 0], directions[0, 0]))
         axes.add_patch(Ellipse(tuple(centre), width, height, angle=angle, fill=False, edgecolor=COLOURS[0]))
-    axes.scatter(*trace.interest_points_deg.T, s=3, color=COLOURS[3], linewidths=0)
+    right, up = trace.interest_points_deg.T
+    axes.scatter(right, up, s=3, color=COLOURS[3], linewidths=0)
 
 
 def _draw_choice(candidates: Axes, path: Axes, trace: StepTrace) -> None:
     order = np.argsort(trace.expected_rewards)
     shares = trace.expected_rewards[order] / (trace.expected_rewards.max(initial=0) or 1)
-    candidates.scatter(*trace.candidates_deg[order].T, s=9, c=shares, vmin=0, vmax=1, linewidths=0)
+    right, up = trace.candidates_deg[order].T
+    candidates.scatter(right, up, s=9, c=shares, vmin=0, vmax=1, linewidths=0)
     path.plot(*trace.path_deg[:-1].T, "o-", color=COLOURS[0], markersize=2.5, linewidth=0.8)
     path.plot(*trace.path_deg[-2:].T, color=COLOURS[3])
     for axes in (candidates, path):

@@ -267,7 +267,7 @@ def _people(fixations: pd.DataFrame) -> Array:
 
 
 def _everyone(locations: Sequence[Location]) -> list[str]:
-    """Location by location, so that dealing them out in turn spreads each location's people over the folds."""
+    """Location by location, so that dealing them in turn spreads each one's people over the folds."""
     groups = [sorted(set(_people(one.fixations))) for one in sorted(locations, key=lambda one: one.name)]
     return list(dict.fromkeys(person for group in groups for person in group))
 

@@ -29,4 +29,6 @@ def squared_distances(a_deg: Array, b_deg: Array) -> Array:
 
 def bell(squared_sigmas: Array) -> Array:
     """A Gaussian of height 1. Its floor keeps clear of subnormal numbers, which are very slow."""
-    return np.exp(-0.5 * np.minimum(squared_sigmas, 120))
+    heights = np.minimum(squared_sigmas, 120)
+    heights *= -0.5
+    return np.exp(heights, out=heights)

@@ -58,13 +58,15 @@ def prepare_scene(
     mask: Array | None = None,
     detected_text: Array | None = None,
     detector: str | Path | None = DEFAULT_DETECTOR,
+    detected_faces: Array | None = None,
 ) -> PreparedScene:
     """Compute saliency and the likelihoods of text and faces, for an RGB picture.
 
-    The picture, the text `mask` and `detected_text` (from `detect_text`) may have any resolution.
+    The picture, the text `mask` and the maps of `detect_text` and `detect_faces` may have any resolution.
     Without `detected_text` the `detector` is run; None saves that time where only the mask will be used.
     """
-    for name, raster in (("picture", image), ("mask", mask), ("text likelihood", detected_text)):
+    given = {"picture": image, "mask": mask, "map of text": detected_text, "map of faces": detected_faces}
+    for name, raster in given.items():
         if raster is not None and abs(scene.resized(raster.shape[1]).height_px - raster.shape[0]) > 1:
             raise InputError(
                 f"the {name} is {raster.shape[1]}x{raster.shape[0]} px, which is not the shape of its scene "
@@ -84,7 +86,7 @@ def prepare_scene(
     if detected_text is not None or mask is None:
         found = np.zeros(grid.shape) if detected_text is None else detected_text
         text["detector"] = resampled(np.asarray(found, np.float32), grid)
-    faces = resampled(detect_faces(image, pictured), grid)
+    faces = resampled(detect_faces(image, pictured) if detected_faces is None else detected_faces, grid)
     picture_cues = appearance_cues(resampled(image, detailed), detailed, grid)
     return PreparedScene(
         scene,

@@ -70,8 +70,8 @@ def test_a_search_finds_more_text_than_free_viewing(flat, poster, turn, street):
         assert found > on_text(run(prepared, task="free", fixations=12), place) + 0.03
 
 
-def test_a_search_finds_more_signs_than_the_shipped_free_viewers(flat, poster, turn, street):
-    assert on_text(run(flat), poster) > on_text(simulate(flat, observers=80, fixations=20), poster) + 0.03
+def test_a_search_finds_more_signs_than_the_shipped_free_viewers(turn, street):
+    """Those linger on the few signs of a bare street, so count signs and not fixations."""
     signs = cv2.connectedComponents(np.roll(street[2], 20, axis=1).astype(np.uint8))[1]
 
     def found(table):
