@@ -61,6 +61,12 @@ def propose_from_anchors(
         fixations["video_time_ms"].to_numpy(), track.camera.to_rays(fixations[["x_px", "y_px"]].to_numpy())
     )
     better = placed.error_deg < np.fmin(0.97 * fixations["error_deg"].to_numpy(), MAX_PROPOSAL_ERROR_DEG)
+    # Beside a lost stretch, a guess that the anchor hardly improves is still worth a key press.
+    run = (~doubtful).cumsum()
+    in_stretch = run[fixations.index].isin(run[is_anchor.any(axis=1)]) & (
+        fixations["status"] == "not_located"
+    )
+    better |= in_stretch.to_numpy() & (placed.error_deg < MAX_PROPOSAL_ERROR_DEG)
     proposals = fixations.assign(
         pano_x=placed.pano_px[:, 0], pano_y=placed.pano_px[:, 1], error_deg=placed.error_deg
     )

@@ -35,7 +35,7 @@ def map_gaze(
         steps[steady] = steps_deg(placed.directions[:-1], placed.directions[1:])[steady]
         rough = np.where((placed.error_deg < UNKNOWN_DEG)[:, None], placed.directions, rough)
     trace = trace_of(recording, timed, steps, rough)
-    found = detect_events(trace, events, recording.events)
+    found = detect_events(trace, events, recording.events, stabilised=True)
 
     samples = recording.samples.reset_index(drop=True)
     gaze = judged(track, timed.video_time_ms[timed.seen], placed, settings.max_error_deg)
@@ -61,7 +61,7 @@ def place_gaze(track: Track, timed: TimedRays) -> Placed:
     times_ms, head = timed.video_time_ms[timed.seen], track.head
     placed = track.place(times_ms, timed.rays)
     speed_deg_ms = np.interp(times_ms, head.times_ms, np.degrees(np.linalg.norm(head.spins, axis=1)))
-    return replace(placed, error_deg=np.hypot(placed.error_deg, speed_deg_ms * timed.sync.sd_ms))
+    return replace(placed, error_deg=np.hypot(placed.error_deg, speed_deg_ms * timed.doubt_ms))
 
 
 def place_fixations(

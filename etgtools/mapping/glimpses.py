@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from etgtools.mapping.flow import DRIFT_DEG2_PER_DEG, LOST_VARIANCE_DEG2
+from etgtools.mapping.flow import DRIFT_DEG2_PER_DEG, LOST_VARIANCE_DEG2, fit_turns
 from etgtools.mapping.head import HeadMotion
 from etgtools.mapping.scan import Batch
 from etgtools.recordings.camera import Camera
@@ -42,7 +42,7 @@ class GlimpseChooser:
         self._chosen: Glimpse | None = None
 
     def choose(self, batch: Batch, camera: Camera) -> Iterator[Glimpse]:
-        turns, variances_deg2 = batch.turns(camera)
+        turns, variances_deg2 = fit_turns(batch.pairs_px, camera)
         head = HeadMotion(
             np.append(self._last_ms, batch.times_ms),
             np.vstack([np.zeros(3), turns]),

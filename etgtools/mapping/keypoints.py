@@ -85,7 +85,7 @@ def candidate_places(
 
 
 def _likely_pairs(frame: Keypoints, index: Keypoints) -> tuple[Array, Array]:
-    """Each keypoint's two best partners, so that both of two like windows get a hearing; the clearest first."""
+    """Each keypoint's two best partners, so that two like windows both get a hearing; clearest first."""
     likeness = frame.descriptors @ index.descriptors.T
     rows, partners, distances = np.arange(len(likeness)), [], []
     for _ in range(3):

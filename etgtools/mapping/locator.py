@@ -129,7 +129,7 @@ class Locator:
         return [self.located[frames[pick]] for pick in picks]
 
     def _run_backwards(self, fix: Fix) -> Fix:
-        """Fill in the glimpses that were missed, and overrule weaker fixes elsewhere. Returns the earliest."""
+        """Fill in missed glimpses, and overrule weaker fixes elsewhere. Returns the earliest fix."""
         for position in reversed(range(len(self._recent))):
             glimpse, evidence = self._recent[position]
             if fix.drift_to(glimpse) > MAX_FOLLOWED_DRIFT_DEG2:

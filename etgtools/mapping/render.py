@@ -69,7 +69,7 @@ class _Stage:
 
 
 def render_video(mapping: Mapping, output: Path, progress: Callable[[float], None] | None = None) -> None:
-    """Write the scene video with its gaze, beside the panorama with the mapped gaze and the frame's outline."""
+    """Write the scene video and its gaze, beside the panorama with that gaze and the frame's outline."""
     if Path(output).suffix.lower() not in VIDEO_SUFFIXES:
         raise InputError(f"{output}: end the name in .mp4 for a video, or in .png for one frame's matches")
     stage, times_ms = _Stage(mapping), mapping.track.head.times_ms

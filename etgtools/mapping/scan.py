@@ -14,7 +14,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from etgtools.files.images import image_size
-from etgtools.mapping.flow import LOST_VARIANCE_DEG2, FlowTracker, fit_turns
+from etgtools.mapping.flow import FlowTracker, fit_turns
 from etgtools.mapping.head import HeadMotion
 from etgtools.mapping.reference import looks_flat
 from etgtools.mapping.settings import MappingSettings
@@ -60,13 +60,9 @@ class Batch:
     pairs_px: Array
     greys: list[Array]
 
-    def turns(self, camera: Camera) -> tuple[Array, Array]:
-        turns, variances_deg2 = fit_turns(self.pairs_px, camera)
-        return turns, np.minimum(variances_deg2 * np.where(self.damaged, 4, 1), LOST_VARIANCE_DEG2)
-
 
 def head_motion(batches: list[Batch], camera: Camera) -> HeadMotion:
-    turns, variances_deg2 = zip(*(batch.turns(camera) for batch in batches), strict=True)
+    turns, variances_deg2 = zip(*(fit_turns(batch.pairs_px, camera) for batch in batches), strict=True)
     times_ms = np.concatenate([batch.times_ms for batch in batches])
     return HeadMotion(times_ms, np.concatenate(turns), np.concatenate(variances_deg2))
 
@@ -122,9 +118,8 @@ class Scan:
                 return
             grey = frame.grey(self._size_px)
             pairs_px = tracker.advance(grey)
-            # Damage freezes or smears the picture, so the jump into it and out of it is not the head's.
-            jumped = frame.damaged != was_damaged or frame.decoded.is_corrupt
-            if jumped or frame.time_ms - previous_ms > LONGEST_STEP_MS:
+            # Damage freezes or smears the picture, so what moves in it is not the head.
+            if frame.damaged or was_damaged or frame.time_ms - previous_ms > LONGEST_STEP_MS:
                 pairs_px[:] = np.nan
             previous_ms, was_damaged = frame.time_ms, frame.damaged
             yield frame.time_ms, frame.damaged, pairs_px, grey

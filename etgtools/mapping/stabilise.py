@@ -26,12 +26,14 @@ LEVELLING = "60s"
 
 @dataclass(frozen=True)
 class TimedRays:
-    """Every sample's time on the video's clock, which samples are `seen`, and the camera rays of those."""
+    """Every sample's time on the video's clock, which samples are `seen`, and the camera rays of
+    those, with the doubt about their timing."""
 
     video_time_ms: Array
     seen: Array
     rays: Array
     sync: Sync
+    doubt_ms: Array
 
     @classmethod
     def of(
@@ -44,8 +46,8 @@ class TimedRays:
         )
         if recording.frame_size_px not in (None, size_px):
             raise InputError(
-                f"{recording.path}: was read for frames of another size than the video's {size_px[0]}x{size_px[1]} "
-                "px; read it with the video's size as frame_size_px"
+                f"{recording.path}: was read for frames of another size than the video's, {size_px}; "
+                "read it with the video's size as frame_size_px"
             )
         past_px = np.abs(frame_px - np.divide(size_px, 2)) - np.divide(size_px, 2)
         seen = (past_px < MAX_PAST_FRAME * camera.width_px).all(axis=1)
@@ -55,7 +57,14 @@ class TimedRays:
             if sync_offset_ms is None
             else Sync("given", sync_offset_ms)
         )
-        return cls(sync.corrected(video_time_ms), seen, rays, sync)
+        if sync.verdict == "unrelated":
+            raise InputError(
+                f"{recording.path}: the eye never turns against the head's movement in the video, so they do not "
+                "seem to be from one recording; check the pairing and --frame-size, or insist with --sync-offset-ms 0"
+            )
+        return cls(
+            video_time_ms - sync.late_ms(video_time_ms), seen, rays, sync, sync.doubt_ms(video_time_ms[seen])
+        )
 
     def spread(self, values: Array, missing: object = np.nan) -> Array:
         """Values for the seen samples, laid out for all of them."""
@@ -89,13 +98,13 @@ def trace_of(recording: Recording, timed: TimedRays, steps: Array, directions: A
     )
     right_deg = yaw_deg[:1] + np.cumsum(steps[:, 0] / np.cos(np.radians(up_deg.clip(-80, 80))))
     x_deg, y_deg = timed.spread(np.column_stack([right_deg, up_deg])).T
-    return recording.samples[["time_ms", "blink"]].assign(x_deg=x_deg, y_deg=y_deg)
+    return recording.samples.assign(x_deg=x_deg, y_deg=y_deg)
 
 
 def stabilise_gaze(video: Video | Path | str, recording: Recording) -> pd.DataFrame:
-    """`time_ms, blink, x_deg, y_deg` with the head's turn, as the video shows it, removed. Needs no panorama.
+    """The samples with `x_deg, y_deg`, from which the head's turn in the video is removed.
 
-    Gaze from before or after the video is left empty.
+    This needs no panorama. Gaze from before or after the video is left empty.
     """
     video = video if isinstance(video, Video) else Video(video)
     camera = recording.camera_for(video.width_px, video.height_px)

@@ -116,10 +116,12 @@ def describe(mapping: Mapping) -> str:
         )
         counts = mapping.fixations["status"].value_counts()
         lines += [
-            f"gaze: {summary['mapped_share']:.1%} mapped{error}; {summary['outside_share']:.1%} off the panorama",
+            f"gaze: {summary['mapped_share']:.1%} mapped{error}; {summary['outside_share']:.1%} outside",
             "fixations: " + (", ".join(f"{count} {status}" for status, count in counts.items()) or "none"),
             f"sync: {Sync(**summary['sync'])}",
         ]
+    if scene.is_flat and summary["lens"]["source"] == "guess":
+        lines.append("lens: unknown, so degrees are rough; give its width as --field-deg")
     doubt = f" (give or take {summary['width_sd_deg']:.0f})" if summary["width_sd_deg"] else ""
     lines.append(f"picture: {scene.projection}, {scene.width_deg:.0f} degrees wide{doubt}")
     return "\n  ".join([*lines, *summary.get("notes", ())])

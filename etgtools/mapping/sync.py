@@ -1,137 +1,136 @@
-"""How late the gaze is against the video, from the eye's counter-rotation.
+"""How late the gaze is against the video: its offset, its drift, and jumps where frames went missing."""
 
-During a fixation the eye turns against the head, so the right timing makes the stabilised gaze stillest.
-"""
-
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Literal
 
 import numpy as np
 
+from etgtools.mapping.counter_rotation import STRIDE_MS, Line, Pairs
 from etgtools.mapping.head import HeadMotion
-from etgtools.mapping.rotations import cross_matrix, rotated
 from gazemodel.arrays import Array
 
-SPAN_MS = 100  # Long enough to lift the eye's turn above the tracker's noise, short enough to fit a fixation.
-SEARCH_MS, SEARCH_STEP_MS = 2000, 25
-SEGMENT_MS = 60_000
-SEGMENT_PAIRS = 400
-MAX_PAIRS = 6000
-STILL_RAD = np.radians(0.6)
+NEAR_LATES_MS = np.arange(-1500, 1501, 25.0)
+FAR_LATES_MS = np.arange(-60_000, 60_001, 50.0)
+FAR_PAIRS = 300
+BLOCK_PAIRS = 15
+JUMP_COST = 16  # In pairs made still.
+JUMP_DOUBT_MS = 1000
+SMALLEST_JUMP_MS = 25
 SMALLEST_SHIFT_MS = 6.0  # The reflex itself lags by about this much.
 UNKNOWN_SD_MS = 20.0  # Half a frame: how well an export ties its samples to frames.
+# Head and eye that both turn for this long, yet never against each other, were not recorded together.
+UNRELATED_MS, TURNING_DEG_S, RELATED_SHARE = 6000, 15, 0.1
 
 
 @dataclass(frozen=True)
 class Sync:
-    """The gaze is `offset_ms` late at the video's start, and later by `drift_ppm` from there on.
+    """The gaze is `offset_ms` late at the video's start, and later by `drift_ppm` from there on. Each of
+    the `jumps` is a time, and the offset and drift that hold from then.
 
     `verdict`: `applied` as measured; `in_step`, measured and too small to apply; `unclear`, when the head
-    moved too little to tell; or `given` by the user.
+    moved too little to tell; `unrelated`, when no timing fits; or `given` by the user.
     """
 
-    verdict: Literal["applied", "in_step", "unclear", "given"]
+    verdict: Literal["applied", "in_step", "unclear", "unrelated", "given"]
     offset_ms: float = 0.0
     drift_ppm: float = 0.0
     sd_ms: float = 0.0
+    jumps: tuple[tuple[float, float, float], ...] = ()
 
     def __str__(self) -> str:
         if self.verdict == "unclear":
             return "not measured, as the head turned too little during fixations; the export's timing is used"
         if self.verdict == "in_step":
             return "gaze and video are in step"
-        drift = f", drifting {self.drift_ppm * 0.06:+.0f} ms a minute" if self.drift_ppm else ""
-        how = "as given" if self.verdict == "given" else f"measured to {self.sd_ms:.0f} ms"
-        return f"gaze {abs(self.offset_ms):.0f} ms {'late' if self.offset_ms > 0 else 'early'}{drift} ({how}); corrected"
+        parts = [f"gaze {abs(self.offset_ms):.0f} ms {'late' if self.offset_ms > 0 else 'early'}"]
+        parts += [f"drifting {self.drift_ppm * 0.06:+.0f} ms a minute"] * bool(self.drift_ppm)
+        parts += [f"{late_ms:+.0f} ms from {time_ms / 1000:.0f} s on" for time_ms, late_ms, _ in self.jumps]
+        return f"{', '.join(parts)} ({'as given' if self.verdict == 'given' else 'measured'}); corrected"
 
-    def corrected(self, video_time_ms: Array) -> Array:
-        return video_time_ms - self.offset_ms - self.drift_ppm * 1e-6 * video_time_ms
+    def late_ms(self, times_ms: Array) -> Array:
+        """At times on the video's clock as the export has it."""
+        starts_ms, offsets_ms, drifts_ppm = np.array([(0, self.offset_ms, self.drift_ppm), *self.jumps]).T
+        piece = np.searchsorted(starts_ms[1:], times_ms)
+        return offsets_ms[piece] + drifts_ppm[piece] * 1e-6 * (times_ms - starts_ms[piece])
 
-
-class _Pairs:
-    """Samples `SPAN_MS` apart, and how far the stabilised gaze moves between them at a given lateness."""
-
-    def __init__(self, head: HeadMotion, times_ms: Array, rays: Array) -> None:
-        later = np.searchsorted(times_ms, times_ms + 0.9 * SPAN_MS).clip(max=len(times_ms) - 1)
-        spans_ms = times_ms[later] - times_ms
-        first = np.flatnonzero((spans_ms > 0.5 * SPAN_MS) & (spans_ms < 1.5 * SPAN_MS))
-        first = first[:: len(first) // MAX_PAIRS + 1]
-        self.times_ms = np.stack([times_ms[first], times_ms[later[first]]])
-        self.eye = rays[later[first]] - rays[first]
-        self.middles = cross_matrix((rays[later[first]] + rays[first]) / 2)
-        self._clock_ms = np.arange(head.times_ms[0], head.times_ms[-1] + 5, 5.0)
-        self._turned = head.turned_at(self._clock_ms).T.copy()
-
-    def head(self, late_ms: Array | float, rows: Array | slice = slice(None)) -> Array:
-        """What the head's turn adds to the gaze, for lateness of any shape that ends in the pairs' axis."""
-        start, end = (times_ms - late_ms for times_ms in self.times_ms[:, rows])
-        turns = [
-            np.interp(end, self._clock_ms, t) - np.interp(start, self._clock_ms, t) for t in self._turned
-        ]
-        return -rotated(self.middles[rows], np.stack(turns, axis=-1))
-
-
-def _stillness(moves: Array) -> Array:
-    return 1 / (1 + np.einsum("...i,...i->...", moves, moves) / STILL_RAD**2)
+    def doubt_ms(self, times_ms: Array) -> Array:
+        """The standard error of `late_ms`. Around a jump, either side's lateness may hold."""
+        before_ms, after_ms = (self.late_ms(times_ms + side * JUMP_DOUBT_MS) for side in (-1, 1))
+        return np.hypot(self.sd_ms, after_ms - before_ms)
 
 
 def estimate_sync(head: HeadMotion, video_time_ms: Array, rays: Array) -> Sync:
     """From valid samples in order: their times on the video's clock, and their camera rays."""
     unclear = Sync("unclear", sd_ms=UNKNOWN_SD_MS)
-    pairs = _Pairs(head, video_time_ms, rays) if len(rays) > 50 and len(head.times_ms) > 10 else None
-    line = _rough_line(pairs) if pairs and len(pairs.eye) > 40 else None
-    if pairs is None or line is None:
+    if len(rays) < 2 or len(head.times_ms) < 10:
         return unclear
-    times_ms = pairs.times_ms.mean(axis=0)
-    middle_ms, length_ms = times_ms.mean(), max(np.ptp(times_ms), 1)
-    values = np.array([line[0] + line[1] * middle_ms, line[1] * length_ms, 1.0])
-    values, sds = _refined(pairs, (times_ms - middle_ms) / length_ms, values)
-    late_ms, gained_ms, _ = values.tolist()
-    if not sds[0] < UNKNOWN_SD_MS:
+    pairs = Pairs(head, video_time_ms, rays)
+    rows = np.arange(len(pairs.starts_ms))
+    if len(rows) < 2 * BLOCK_PAIRS:
         return unclear
-    drift = gained_ms / length_ms if abs(gained_ms) > max(4 * sds[1], 3 * SMALLEST_SHIFT_MS) else 0.0
-    if not drift and abs(late_ms) < max(3 * sds[0], SMALLEST_SHIFT_MS):
-        return Sync("in_step", sd_ms=float(np.hypot(sds[0], late_ms)))
-    return Sync("applied", late_ms - drift * float(middle_ms), drift * 1e6, float(sds[0]))
+    rough_ms = _rough_lateness(pairs, NEAR_LATES_MS)
+    if rough_ms is None:
+        far_ms = FAR_LATES_MS[pairs.still_counts(FAR_LATES_MS, rows[:: len(rows) // FAR_PAIRS + 1]).argmax()]
+        rough_ms = _rough_lateness(pairs, far_ms + NEAR_LATES_MS, clarity=3)
+    if rough_ms is None:
+        return Sync("unrelated") if _are_unrelated(pairs, head) else unclear
+
+    # One line first: a slow drift looks like a staircase of small jumps.
+    line = pairs.fitted_line(rows, rough_ms)
+    stairs = np.split(rows, np.flatnonzero(np.diff(rough_ms)) + 1)
+    lines = [pairs.fitted_line(stair, rough_ms[stair]) for stair in stairs] if len(stairs) > 1 else [line]
+    if all(abs(own.late_ms - _at(line, own.middle_ms)) < SMALLEST_JUMP_MS / 2 for own in lines):
+        stairs, lines = [rows], [line]
+    sd_ms = float(np.median([own.late_sd_ms for own in lines]))
+    if not sd_ms < UNKNOWN_SD_MS:
+        return unclear
+    lines = [
+        _without_slight_drift(own, np.ptp(pairs.starts_ms[stair]))
+        for own, stair in zip(lines, stairs, strict=True)
+    ]
+    if len(lines) == 1 and not lines[0].drift and abs(line.late_ms) < max(3 * sd_ms, SMALLEST_SHIFT_MS):
+        return Sync("in_step", sd_ms=float(np.hypot(sd_ms, line.late_ms)))
+    starts_ms = [float(pairs.starts_ms[[a[-1], b[0]]].mean()) for a, b in pairwise(stairs)]
+    jumps = tuple((ms, _at(own, ms), own.drift * 1e6) for ms, own in zip(starts_ms, lines[1:], strict=True))
+    return Sync("applied", _at(lines[0], 0), lines[0].drift * 1e6, sd_ms, jumps)
 
 
-def _rough_line(pairs: _Pairs) -> tuple[float, float] | None:
-    """Offset and drift to a frame or so, from each minute's best lateness; None if none stands out."""
-    lates_ms = np.arange(-SEARCH_MS, SEARCH_MS + 1, SEARCH_STEP_MS)
-    # A still eye says nothing, and one that jumps is in a saccade.
-    speeds = np.linalg.norm(pairs.eye, axis=1)
-    telling = np.flatnonzero((speeds > STILL_RAD) & (speeds < np.radians(15)))
-    found = []
-    for rows in np.array_split(telling, int(np.ptp(pairs.times_ms) // SEGMENT_MS) + 1):
-        rows = rows[:: len(rows) // SEGMENT_PAIRS + 1]
-        gains = _stillness(pairs.eye[rows] + pairs.head(lates_ms[:, None], rows)).sum(axis=1)
-        best, usual = int(gains.argmax()), np.median(gains)
-        rival = gains[np.abs(lates_ms - lates_ms[best]) > 400].max()
-        if gains[best] - usual > max(8, 2 * (rival - usual)):
-            found.append((pairs.times_ms[0, rows].mean(), lates_ms[best]))
-    if not found:
+def _at(line: Line, time_ms: float) -> float:
+    return line.late_ms + line.drift * (time_ms - line.middle_ms)
+
+
+def _without_slight_drift(line: Line, length_ms: float) -> Line:
+    clear = abs(line.drift) > 4 * line.drift_sd and abs(line.drift) * length_ms > 3 * SMALLEST_SHIFT_MS
+    return line if clear else replace(line, drift=0.0)
+
+
+def _rough_lateness(pairs: Pairs, lates_ms: Array, clarity: float = 2) -> Array | None:
+    """Each pair's lateness on a grid, along the stillest path that seldom jumps (Viterbi's algorithm).
+
+    None unless that path stands `clarity` times further above the usual than any rival does.
+    """
+    blocks = np.array_split(np.arange(len(pairs.starts_ms)), len(pairs.starts_ms) // BLOCK_PAIRS)
+    counts = np.array([pairs.still_counts(lates_ms, rows) for rows in blocks])
+    totals = counts.copy()
+    for before, now in pairwise(totals):
+        now += np.maximum(before, before.max() - JUMP_COST)
+    path = [int(totals[-1].argmax())]
+    for total in totals[-2::-1]:
+        path.append(path[-1] if total[path[-1]] >= total.max() - JUMP_COST else int(total.argmax()))
+    path_ms, steady = lates_ms[path[::-1]], counts.sum(axis=0)
+    usual, is_rival = np.median(steady), np.abs(lates_ms[:, None] - np.unique(path_ms)).min(axis=1) > 400
+    if totals[-1].max() - usual < clarity * max(4, steady[is_rival].max(initial=usual) - usual):
         return None
-    times_ms, best_ms = np.array(found).T
-    first, second = np.triu_indices(len(found), 1)
-    slopes = (best_ms[second] - best_ms[first]) / (times_ms[second] - times_ms[first])
-    drift = float(np.median(slopes)) if len(slopes) else 0.0
-    return float(np.median(best_ms - drift * times_ms)), drift
+    return path_ms.repeat([len(rows) for rows in blocks])
 
 
-def _refined(pairs: _Pairs, progress: Array, values: Array) -> tuple[Array, Array]:
-    """Robust least squares on mean lateness, lateness gained, and the reflex's gain; with their errors."""
-    for _ in range(8):
-        late_ms = values[0] + values[1] * progress
-        turn, nudged = pairs.head(late_ms), pairs.head(late_ms + 4)
-        moves, by_lateness = pairs.eye + values[2] * turn, (nudged - turn) / 4
-        jacobian = np.stack([by_lateness, by_lateness * progress[:, None], turn], axis=-1)
-        weighted = jacobian * _stillness(moves)[:, None, None] ** 2
-        inverse = np.linalg.inv(
-            weighted.reshape(-1, 3).T @ jacobian.reshape(-1, 3) + np.diag([1e-12, 1e-10, 1e-6])
-        )
-        pulls = np.einsum("nij,ni->nj", weighted, moves)
-        values = values - inverse @ pulls.sum(axis=0)
-    # Pairs overlap, so the spread is taken between whole seconds.
-    _, firsts = np.unique(pairs.times_ms[0] // 1000, return_index=True)
-    influence = np.add.reduceat(pulls, firsts) @ inverse
-    return values, 1.5 * np.sqrt((influence**2).sum(axis=0)) + (np.inf if len(firsts) < 3 else 0)
+def _are_unrelated(pairs: Pairs, head: HeadMotion) -> bool:
+    turning = np.degrees(np.linalg.norm(head.spins, axis=1)) * 1000 > TURNING_DEG_S
+    filmed = (pairs.starts_ms >= head.times_ms[0]) & (pairs.starts_ms <= head.times_ms[-1])
+    rows = np.flatnonzero(filmed & turning[head.nearest_frame(pairs.starts_ms)])
+    if len(rows) * STRIDE_MS < UNRELATED_MS:
+        return False
+    rows = rows[:: len(rows) // 2000 + 1]
+    counts = pairs.still_counts(NEAR_LATES_MS, rows)
+    return bool(counts.max() - np.median(counts) < RELATED_SHARE * len(rows))

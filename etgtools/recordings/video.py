@@ -19,6 +19,7 @@ from gazemodel.errors import InputError
 MAX_FRAME_SIDE_PX = 8192
 MAX_DURATION_H = 6
 REORDER_FRAMES = 8
+AVI_CHUNK_HEADER_BYTES = 8
 LUMA_FIRST = ("yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "yuv444p", "yuvj444p", "nv12", "gray")
 
 
@@ -40,7 +41,7 @@ class Frame:
         """Brightness, read straight from the decoder's own plane where it has one."""
         if self.decoded.format.name in LUMA_FIRST:
             plane = self.decoded.planes[0]
-            rows = np.frombuffer(plane, np.uint8)[: plane.height * plane.line_size]
+            rows = np.frombuffer(memoryview(plane), np.uint8)[: plane.height * plane.line_size]
             pixels = rows.reshape(plane.height, plane.line_size)[:, : plane.width]
         else:
             pixels = self.decoded.to_ndarray(format="gray")
@@ -112,9 +113,9 @@ class Video:
             stream.thread_type, stream.codec_context.thread_count = "AUTO", threads
             if draft:
                 stream.codec_context.options = {"skip_loop_filter": "all"}
-            if start_ms > 0:
-                # AVI seeks by stored order, which runs a little ahead of the times that FFmpeg gives.
-                early_ticks = 3 * (container.format.name == "avi")
+            if start_ms > 0 and not _lacks_index(container, stream):
+                # After a seek, the first frames of an AVI that reorders them have the wrong times.
+                early_ticks = 3 * _is_reordered_avi(container, stream)
                 tick = self._first_tick + max(0, int(start_ms / self._tick_ms) - early_ticks)
                 container.seek(tick, stream=stream)
             previous_tick = self._first_tick - 1
@@ -137,22 +138,42 @@ class Video:
 
 
 def _packets(container: av.container.InputContainer, stream: av.VideoStream) -> Iterator[av.Packet]:
-    """Every packet that can be read; a cut-off file just ends."""
+    """Every packet that can be read, with its time as `pts`; a cut-off file just ends."""
+    # An AVI's times are a count of its chunks, which slips wherever damage hides one. Its index does not.
+    is_avi = container.format.name == "avi"
+    indexed = (
+        {entry.pos + AVI_CHUNK_HEADER_BYTES: entry.timestamp for entry in stream.index_entries}
+        if is_avi
+        else {}
+    )
     try:
         for packet in container.demux(stream):
             if packet.size:
-                packet.pts = packet.dts if packet.pts is None else packet.pts
+                if is_avi or packet.pts is None:
+                    packet.pts = indexed.get(packet.pos or 0, packet.dts)
                 yield packet
     except av.FFmpegError:
         return
+
+
+def _lacks_index(container: av.container.InputContainer, stream: av.VideoStream) -> bool:
+    """Whether this is an AVI that has lost the index at its end."""
+    entries = stream.index_entries
+    return container.format.name == "avi" and not (
+        entries and 0 < stream.frames < 1.1 * entries[-1].timestamp + 5
+    )
+
+
+def _is_reordered_avi(container: av.container.InputContainer, stream: av.VideoStream) -> bool:
+    """AVI stores no display times, so frames that are stored out of order come out with each other's."""
+    return container.format.name == "avi" and bool(stream.codec_context.has_b_frames)
 
 
 def _decoded(
     container: av.container.InputContainer, stream: av.VideoStream
 ) -> Iterator[tuple[int, av.VideoFrame, bool]]:
     """Each frame's tick, picture and whether it is damaged."""
-    # AVI stores no display times, so reordered frames come out with each other's.
-    lookahead = REORDER_FRAMES if container.format.name == "avi" and stream.codec_context.has_b_frames else 0
+    lookahead = REORDER_FRAMES * _is_reordered_avi(container, stream)
     ticks: list[int] = []
     waiting: deque[tuple[av.VideoFrame, bool]] = deque()
     for frame, damaged in _pictures(container, stream):
@@ -168,7 +189,7 @@ def _decoded(
 def _pictures(
     container: av.container.InputContainer, stream: av.VideoStream
 ) -> Iterator[tuple[av.VideoFrame, bool]]:
-    damaged = False
+    damaged, untimed = False, _lacks_index(container, stream)
     for packet in chain(_packets(container, stream), [None]):
         try:
             frames = stream.codec_context.decode(packet)
@@ -176,5 +197,7 @@ def _pictures(
             damaged = True
             continue
         for frame in frames:
-            damaged = frame.is_corrupt or (damaged and not frame.key_frame)
+            damaged = frame.is_corrupt or (damaged and (untimed or not frame.key_frame))
+            if damaged and untimed:  # Nothing says how many frames the damage hides.
+                return
             yield frame, damaged
