@@ -169,6 +169,7 @@ def wait_until(condition: Callable[[], bool], timeout_s: float = 120) -> None:
 if __name__ == "__main__":
     if len(sys.argv) < 2:
         sys.exit(__doc__)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job would pass on its deafness.
     with tempfile.TemporaryDirectory() as scratch:
         trials = Trials(Path(sys.argv[1]), Path(scratch))
         everything = ["workers", "interrupt", "dead_worker", "together", "bad_files", "full_disk", "kill"]

@@ -75,7 +75,10 @@ def _detections(path: Path) -> dict[str, Array]:
 
 
 def prepare(panorama: Path, scene: Scene, mask: Path | None, detections: Path) -> PreparedScene:
-    return prepare_scene(read_image(panorama), scene, _mask(mask, scene), _detections(detections)["text"])
+    found = _detections(detections)
+    return prepare_scene(
+        read_image(panorama), scene, _mask(mask, scene), found["text"], detected_faces=found["faces"]
+    )
 
 
 def learn(saccades: pd.DataFrame) -> GazeModel | str:

@@ -27,6 +27,7 @@ from gazemodel.scoring.search import SearchSettings, analyse_search
 from gazemodel.scoring.tasks import analyse_tasks
 from gazemodel.scoring.trials import Tables
 from gazemodel.simulation import comparison
+from gazemodel.simulation.simulator import MOST_FIXATIONS
 
 PREVIEWED_LOCATIONS = 4
 
@@ -141,6 +142,10 @@ class Analysis:
         settings = self.settings.comparison
 
         def job_for(name: str, place: Place) -> Job | None:
+            if (count := len(place.fixations) * settings.repeats * len(settings.variants)) > MOST_FIXATIONS:
+                limit = f"{count:,} simulated fixations are past the limit of {MOST_FIXATIONS:,}"
+                self._say("error", f"location {name}", f"{limit}; ask for fewer repeats or variants")
+                return None
             arguments = place.files.panorama, place.scene, place.files.mask, place.detections
             return Job(location_jobs.prepare, arguments) if place.detections and settings.variants else None
 

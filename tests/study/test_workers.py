@@ -18,7 +18,7 @@ from etgtools.study.runner import Runner
 from tests.study import helpers
 
 SLEEPING_RUN = """
-import sys
+import signal, sys
 from pathlib import Path
 from etgtools.study.cache import Cache
 from etgtools.study.executors import local_executor
@@ -26,6 +26,7 @@ from etgtools.study.jobs import Job
 from etgtools.study.runner import Runner
 from tests.study.helpers import sign_in_and_sleep
 
+signal.signal(signal.SIGINT, signal.default_int_handler)
 with local_executor(2) as submit:
     jobs = {n: Job(sign_in_and_sleep, (sys.argv[1] + "/." * n,)) for n in range(4)}
     Runner(Cache(Path(sys.argv[2])), submit).run("sleeping", jobs)
