@@ -1,15 +1,16 @@
 """What the commands that fit and simulate read alike."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 from PIL import Image
 
-from etgtools.cli.analysis_files import Place, recordings_apart
+from etgtools.cli.analysis_files import Place, naming, recordings_apart
 from etgtools.files.fixations import read_fixations
-from etgtools.files.images import image_size, read_image
-from etgtools.files.scenes import SCENE_FILE, read_scene
+from etgtools.files.images import read_image
+from etgtools.files.models import learned_scene
 from gazemodel.errors import InputError
 from gazemodel.maps import DEFAULT_DETECTOR
 from gazemodel.scene import Projection
@@ -19,10 +20,16 @@ from gazemodel.simulation import PreparedScene, prepare_scene
 def picture_place(
     image: Path, model: Path | None, projection: Projection | None, width_deg: float | None
 ) -> Place:
-    """A model may be run on any picture, so a `scene.json` beside it counts only if the size is the same."""
-    stored = model.with_name(SCENE_FILE) if model else None
-    fits = stored and stored.is_file() and read_scene(stored).shape == image_size(image)[::-1]
-    return Place.of(image, [model if model and fits else image], projection, width_deg, needs_degrees=True)
+    """The picture that a model was learned on keeps its projection, unless the options give one."""
+    learned = learned_scene(model, image) if model else None
+    if learned and projection in (None, learned.projection):
+        with naming(image):
+            return Place(
+                image,
+                replace(learned, width_deg=learned.width_deg if width_deg is None else width_deg),
+                is_confirmed=True,
+            )
+    return Place.of(image, [image], projection, width_deg, needs_degrees=True)
 
 
 def prepared_place(

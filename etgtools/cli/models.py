@@ -57,7 +57,7 @@ def learn(
     table = place.fixations(fixations, location)
     with naming(fixations[0]):
         model = learn_model(table, place.scene)
-    write_model(output, model)
+    write_model(output, model, {panorama: place.scene})
     _describe(output, model)
 
 
@@ -94,7 +94,7 @@ def fit(
             show(len(locations) / len(found) / 2)
         with naming(fixations[0]):
             model = fit_model(locations, seed=seed)
-    write_model(output, model)
+    write_model(output, model, None if panorama.is_dir() else {panorama: locations[0].prepared.scene})
     _describe(output, model)
     for source, preferences in model.fitted.items():
         weights = ", ".join(f"{cue} {weight:.2f}" for cue, weight in preferences.weights.items())

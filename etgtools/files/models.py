@@ -1,15 +1,34 @@
 """Model files, as `etg learn` and `etg fit` write them."""
 
+import json
+from collections.abc import Mapping
+from dataclasses import asdict
 from pathlib import Path
 
+from etgtools.files.images import image_size
 from etgtools.files.writing import write_json
 from gazemodel.errors import InputError
 from gazemodel.learning import GazeModel
 from gazemodel.learning.stored import model_from_json, model_to_dict
+from gazemodel.scene import Scene
 
 
-def write_model(path: Path, model: GazeModel) -> None:
-    write_json(path, model_to_dict(model))
+def write_model(path: Path, model: GazeModel, learned_on: Mapping[Path, Scene] | None = None) -> None:
+    """`learned_on` keeps each picture's projection, so that simulating on it needs no options."""
+    scenes = {Path(picture).name: asdict(scene) for picture, scene in (learned_on or {}).items()}
+    write_json(path, model_to_dict(model) | ({"scenes": scenes} if scenes else {}))
+
+
+def learned_scene(path: Path, picture: Path) -> Scene | None:
+    """The scene that a model file holds for a picture of this name and size."""
+    try:
+        stored = json.loads(Path(path).read_bytes()).get("scenes", {}).get(Path(picture).name)
+        scene = Scene(**stored) if stored else None
+    except (ValueError, TypeError, AttributeError) as error:
+        raise InputError(
+            f"{path}: its `scenes` are damaged ({error}); remove them, or learn again"
+        ) from error
+    return scene if scene and scene.shape == image_size(picture)[::-1] else None
 
 
 def read_model(path: Path) -> GazeModel:

@@ -16,7 +16,7 @@ from gazemodel.simulation.settings import CAMERA_VIEW_DEG
 
 COLOUR_BINS = np.array([6, 10, 10])  # Along L*, a* and b*.
 COLOUR_LOWEST, COLOUR_SPAN = np.array([0, -64, -64]), np.array([100, 128, 128])
-SKIN_LAB, SKIN_SPREAD = np.float32([58, 18, 18]), np.float32([22, 8, 8])
+SKIN_LAB, SKIN_SPREAD = np.array([[58, 18, 18], [22, 8, 8]], np.float32)
 FAINTEST_CORNER = 30.0  # In squared Sobel responses to L*; noise stays below it.
 
 

@@ -97,7 +97,7 @@ def proto_objects(
     layers: list[Array], priority: Array, value: Array, prepared: PreparedScene, largest_sd_deg: float
 ) -> Patches:
     """Fit an ellipse to each connected region. One too long to take in at once is halved, again and again."""
-    grid, labels = prepared.grid, np.zeros(prepared.grid.shape, np.int32)
+    grid, labels = prepared.grid, np.zeros(prepared.grid.shape, np.intp)
     for layer in layers:
         labels[layer] = _regions(layer, grid.wraps)[layer] + labels.max()
     rows, columns = np.nonzero(labels)

@@ -17,7 +17,8 @@ def winner_take_all(
     """
     grid, radius_deg = prepared.grid, settings.focus_deg(prepared.scene)
     left, pitches_deg = prepared.saliency.astype(np.float32), row_pitches_deg(grid)
-    columns, winners = np.arange(grid.width_px, dtype=np.float32), []
+    columns = np.arange(grid.width_px, dtype=np.float32)
+    winners: list[Array] = []
     while len(winners) < count and left.flat[best := int(left.argmax())] >= 0:
         row, column = divmod(best, grid.width_px)
         winners.append(np.array([column, row], np.float32))

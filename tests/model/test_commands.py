@@ -53,7 +53,13 @@ def test_no_saccade_runs_from_one_file_to_the_next(etg, folder, flat):
     etg("learn", "a/fixations.csv", "b/fixations.csv", "--panorama", "pictures/café.png", "-o", "a/m.json")
     model = read_model(Path("a/m.json"))
     assert model.short.saccade_count + model.long.saccade_count == 2 * 119
-    assert etg("simulate", "pictures/café.png", "--model", "a/m.json", "-n", 1, "-o", "s.csv")[0] == 0
+
+
+def test_a_model_remembers_the_projection_of_its_own_picture_only(etg, folder):
+    etg("learn", "people.csv", "--panorama", "pictures/café.png", *FLAT, "-o", "m.json")
+    Path("other.png").write_bytes(Path("pictures/café.png").read_bytes())
+    assert etg("simulate", "pictures/café.png", "--model", "m.json", "-n", 1, "-o", "s.csv")[0] == 0
+    assert "projection is unknown" in etg("simulate", "other.png", "--model", "m.json", "-o", "s.csv")[1]
 
 
 def test_a_fit_over_folders_runs_with_and_without_a_mask(etg, folder, monkeypatch):
