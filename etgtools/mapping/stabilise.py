@@ -59,8 +59,9 @@ class TimedRays:
         )
         if sync.verdict == "unrelated":
             raise InputError(
-                f"{recording.path}: the eye never turns against the head's movement in the video, so they do not "
-                "seem to be from one recording; check the pairing and --frame-size, or insist with --sync-offset-ms 0"
+                f"{recording.path}: the eye never turns against the head's movement in the video, so "
+                "they do not seem to be from one recording; check the pairing and --frame-size, or insist "
+                "with --sync-offset-ms 0"
             )
         return cls(
             video_time_ms - sync.late_ms(video_time_ms), seen, rays, sync, sync.doubt_ms(video_time_ms[seen])
@@ -88,7 +89,7 @@ def tracked_steps_deg(timed: TimedRays, head: HeadMotion) -> Array:
 
 
 def trace_of(recording: Recording, timed: TimedRays, steps: Array, directions: Array) -> pd.DataFrame:
-    """Lay the steps end to end, as yaw and pitch. `directions` give the start, and keep pitch from drifting."""
+    """Lay the steps end to end, as yaw and pitch. `directions` give the start, and keep pitch level."""
     yaw_deg, pitch_deg = np.degrees(to_yaw_pitch(directions))
     steps = np.vstack([np.zeros((min(1, len(directions)), 2)), steps])
     up_deg = np.cumsum(steps[:, 1])

@@ -14,13 +14,15 @@ NEAR_LATES_MS = np.arange(-1500, 1501, 25.0)
 FAR_LATES_MS = np.arange(-60_000, 60_001, 50.0)
 FAR_PAIRS = 300
 BLOCK_PAIRS = 15
+SAME_PEAK_MS = 200
+CLEAR_SHARE = 0.09
 JUMP_COST = 16  # In pairs made still.
 JUMP_DOUBT_MS = 1000
 SMALLEST_JUMP_MS = 25
 SMALLEST_SHIFT_MS = 6.0  # The reflex itself lags by about this much.
 UNKNOWN_SD_MS = 20.0  # Half a frame: how well an export ties its samples to frames.
 # Head and eye that both turn for this long, yet never against each other, were not recorded together.
-UNRELATED_MS, TURNING_DEG_S, RELATED_SHARE = 6000, 15, 0.1
+UNRELATED_MS, TURNING_DEG_S, RELATED_SHARE = 6000, 15, 0.06
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,7 @@ class Sync:
 def estimate_sync(head: HeadMotion, video_time_ms: Array, rays: Array) -> Sync:
     """From valid samples in order: their times on the video's clock, and their camera rays."""
     unclear = Sync("unclear", sd_ms=UNKNOWN_SD_MS)
-    if len(rays) < 2 or len(head.times_ms) < 10:
+    if len(rays) < 3 or len(head.times_ms) < 10:
         return unclear
     pairs = Pairs(head, video_time_ms, rays)
     rows = np.arange(len(pairs.starts_ms))
@@ -106,23 +108,26 @@ def _without_slight_drift(line: Line, length_ms: float) -> Line:
 
 
 def _rough_lateness(pairs: Pairs, lates_ms: Array, clarity: float = 2) -> Array | None:
-    """Each pair's lateness on a grid, along the stillest path that seldom jumps (Viterbi's algorithm).
-
-    None unless that path stands `clarity` times further above the usual than any rival does.
-    """
+    """Each pair's lateness on a grid; None unless that does `clarity` times better than any rival."""
     blocks = np.array_split(np.arange(len(pairs.starts_ms)), len(pairs.starts_ms) // BLOCK_PAIRS)
     counts = np.array([pairs.still_counts(lates_ms, rows) for rows in blocks])
-    totals = counts.copy()
+    gains = counts - np.median(counts, axis=1, keepdims=True)
+    path, gain = _best_path(gains)
+    _, rival_gain = _best_path(np.where(np.abs(lates_ms - lates_ms[path, None]) > SAME_PEAK_MS, gains, 0))
+    if gain < max(clarity * rival_gain, CLEAR_SHARE * len(pairs.starts_ms), 10):
+        return None
+    return lates_ms[path].repeat([len(rows) for rows in blocks])
+
+
+def _best_path(gains: Array) -> tuple[Array, float]:
+    """The column to take in each row for the greatest total, when a change costs `JUMP_COST` (Viterbi)."""
+    totals = gains.copy()
     for before, now in pairwise(totals):
         now += np.maximum(before, before.max() - JUMP_COST)
     path = [int(totals[-1].argmax())]
     for total in totals[-2::-1]:
         path.append(path[-1] if total[path[-1]] >= total.max() - JUMP_COST else int(total.argmax()))
-    path_ms, steady = lates_ms[path[::-1]], counts.sum(axis=0)
-    usual, is_rival = np.median(steady), np.abs(lates_ms[:, None] - np.unique(path_ms)).min(axis=1) > 400
-    if totals[-1].max() - usual < clarity * max(4, steady[is_rival].max(initial=usual) - usual):
-        return None
-    return path_ms.repeat([len(rows) for rows in blocks])
+    return np.array(path[::-1]), float(totals[-1].max())
 
 
 def _are_unrelated(pairs: Pairs, head: HeadMotion) -> bool:
