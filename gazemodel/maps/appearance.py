@@ -19,7 +19,7 @@ RGB_TO_XYZ = np.array([[0.4124, 0.3576, 0.1805], [0.2126, 0.7152, 0.0722], [0.01
 XYZ_TO_LMS = np.array(
     [[0.3897, 0.6890, -0.0787], [-0.2298, 1.1834, 0.0464], [0, 0, 1]]
 )  # Hunt-Pointer-Estevez
-XYZ_TO_ROD = np.array([[-0.702, 1.039, 0.433]])  # Pattanaik et al. 1998, as is the opponent stage.
+XYZ_TO_ROD = np.array([[-0.702, 1.039, 0.433]])  # A linear approximation of scotopic luminance.
 LMS_TO_OPPONENT = np.array([[2, 1, 0.05], [1, -1.09, 0.09], [0.11, 0.11, -0.22]])
 ROD_WEIGHT = 1 / 7
 
