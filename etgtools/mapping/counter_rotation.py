@@ -6,7 +6,6 @@ During a fixation the eye turns against the head, so the right timing makes the 
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from etgtools.mapping.head import HeadMotion
 from etgtools.mapping.rotations import cross_matrix, rotated
@@ -34,7 +33,8 @@ class Pairs:
     """Pairs of samples `SPAN_MS` apart between which the eye turned, though not by a large saccade."""
 
     def __init__(self, head: HeadMotion, times_ms: Array, rays: Array) -> None:
-        times_ms, rays = _calmed(times_ms, rays)
+        # Noise that rivals what counts as still blurs the evidence, and lets saccades bias it.
+        self.noisiness = float(np.median(np.linalg.norm(np.diff(rays, 2, axis=0), axis=1)) / (2 * STILL_RAD))
         _, first = np.unique(times_ms // STRIDE_MS, return_index=True)
         second = np.searchsorted(times_ms, times_ms[first] + 0.9 * SPAN_MS).clip(max=len(times_ms) - 1)
         turned = np.linalg.norm(rays[second] - rays[first], axis=1)
@@ -82,7 +82,9 @@ class Pairs:
         # Pairs overlap, so the spread is taken between whole seconds.
         _, firsts = np.unique(times_ms // 1000, return_index=True)
         influence = np.add.reduceat(pulls, firsts) @ inverse
-        sds = 1.5 * np.sqrt((influence**2).sum(axis=0)) + (np.inf if len(firsts) < 3 else 0)
+        sds = (1.5 + self.noisiness) * np.sqrt((influence**2).sum(axis=0)) + (
+            np.inf if len(firsts) < 3 else 0
+        )
         return Line(
             middle_ms,
             float(values[0]),
@@ -90,16 +92,6 @@ class Pairs:
             float(sds[0]),
             float(sds[1] / length_ms),
         )
-
-
-def _calmed(times_ms: Array, rays: Array) -> tuple[Array, Array]:
-    """Average a noisy tracker's samples over part of a pair's span. Widening what counts as still
-    instead would let saccades in, and they bias the timing."""
-    jitter_rad = np.median(np.linalg.norm(np.diff(rays, 2, axis=0), axis=1))
-    most = SPAN_MS / 1.5 / max(np.median(np.diff(times_ms)), 1)
-    count = int(np.clip((jitter_rad / STILL_RAD) ** 2, 1, max(1, min(most, len(rays)))))
-    calm_ms, calm = (sliding_window_view(v, count, axis=0).mean(axis=-1) for v in (times_ms, rays))
-    return calm_ms, calm
 
 
 def _stillness(moves: Array) -> Array:

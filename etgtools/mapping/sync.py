@@ -15,7 +15,7 @@ FAR_LATES_MS = np.arange(-60_000, 60_001, 50.0)
 FAR_PAIRS = 300
 BLOCK_PAIRS = 15
 SAME_PEAK_MS = 200
-CLEAR_SHARE = 0.09
+CLEAR_SHARE = 0.08
 JUMP_COST = 16  # In pairs made still.
 JUMP_DOUBT_MS = 1000
 SMALLEST_JUMP_MS = 25
@@ -31,7 +31,7 @@ class Sync:
     the `jumps` is a time, and the offset and drift that hold from then.
 
     `verdict`: `applied` as measured; `in_step`, measured and too small to apply; `unclear`, when the head
-    moved too little to tell; `unrelated`, when no timing fits; or `given` by the user.
+    moved too little or the gaze is too noisy; `unrelated`, when no timing fits; or `given` by the user.
     """
 
     verdict: Literal["applied", "in_step", "unclear", "unrelated", "given"]
@@ -42,7 +42,9 @@ class Sync:
 
     def __str__(self) -> str:
         if self.verdict == "unclear":
-            return "not measured, as the head turned too little during fixations; the export's timing is used"
+            return (
+                "not measured, as too little counter-rotation of the eye shows; the export's timing is used"
+            )
         if self.verdict == "in_step":
             return "gaze and video are in step"
         parts = [f"gaze {abs(self.offset_ms):.0f} ms {'late' if self.offset_ms > 0 else 'early'}"]
@@ -134,7 +136,7 @@ def _are_unrelated(pairs: Pairs, head: HeadMotion) -> bool:
     turning = np.degrees(np.linalg.norm(head.spins, axis=1)) * 1000 > TURNING_DEG_S
     filmed = (pairs.starts_ms >= head.times_ms[0]) & (pairs.starts_ms <= head.times_ms[-1])
     rows = np.flatnonzero(filmed & turning[head.nearest_frame(pairs.starts_ms)])
-    if len(rows) * STRIDE_MS < UNRELATED_MS:
+    if len(rows) * STRIDE_MS < UNRELATED_MS or pairs.noisiness > 1:
         return False
     rows = rows[:: len(rows) // 2000 + 1]
     counts = pairs.still_counts(NEAR_LATES_MS, rows)

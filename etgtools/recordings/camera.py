@@ -79,7 +79,7 @@ class Camera:
         x, y = plane[..., :1], plane[..., 1:]
         # A calibration says nothing past the frame's corners, where its polynomial soon folds over.
         corner = (self.width_px / self.focal_px[0]) ** 2 + (self.height_px / self.focal_px[1]) ** 2
-        r2 = np.minimum(x * x + y * y, corner / (2 if k4 else 3.5))
+        r2 = np.minimum(x * x + y * y, corner / (1 if k4 else 3.5))
         if len(self.distortion) == 1:
             return 1 + k1 * r2, 0.0
         gain = (1 + r2 * (k1 + r2 * (k2 + r2 * k3))) / (1 + r2 * (k4 + r2 * (k5 + r2 * k6)))

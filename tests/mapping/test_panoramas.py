@@ -1,0 +1,89 @@
+"""Pictures of the street as people make them, mapped with no options."""
+
+import cv2
+import numpy as np
+import pytest
+from PIL import Image
+
+from etgtools.files.images import write_image
+from etgtools.mapping import MappingSettings, Reference, locate_picture, map_recording
+from etgtools.recordings.video import Video
+from gazemodel.scene import Scene
+
+SPHERE_TAGS = (
+    b'<x GPano:CroppedAreaImageWidthPixels="4000" GPano:CroppedAreaImageHeightPixels="1000" '
+    b'GPano:CroppedAreaTopPixels="500" GPano:FullPanoWidthPixels="4000" GPano:FullPanoHeightPixels="2000"/>'
+)
+
+
+def reprojected(street, scene):
+    """The street in another projection, turned half round so that the recording passes through its middle."""
+    grid = np.stack(np.meshgrid(np.arange(scene.width_px), np.arange(scene.height_px)), axis=-1)
+    lookup = street.scene.to_pixels(scene.to_directions(grid) * (-1, 1, -1)).astype(np.float32)
+    return cv2.remap(street.image, lookup, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
+
+
+def save_plain(path, pixels):
+    write_image(path, pixels)
+
+
+def save_turned(path, pixels):
+    exif = Image.Exif()
+    exif[274] = 6
+    Image.fromarray(pixels).transpose(Image.Transpose.ROTATE_90).save(path, exif=exif, quality=92)
+
+
+def save_with_stale_tags(path, pixels):
+    Image.fromarray(pixels).save(path, xmp=SPHERE_TAGS, quality=92)
+
+
+@pytest.mark.parametrize(
+    ("scene", "save"),
+    [
+        (Scene(2160, 440, "cylindrical", 360, horizon_offset_px=60), save_plain),
+        (Scene(1320, 440, "cylindrical", 220), save_turned),
+        (Scene(1440, 360, "equirectangular", 240), save_with_stale_tags),
+        (Scene(900, 450, "equirectangular", 150), save_plain),
+        (Scene(800, 600, "flat", 80), save_plain),
+    ],
+    ids=["low horizon", "sweep with EXIF rotation", "stale tags", "2:1 but no sphere", "photograph"],
+)
+def test_the_projection_is_found(street, filmed, tmp_path, scene, save):
+    save(tmp_path / "place.jpg", reprojected(street, scene))
+    mapping = map_recording(filmed.video, filmed.gaze, tmp_path / "place.jpg")
+    assert mapping.scene.projection == scene.projection
+    assert mapping.scene.width_deg == pytest.approx(scene.width_deg, rel=0.04)
+    assert mapping.scene.horizon_offset_px == pytest.approx(scene.horizon_offset_px, abs=12)
+
+    true_px = scene.to_pixels(
+        filmed.scene.to_directions(filmed.true_gaze[["pano_x", "pano_y"]].to_numpy()) * (-1, 1, -1)
+    )
+    errors_deg = scene.distance_deg(true_px, mapping.gaze[["pano_x", "pano_y"]].to_numpy())
+    assert np.mean(errors_deg[scene.contains(true_px)] < 1) > 0.9
+    assert np.nanmax(errors_deg) < 2
+    assert scene.wraps or "outside" in set(mapping.gaze["status"])
+
+
+def test_options_are_obeyed(filmed, panorama):
+    scene = map_recording(filmed.video, None, panorama, MappingSettings("cylindrical", 350)).scene
+    assert (scene.projection, scene.width_deg) == ("cylindrical", 350)
+
+
+def test_a_still_is_located_and_a_strangers_is_not(filmed, panorama):
+    reference, true = Reference(panorama), filmed.true_frames.iloc[48]
+    located = locate_picture(Video(filmed.video).frame_at(true["video_time_ms"]), reference)
+    found_px = located.to_panorama([[159.5, 119.5]])[0]
+    assert filmed.scene.distance_deg(found_px, true[["pano_x", "pano_y"]].to_numpy(float)) < 0.3
+    noise = cv2.GaussianBlur(np.random.default_rng(0).integers(0, 255, (240, 320), np.uint8), None, 1.5)
+    assert locate_picture(noise, reference) is None
+    assert locate_picture(np.zeros((240, 320), np.uint8), reference) is None
+
+
+def test_a_flat_pictures_homography_is_recovered(street, tmp_path):
+    picture = reprojected(street, Scene(800, 600, "flat", 90))
+    write_image(tmp_path / "flat.png", picture)
+    true = np.array([[0.9, 0.08, 40], [-0.05, 0.85, 60], [1e-4, -5e-5, 1]])
+    seen = cv2.warpPerspective(picture, true, (800, 600), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
+    points_px = np.array([[[200.0, 200], [600, 180], [400, 420]]])
+    found = locate_picture(seen, tmp_path / "flat.png").homography
+    assert np.allclose(*(cv2.perspectiveTransform(points_px, h) for h in (found, true)), atol=1)
