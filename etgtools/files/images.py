@@ -100,7 +100,7 @@ def _marked(path: Path, levels: Array, lossy: bool) -> Array:
     marked = levels > (
         top // 2 if lossy or np.count_nonzero(shades) > 32 else levels.min() * (levels.min() < top)
     )
-    if marked.mean() > 0.75:
+    if 0.75 < marked.mean() < 1:
         raise InputError(
             f"{path}: {marked.mean():.0%} of the mask is bright, so it is probably drawn dark on light; "
             "invert it so that the text is white on black"

@@ -51,7 +51,7 @@ def frame_table(track: Track, max_error_deg: float = 1.0) -> pd.DataFrame:
 
 def _homographies(source_px: Array, targets_px: Array, scale_px: float) -> Array:
     """Least squares from one set of points to each of many; OpenCV would need a call for each."""
-    known = np.isfinite(targets_px).all(axis=2, keepdims=True)
+    known = np.isfinite(targets_px.sum(axis=2, keepdims=True))
     targets = np.where(known, targets_px, 0) / scale_px
     source = np.column_stack([source_px / scale_px, np.ones(len(source_px))])
     design = np.zeros((*targets.shape, 8))

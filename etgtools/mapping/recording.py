@@ -12,6 +12,7 @@ from etgtools.mapping.result import Mapping
 from etgtools.mapping.scan import Scan
 from etgtools.mapping.settings import MappingSettings
 from etgtools.mapping.summary import summarise_video
+from etgtools.mapping.track import with_tuples
 from etgtools.recordings import ReadOptions, Recording, read_recording
 from etgtools.recordings.camera import Camera
 from gazemodel.errors import InputError
@@ -65,9 +66,7 @@ def remap(folder: Path | str, adjust: Adjust = lambda recording: recording) -> M
     summary, camera = saved.summary, saved.track.camera
     if "gaze" not in summary:
         raise InputError(f"{folder}: this video was mapped without gaze; map it again with its export")
-    options = {
-        name: tuple(v) if isinstance(v, list) else v for name, v in summary.get("read_options", {}).items()
-    }
+    options = with_tuples(summary.get("read_options", {}))
     recording = read_recording(
         Path(summary["gaze"]), ReadOptions(**options), (camera.width_px, camera.height_px)
     )

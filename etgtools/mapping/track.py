@@ -155,17 +155,8 @@ class Track:
         except (ValueError, KeyError, EOFError, BadZipFile) as error:
             raise InputError(f"{path}: not a usable track ({error}); map the recording again") from error
         parts = facts["optics"]
-        camera, parallax = (
-            {key: tuple(value) if isinstance(value, list) else value for key, value in parts[name].items()}
-            for name in ("camera", "parallax")
-        )
-        optics = Optics(
-            Camera(**camera),
-            Scene(**parts["scene"]),
-            parts["readout_ms"],
-            Parallax(**parallax),
-            parts["roughness_deg"],
-        )
+        kinds = {"camera": Camera, "scene": Scene, "parallax": Parallax}
+        optics = Optics(**parts | {name: kind(**with_tuples(parts[name])) for name, kind in kinds.items()})
         matches = [Matches(block[:, :2], block[:, 2:4], block[:, 4]) for block in blocks]
         motion = HeadMotion(head[:, 0], head[:, 1:4], head[:, 4])
         return cls(optics, motion, dict(zip(frames.tolist(), matches, strict=True)), facts["notes"])
@@ -181,3 +172,8 @@ def _combined(guesses: Array, variances: Array) -> tuple[Array, Array]:
     directions = normalised(np.einsum("nk,nki->ni", weights, guesses))
     scatter_deg2 = (weights * angle_between_deg(guesses, directions[:, None]) ** 2).sum(axis=1) / total
     return directions, 1 / total + scatter_deg2
+
+
+def with_tuples(stored: dict[str, Any]) -> dict[str, Any]:
+    """A frozen dataclass's fields as they were before JSON turned its tuples into lists."""
+    return {name: tuple(value) if isinstance(value, list) else value for name, value in stored.items()}

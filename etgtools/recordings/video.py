@@ -42,7 +42,7 @@ class Frame:
         if self.decoded.format.name in LUMA_FIRST:
             plane = self.decoded.planes[0]
             rows = np.frombuffer(memoryview(plane), np.uint8)[: plane.height * plane.line_size]
-            pixels = rows.reshape(plane.height, plane.line_size)[:, : plane.width]
+            pixels: Array = rows.reshape(plane.height, plane.line_size)[:, : plane.width]
         else:
             pixels = self.decoded.to_ndarray(format="gray")
         return self._upright(pixels)

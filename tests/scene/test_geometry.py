@@ -47,7 +47,7 @@ def test_impossible_scenes_are_refused(arguments):
 
 
 def test_the_lens_model_is_opencvs():
-    distortion = (-0.131, 0.109, 0.0005, -0.0003, 0.0, 0.171, 0.052, 0.025)
+    distortion = (-0.12, 0.11, 0.0005, -0.0003, 0.002, 0.16, 0.05, 0.02)
     camera = Camera(1600, 1200, (885.0, 884.0), (824.0, 612.0), distortion)
     points_px = np.random.default_rng(0).uniform((0, 0), (1600, 1200), (50, 2))
     rays, matrix = camera.to_rays(points_px), np.array([[885.0, 0, 824], [0, 884, 612], [0, 0, 1]])
