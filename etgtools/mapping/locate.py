@@ -74,6 +74,7 @@ def locate_scan(
         "panorama": str(reference.path.absolute()),
         "damaged_frames": sum(int(batch.damaged.sum()) for batch in batches),
         "stated_duration_ms": video.stated_duration_ms,
+        "lens_zoom": 1.0 if camera.source == "guess" else optics.camera.focal_px[0] / camera.focal_px[0],
         "width_sd_deg": locator.finder.width_sd_deg,
     }
     matches = {frame: matches for frame, (matches, _) in locator.located.items()}

@@ -19,6 +19,7 @@ from gazemodel.scene import angle_between_deg
 LOW_SHARE = 0.8
 CUT_OFF_MS = 1000
 FAR_OFFSET_M = 1.0
+SURPRISING_ZOOM, VAGUE_WIDTH_SHARE = 0.12, 0.03
 
 
 def summarise_video(track: Track, settings: MappingSettings) -> dict[str, Any]:
@@ -40,6 +41,13 @@ def summarise_video(track: Track, settings: MappingSettings) -> dict[str, Any]:
     if offset_m > FAR_OFFSET_M:
         warnings.append(
             f"the wearer stood about {offset_m:.1f} m from the panorama's spot; check near things by eye"
+        )
+    if settings.width_deg and abs(np.log(notes["lens_zoom"])) > SURPRISING_ZOOM:
+        size = "wider" if notes["lens_zoom"] > 1 else "narrower"
+        warnings.append(f"the video shows the picture to be {size} than stated; check --width-deg")
+    if notes["width_sd_deg"] > VAGUE_WIDTH_SHARE * (track.scene.width_deg or 0):
+        warnings.append(
+            "the video shows too little of the panorama to measure its width well; give --width-deg"
         )
     return {
         "etgtools": version("etgtools"),

@@ -92,7 +92,8 @@ class Video:
             cause = "the file is empty" if self.path.stat().st_size == 0 else "it is cut off, or not a video"
             raise InputError(f"{self.path}: cannot be read as a video ({cause}); copy it again") from error
         with container:
-            if not container.streams.video or container.streams.video[0].codec_context is None:
+            streams = () if container.format.name == "tty" else container.streams.video  # FFmpeg plays text.
+            if not streams or streams[0].codec_context is None:
                 raise InputError(f"{self.path}: holds no video that can be decoded; give the scene video")
             yield container, container.streams.video[0]
 
