@@ -14,8 +14,10 @@ from etgtools.review.corrections import Shape, drawn_mask, drawn_regions
 from gazemodel.arrays import Array
 from gazemodel.learning import GazeModel, TooFewSaccades, learn_from_saccades
 from gazemodel.maps import DEFAULT_DETECTOR, Target, detect_faces, detect_text
+from gazemodel.maps.catalogue import feature_scene
 from gazemodel.scene import Scene
 from gazemodel.scene.polygons import Region
+from gazemodel.scene.rasters import resampled
 from gazemodel.scoring import map_study
 from gazemodel.scoring.comparison import compare_location
 from gazemodel.scoring.map_metrics import MetricSettings
@@ -29,6 +31,7 @@ from gazemodel.simulation.comparison import ComparisonSettings, Fold, Location, 
 MASK_FILE = "mask.png"
 DETECTIONS_FILE = "detections.npz"
 SHOWN_OBSERVERS = 4
+PREPARED_WIDTH_PX = 4096  # The simulator sees no finer detail than this holds.
 
 
 def draw_mask(folder: Path, shapes: list[Shape], scene: Scene, base: Path | None) -> None:
@@ -62,10 +65,11 @@ def time_search(
 
 def detect(folder: Path, panorama: Path, scene: Scene, text_model: Path | None) -> None:
     """Text and faces, which the simulator and the map scores share and no mask changes."""
-    image = read_image(panorama)
-    text = detect_text(image, scene, text_model or DEFAULT_DETECTOR).astype(np.float16)
+    image, finest_needed = read_image(panorama), feature_scene(scene)
+    text = resampled(detect_text(image, scene, text_model or DEFAULT_DETECTOR), finest_needed)
+    faces = resampled(detect_faces(image, scene), finest_needed)
     np.savez_compressed(
-        folder / DETECTIONS_FILE, text=text, faces=detect_faces(image, scene).astype(np.float16)
+        folder / DETECTIONS_FILE, text=text.astype(np.float16), faces=faces.astype(np.float16)
     )
 
 
@@ -75,10 +79,8 @@ def _detections(path: Path) -> dict[str, Array]:
 
 
 def prepare(panorama: Path, scene: Scene, mask: Path | None, detections: Path) -> PreparedScene:
-    found = _detections(detections)
-    return prepare_scene(
-        read_image(panorama), scene, _mask(mask, scene), found["text"], detected_faces=found["faces"]
-    )
+    image, found = read_image(panorama, PREPARED_WIDTH_PX), _detections(detections)
+    return prepare_scene(image, scene, _mask(mask, scene), found["text"], detected_faces=found["faces"])
 
 
 def learn(saccades: pd.DataFrame) -> GazeModel | str:

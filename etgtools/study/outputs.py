@@ -10,6 +10,7 @@ from etgtools.exports import write_bids_description
 from etgtools.files.models import write_model
 from etgtools.files.scenes import SCENE_FILE, write_scene
 from etgtools.files.writing import write_json, write_table, write_text
+from etgtools.study.definition import OVERALL
 from etgtools.study.names import file_name
 from etgtools.study.results import StudyResults
 from gazemodel.scene import Scene
@@ -34,8 +35,10 @@ def write_tables(
             write_table(folder / f"{name}.csv", table)
     for name, table in results.analyses.items():
         write_table(folder / "analyses" / f"{name}.csv", table)
+    pictures = {name: (location.panorama, location.scene) for name, location in results.locations.items()}
     for name, model in results.models.items():
-        write_model(folder / "models" / f"{file_name(name)}.json", model)
+        learned_on = dict(pictures.values() if name == OVERALL else [pictures[name]])
+        write_model(folder / "models" / f"{file_name(name)}.json", model, learned_on)
     for name, scene in scenes.items():
         write_scene(folder / folders[name] / SCENE_FILE, scene)
         if len(scenes) == 1:

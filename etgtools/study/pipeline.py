@@ -93,7 +93,7 @@ def _write(results: StudyResults, scenes: dict[str, Scene], study: Study, runner
         f"figures, part {part + 1}": Job(outputs.draw, (drawable, part), writes=True)
         for part in range(outputs.FIGURE_PARTS)
     }
-    jobs["tables"] = Job(outputs.write_tables, (replace(results, locations={}), scenes, folders), writes=True)
+    jobs["tables"] = Job(outputs.write_tables, (results, scenes, folders), writes=True)
     written = runner.run("Writing tables and figures", jobs)
     if "tables" not in written:
         raise InputError(f"the tables were not written: {runner.problems[-1].message}")

@@ -4,12 +4,14 @@ The standard process pool offers none of this: one death breaks all of its jobs,
 parent, and it runs the caller's script again in each of them.
 """
 
+import gc
 import os
 import pickle
 import queue
 import subprocess
 import sys
 import threading
+import time
 import traceback
 from contextlib import suppress
 from typing import IO
@@ -26,6 +28,7 @@ ONE_THREAD = dict.fromkeys(
     ),
     "1",
 )
+LONG_JOB_S = 1
 # Ctrl-C is for the parent to act on.
 START = f"import signal; signal.signal(signal.SIGINT, signal.SIG_IGN); import {__name__} as w; w.serve()"
 
@@ -86,8 +89,12 @@ def serve() -> None:
     orders: queue.SimpleQueue[Order] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(requests, orders), daemon=True).start()
     while True:
-        pickle.dump(carry_out(orders.get()), answers)
+        order, started = orders.get(), time.process_time()
+        pickle.dump(carry_out(order), answers)
         answers.flush()
+        del order
+        if time.process_time() - started > LONG_JOB_S:
+            gc.collect()  # Figures and tables hold their arrays in cycles, which the next job would add to.
 
 
 def _listen(requests: IO[bytes], orders: queue.SimpleQueue[Order]) -> None:
