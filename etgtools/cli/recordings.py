@@ -142,7 +142,7 @@ def events(
     from etgtools.events import data_quality, recording_events
     from etgtools.events.recordings import has_only_vendor_events, read_targets
     from etgtools.files.writing import refuse_overwriting, write_table
-    from etgtools.recordings import read_recording, source_files
+    from etgtools.recordings import read_recording, source_files, with_frame_size
 
     for written in filter(None, (output, plot)):
         refuse_overwriting(written, *source_files(gaze), video, targets)
@@ -157,20 +157,16 @@ def events(
     recording, stabilised = (
         _stabilised(gaze, reading, video) if video else (read_recording(gaze, reading), None)
     )
+    takes_own_events = settings.method == "vendor" or has_only_vendor_events(recording)
+    if plot or targets or not takes_own_events:
+        recording = with_frame_size(recording)
     found = recording_events(recording, settings, stabilised)
     counts = found["kind"].value_counts()
     lines = [f"{output}: " + ", ".join(f"{counts.get(kind, 0)} {name}" for kind, name in EVENT_NAMES.items())]
     if "x_deg" in found or plot or targets:
         gaze_deg = recording.gaze_deg() if stabilised is None else stabilised
-        lines.append(
-            str(
-                data_quality(
-                    gaze_deg,
-                    found if "x_deg" in found else None,
-                    targets and read_targets(targets, recording),
-                )
-            )
-        )
+        known = targets and read_targets(targets, recording)
+        lines.append(str(data_quality(gaze_deg, found if "x_deg" in found else None, known)))
     write_table(output, found)
     if plot:
         from etgtools.report.style import save_figure
@@ -178,7 +174,7 @@ def events(
 
         save_figure(trace_figure(gaze_deg, found), plot)
     show_notes(recording)
-    if settings.method == "vendor" or has_only_vendor_events(recording):
+    if takes_own_events:
         typer.echo("Note: These events are the export's own.", err=True)
     elif not video and recording.coordinates in ("scene", "degrees"):
         typer.echo("Note: Without --video, a turn of the head cannot be removed from the gaze.", err=True)

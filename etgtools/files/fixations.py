@@ -9,20 +9,8 @@ from etgtools.files.tables import IDENTIFIERS, TableFile
 from gazemodel.errors import InputError
 
 POSITION = ["pano_x", "pano_y"]
-NUMBERS = (
-    *POSITION,
-    *(
-        "start_ms",
-        "end_ms",
-        "duration_ms",
-        "error_deg",
-        "video_time_ms",
-        "x_px",
-        "y_px",
-        "guess_x",
-        "guess_y",
-    ),
-)
+TIMES = ("start_ms", "end_ms", "duration_ms", "video_time_ms")
+NUMBERS = (*POSITION, *TIMES, "error_deg", "x_px", "y_px", "guess_x", "guess_y")
 SUMMARY_ROW = r"(grand )?(total|sum|mean|average):?"
 
 

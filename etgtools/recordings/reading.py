@@ -16,8 +16,9 @@ from etgtools.recordings.formats import (
     tobii_glasses2,
     tobii_glasses3,
 )
+from etgtools.recordings.frame_size import scaled
 from etgtools.recordings.options import Export, ReadOptions
-from etgtools.recordings.recording import Recording, same_shape
+from etgtools.recordings.recording import Recording
 from gazemodel.errors import InputError
 
 
@@ -47,7 +48,6 @@ FORMATS: tuple[Format, ...] = (
     plain,
 )
 TABLE_SUFFIXES = (".txt", ".csv", ".tsv")
-LEAST_SHARE_IN_FRAME = 0.4
 
 
 def read_recording(
@@ -67,7 +67,7 @@ def read_recording(
         )
     if frame_size_px:
         recording.require_scene_gaze()
-    return _scaled(recording, frame_size_px or options.frame_size_px)
+    return scaled(recording, frame_size_px or options.frame_size_px)
 
 
 def read_recordings(
@@ -160,26 +160,3 @@ def _chosen(path: Path, recordings: list[Recording], options: ReadOptions) -> Re
 def _described(recording: Recording) -> str:
     parts = {name: getattr(recording, name) for name in ("participant", "trial", "stimulus", "coordinates")}
     return " / ".join(f"{name} {value}" for name, value in parts.items() if value)
-
-
-def _scaled(recording: Recording, size_px: tuple[int, int] | None) -> Recording:
-    """The recording in the pixels of a video that may have been scaled since it was filmed."""
-    own_px, samples = recording.frame_size_px, recording.samples
-    if size_px is None or recording.coordinates == "degrees" or own_px == tuple(size_px):
-        return recording
-    xy = samples[["x_px", "y_px"]].to_numpy()
-    if own_px is None:
-        seen = samples[["x_px", "y_px"]].dropna().to_numpy()
-        if len(seen) > 100 and (seen < size_px).all(axis=1).mean() < LEAST_SHARE_IN_FRAME:
-            raise InputError(
-                f"{recording.path}: most gaze lies outside the video's {size_px[0]}x{size_px[1]} px; if the "
-                "video was scaled down, pass --frame-size WxH with the size at which it was filmed"
-            )
-        return replace(recording, frame_size_px=size_px)
-    if not same_shape(own_px, size_px):
-        raise InputError(
-            f"{recording.path}: the gaze refers to frames of {own_px[0]}x{own_px[1]} px, another shape than "
-            f"{size_px[0]}x{size_px[1]}; use the video that belongs to it, uncropped, or correct --frame-size"
-        )
-    x_px, y_px = ((xy + 0.5) * size_px / own_px - 0.5).T
-    return replace(recording, samples=samples.assign(x_px=x_px, y_px=y_px), frame_size_px=size_px)

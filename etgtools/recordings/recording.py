@@ -81,7 +81,7 @@ class Recording:
         lacking += [] if camera or self.field_deg else ["--field-deg (its width in degrees)"]
         if lacking or camera is None:
             raise InputError(
-                f"{self.path}: to find degrees we must know the picture that the gaze refers to; "
+                f"{self.path}: degrees need the picture that the gaze refers to, which the file leaves out; "
                 f"pass {' and '.join(lacking)}"
             )
         yaw_rad, pitch_rad = to_yaw_pitch(camera.to_rays(self.samples[["x_px", "y_px"]].to_numpy(float)))

@@ -1,6 +1,7 @@
 """SMI's dialects, in small synthetic files."""
 
 import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,7 @@ import pytest
 
 from etgtools.events import recording_events
 from etgtools.files.fixations import read_fixations
-from etgtools.recordings import ReadOptions, read_recording, read_recordings, source_files
+from etgtools.recordings import ReadOptions, read_recording, read_recordings, source_files, with_frame_size
 from gazemodel.errors import InputError
 
 X, Y = (f"Point of Regard Binocular {axis} [px]" for axis in "XY")
@@ -153,6 +154,24 @@ def test_events_need_the_frame_size_unless_they_are_the_vendors(etg, saved, tmp_
             "loss",
             "fixation",
         ]
+
+
+@pytest.mark.parametrize(
+    ("fps", "x_px", "x_deg"),
+    [(24, 739.5, 5.15), (30.05, 559.5, 5.5), (30.05, 320, None), (30.05, 640, None), (25, 640, None)],
+)
+def test_the_frame_rate_gives_the_frame_size_if_the_gaze_agrees(etg, saved, tmp_path, fps, x_px, x_deg):
+    frame_ms = (np.round(np.arange(30) * 0.0166 * fps) * 1000 / fps).astype(int)
+    trial = raw_trial().assign(**{X: x_px, VIDEO_TIME: [f"00:00:00:{ms:03}" for ms in frame_ms]})
+    status, printed = etg("events", saved(raw_text(trial)), "-o", tmp_path / "out.csv")
+    assert (status, "--frame-size" in printed) == (int(x_deg is None), True)
+    if x_deg:
+        assert pd.read_csv(tmp_path / "out.csv").x_deg[0] == pytest.approx(x_deg, abs=0.01)
+
+
+def test_the_video_beside_an_export_gives_the_frame_size():
+    export = Path(__file__).parents[2] / "sample_data/recordings/P01_high_street_free.txt"
+    assert with_frame_size(read_recording(export)).frame_size_px == (640, 480)
 
 
 def test_gaze_is_scaled_to_a_scaled_video(saved):

@@ -1,0 +1,80 @@
+"""The size of the frame that gaze pixels refer to, which most SMI exports do not state."""
+
+from dataclasses import replace
+from pathlib import PureWindowsPath
+
+import numpy as np
+
+from etgtools.recordings.clocks import FrameTimes
+from etgtools.recordings.recording import Recording, same_shape
+from gazemodel.errors import InputError
+
+LEAST_SHARE_IN_FRAME = 0.4
+ETG_SIZES_PX = {24: (1280, 960), 30: (960, 720)}  # By frames a second.
+# The middle of a frame of the other size lies at 0.375 or 0.67 of this one's width.
+CENTRAL_SHARES = 0.4, 0.6
+
+
+def scaled(recording: Recording, size_px: tuple[int, int] | None) -> Recording:
+    """The recording in the pixels of a video that may have been scaled since it was filmed."""
+    own_px, samples = recording.frame_size_px, recording.samples
+    if size_px is None or recording.coordinates == "degrees" or own_px == tuple(size_px):
+        return recording
+    xy = samples[["x_px", "y_px"]].to_numpy()
+    if own_px is None:
+        seen = samples[["x_px", "y_px"]].dropna().to_numpy()
+        if len(seen) > 100 and (seen < size_px).all(axis=1).mean() < LEAST_SHARE_IN_FRAME:
+            raise InputError(
+                f"{recording.path}: most gaze lies outside the video's {size_px[0]}x{size_px[1]} px; if the "
+                "video was scaled down, pass --frame-size WxH with the size at which it was filmed"
+            )
+        return replace(recording, frame_size_px=size_px)
+    if not same_shape(own_px, size_px):
+        raise InputError(
+            f"{recording.path}: the gaze refers to frames of {own_px[0]}x{own_px[1]} px, another shape than "
+            f"{size_px[0]}x{size_px[1]}; use the video that belongs to it, uncropped, or correct --frame-size"
+        )
+    x_px, y_px = ((xy + 0.5) * size_px / own_px - 0.5).T
+    return replace(recording, samples=samples.assign(x_px=x_px, y_px=y_px), frame_size_px=size_px)
+
+
+def with_frame_size(recording: Recording) -> Recording:
+    """Fill in the frame size of SMI glasses gaze that has none, with a note that says where it is from.
+
+    It is that of the video which the export names, if that lies beside it, or else the one at which the
+    glasses film at this frame rate. Where neither tells, the recording is returned as it is.
+    """
+    if recording.frame_size_px or recording.device != "SMI ETG" or recording.coordinates != "scene":
+        return recording
+    if not (found := _size_of_video(recording) or _size_at_frame_rate(recording)):
+        return recording
+    (width_px, height_px), source = found
+    note = f"Frames are taken as {width_px}x{height_px} px, {source}; --frame-size overrides this."
+    return replace(scaled(recording, (width_px, height_px)), notes=(*recording.notes, note))
+
+
+def _size_of_video(recording: Recording) -> tuple[tuple[int, int], str] | None:
+    path = recording.path.parent / PureWindowsPath(recording.stimulus or "").name
+    if not path.is_file():
+        return None
+    from etgtools.recordings.video import Video
+
+    try:
+        video = Video(path)
+    except InputError:
+        return None
+    return (video.width_px, video.height_px), f"the size of {path.name}"
+
+
+def _size_at_frame_rate(recording: Recording) -> tuple[tuple[int, int], str] | None:
+    """The rate alone could mislead, so the gaze must also gather round the middle of such a frame."""
+    if not isinstance(recording.clock, FrameTimes):
+        return None
+    steps_ms, x_px = np.diff(recording.clock.frame_ms), recording.samples["x_px"].dropna()
+    if x_px.empty or not (steps_ms > 0).any():
+        return None
+    rate = round(1000 / np.median(steps_ms[steps_ms > 0]))
+    size_px = ETG_SIZES_PX.get(rate)
+    if size_px is None or not CENTRAL_SHARES[0] < x_px.median() / size_px[0] < CENTRAL_SHARES[1]:
+        return None
+    return size_px, f"as the glasses film at {rate} frames a second"
