@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from etgtools.mapping.conflicts import without_conflicts
 from etgtools.mapping.flow import DRIFT_DEG2_PER_FRAME, LOST_VARIANCE_DEG2
 from etgtools.mapping.glimpses import Glimpse, GlimpseChooser
 from etgtools.mapping.head import HeadMotion
@@ -79,7 +80,9 @@ def locate_scan(
     }
     matches = {frame: matches for frame, (matches, _) in locator.located.items()}
     track = Track(optics, head_motion(batches, optics.camera), matches, notes)
-    return _without_tracking(track) if settings.matcher == "keypoints" else _with_true_gain(track)
+    if settings.matcher == "keypoints":
+        return _without_tracking(track)
+    return _with_true_gain(without_conflicts(track))
 
 
 def _turns_between(track: Track, frames: Array) -> Array:

@@ -9,6 +9,7 @@ from etgtools.mapping.keyframe import Keyframe, Matches
 from etgtools.mapping.matcher import (
     FRESH_EVIDENCE,
     MAX_FOLLOWED_DRIFT_DEG2,
+    RIVAL_SHARE,
     SAME_PLACE_DEG,
     Fix,
     Matcher,
@@ -129,7 +130,8 @@ class Locator:
         return [self.located[frames[pick]] for pick in picks]
 
     def _run_backwards(self, fix: Fix) -> Fix:
-        """Fill in missed glimpses, and overrule weaker fixes elsewhere. Returns the earliest fix."""
+        """Fill in missed glimpses, and return the earliest fix. Earlier fixes elsewhere are overruled unless
+        they fit clearly better: their trail has just run cold."""
         for position in reversed(range(len(self._recent))):
             glimpse, evidence = self._recent[position]
             if fix.drift_to(glimpse) > MAX_FOLLOWED_DRIFT_DEG2:
@@ -141,7 +143,7 @@ class Locator:
                 if fix.apart_deg(earlier) < SAME_PLACE_DEG:
                     break
             found = self._matcher.follow(glimpse, fix)
-            if found and found.evidence > evidence:
+            if found and found.evidence > RIVAL_SHARE * evidence:
                 self._keep(fix := found)
                 self._recent[position] = glimpse, found.evidence
             elif evidence:

@@ -1,0 +1,52 @@
+"""Drop runs of matches that lock on to a place's double: the head's tracked turn gives them away."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from etgtools.mapping.keyframe import Matches
+from etgtools.mapping.matcher import MAX_FOLLOWED_DRIFT_DEG2
+from etgtools.mapping.rotations import nearest_rotation, rotated
+from etgtools.mapping.track import Track
+from gazemodel.arrays import Array
+from gazemodel.scene import angle_between_deg, normalised
+
+SLIP_DEG = 4.0  # Tracking can slip this much behind a passer-by, so only a far weaker run loses to it.
+LEAP_DEG = 30.0
+FAR_WEAKER = 0.2
+
+
+def without_conflicts(track: Track) -> Track:
+    """Where the tracked head cannot have got from one run of located frames to the next, keep the stronger.
+
+    Before a flat picture the wearer may walk, so there a jump proves nothing.
+    """
+    head, frames = track.head, track.located_frames
+    poses = np.array([_rough_pose(track, track.matches[frame]) for frame in frames.tolist()])
+    while not track.scene.is_flat and len(frames) > 1:
+        turned = rotated(head.orientations[frames[:-1]].swapaxes(1, 2), head.orientations[frames[1:], :, 2])
+        apart_deg = angle_between_deg(normalised(rotated(poses[:-1], turned)), poses[1:, :, 2])
+        drifts_deg2 = np.diff(head.drifts_deg2[frames])
+        connected = drifts_deg2 < MAX_FOLLOWED_DRIFT_DEG2
+        excess_deg = np.where(connected, apart_deg - 3 * np.sqrt(drifts_deg2), 0)
+        breaks = np.flatnonzero(~connected | (excess_deg > SLIP_DEG))
+        runs = np.split(frames, breaks + 1)
+        strengths = [sum(len(track.matches[frame]) for frame in run.tolist()) for run in runs]
+        losers = []
+        for index, excess in enumerate(excess_deg[breaks]):
+            weaker, stronger = sorted((index, index + 1), key=strengths.__getitem__)
+            if excess > LEAP_DEG or (
+                excess > SLIP_DEG and strengths[weaker] < FAR_WEAKER * strengths[stronger]
+            ):
+                losers.append(weaker)
+        if not losers:
+            break
+        kept = ~np.isin(frames, runs[min(losers, key=strengths.__getitem__)])
+        frames, poses = frames[kept], poses[kept]
+    return replace(track, matches={frame: track.matches[frame] for frame in frames.tolist()})
+
+
+def _rough_pose(track: Track, matches: Matches) -> Array:
+    """Good to a degree or two, at a tenth of the cost of a keyframe."""
+    rays, directions = track.camera.to_rays(matches.frame_px), track.scene.to_directions(matches.pano_px)
+    return nearest_rotation(directions.T @ rays)
