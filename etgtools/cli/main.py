@@ -18,6 +18,8 @@ app = typer.Typer(
     rich_markup_mode=None,  # Rich's help pages double the time that --help takes.
 )
 for commands in (study, recordings, mapping, review, models, analyses, maps):
+    for command in commands.app.registered_commands:  # Click would cut the summary off at the line's end.
+        command.short_help = (command.callback.__doc__ or "").partition("\n")[0]
     app.add_typer(commands.app)
 
 

@@ -25,7 +25,7 @@ def map_command(
     reading: "ReadOptions",
     events: "EventSettings",
     gaze: Annotated[
-        Path | None, typer.Argument(metavar="[GAZE]", help="Its export, or a vendor's folder.")
+        Path | None, typer.Argument(metavar="GAZE", help="Its export, or a vendor's folder.")
     ] = None,
     projection: ProjectionOption = None,
     width_deg: WidthDegOption = None,
