@@ -9,19 +9,14 @@ of 30 s are rendered first. Every person gets a copy with a few bytes of its own
 import argparse
 import shutil
 import subprocess
-import sys
 import tempfile
-import time
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
-import psutil
 
+from benchmarks.processes import ETG, measure
 from benchmarks.synthetic import RenderSettings, draw_street, render_recording
 from etgtools.files.images import image_size, write_image
-
-ETG = [sys.executable, "-m", "etgtools"]
 
 
 def rendered(folder: Path, seed: int) -> Path:
@@ -49,22 +44,6 @@ def lay_out(study: Path, sources: list[Path], people: int) -> None:
                 video.write(b"JUNK" + (4).to_bytes(4, "little") + person.to_bytes(4))
 
 
-def measured(command: list[str]) -> str:
-    """Wall time, CPU time and the peak of the memory that the command and its workers hold together."""
-    started, peak_bytes, cpu_s = time.perf_counter(), 0, {}
-    with psutil.Popen(command) as process:
-        while process.poll() is None:
-            with suppress(psutil.Error):
-                family = [process, *process.children(recursive=True)]
-                peak_bytes = max(peak_bytes, sum(member.memory_info().rss for member in family))
-                cpu_s |= {member.pid: sum(member.cpu_times()[:2]) for member in family}
-            time.sleep(0.05)
-        if process.poll():
-            sys.exit("the run failed")
-    wall_s = time.perf_counter() - started
-    return f"{wall_s:.1f} s wall, {sum(cpu_s.values()):.1f} s CPU, {peak_bytes / 1e9:.2f} GB"
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folders", nargs="*", type=Path)
@@ -76,8 +55,9 @@ def main() -> None:
         study.mkdir()
         lay_out(study, asked.folders or [rendered(Path(scratch, str(n)), n) for n in range(3)], asked.people)
         subprocess.run([*ETG, "init", study], check=True)
-        first, again = (measured([*ETG, "run", str(study)]) for _ in range(2))
-        print(f"From nothing: {first}\nUnchanged: {again}")
+        for label in ("From nothing", "Unchanged"):
+            cost = measure(*ETG, "run", study)
+            print(f"{label}: {cost.seconds:.1f} s, {cost.cpu_s:.1f} s of CPU, {cost.peak_mb:.0f} MB")
 
 
 if __name__ == "__main__":

@@ -19,6 +19,7 @@ from typing import Any
 
 import psutil
 
+from benchmarks.processes import ETG
 from etgtools.review.corrections import Answer, Store
 from etgtools.study import load_study
 
@@ -39,7 +40,7 @@ class Trials:
     def start(self, *options: str, fresh: bool = False, **how: Any) -> psutil.Popen:
         if fresh:
             shutil.rmtree(self.results)
-        command = [sys.executable, "-m", "etgtools", "run", self.folder, *options]
+        command = [*ETG, "run", self.folder, *options]
         return psutil.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **how)
 
     def finished(self, *options: str, status: int = 0, **how: Any) -> str:

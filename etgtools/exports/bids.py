@@ -4,7 +4,7 @@ import csv
 import gzip
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from importlib.metadata import version
 from pathlib import Path
 
@@ -93,7 +93,7 @@ def write_bids_recording(stem: Path, gaze: pd.DataFrame, events: pd.DataFrame) -
     _write_pair(f"{stem}_physioevents", spans, {"Description": "Gaze events", "OnsetSource": "timestamp"})
 
 
-def _write_pair(stem: str, columns: dict[str, tuple[pd.Series, str, str | None]], about: dict) -> None:
+def _write_pair(stem: str, columns: Mapping[str, tuple[pd.Series, str, str | None]], about: dict) -> None:
     table = pd.DataFrame({name: values for name, (values, _, _) in columns.items()}).round(4)
     text = table.to_csv(
         sep="\t", header=False, index=False, na_rep="n/a", lineterminator="\n", quoting=csv.QUOTE_NONE

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+import pandas as pd
+
 from etgtools.review.corrections import Corrections, load_corrections, recording_corrections_folder
 from etgtools.study.definition import Study
 from etgtools.study.inspection import (
@@ -12,7 +14,7 @@ from etgtools.study.inspection import (
     inspect_location,
     inspect_recording,
     ready_fixations,
-    scene_without_video,
+    scene_of_ready,
 )
 from etgtools.study.loading import parse_study, unknown_name
 from etgtools.study.problems import Problem, grouped
@@ -33,7 +35,7 @@ def check_study(path: Path | str, progress: Progress = no_progress) -> list[Prob
     entries = study.wanted_recordings
     with progress("Checking") as show:
         for number, name in enumerate(study.locations):
-            problems += _location_problems(study, name, corrections, name in set(ready["location"]))
+            problems += _location_problems(study, name, corrections, ready)
             show(number / (len(study.locations) + len(entries)))
         for number, entry in enumerate(entries, len(study.locations)):
             found = inspect_recording(entry.video, Gaze.of(entry, settings.reading[entry.name]))
@@ -43,14 +45,15 @@ def check_study(path: Path | str, progress: Progress = no_progress) -> list[Prob
 
 
 def _location_problems(
-    study: Study, name: str, corrections: Corrections, has_table: bool
+    study: Study, name: str, corrections: Corrections, ready: pd.DataFrame
 ) -> Iterator[Problem]:
     location, subject = study.locations[name], f"location {name}"
     found, entries = inspect_location(location), [e for e in study.wanted_recordings if e.location == name]
+    has_table = (ready["location"] == name).any()
     if "panorama" not in found.faults:
         if has_table and not entries:
             with found.trying("projection"):
-                scene_without_video(study, name)
+                scene_of_ready(study, name, ready)
         shapes, unapplied = corrections.shapes(name, location.panorama)
         found.warnings += unapplied
         regions = found.region_names + [shape.name.strip() for shape in shapes if shape.layer == "region"]

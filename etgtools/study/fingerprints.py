@@ -97,7 +97,8 @@ class Fingerprints:
 
     def of(self, value: Any, with_paths: bool = True) -> tuple[str, dict[Path, list[int] | None]]:
         """A value's digest, and the stamp that each file in it had."""
-        digest, stamps = hashlib.sha256(code_digest().encode()), {}
+        digest = hashlib.sha256(code_digest().encode())
+        stamps: dict[Path, list[int] | None] = {}
         for part in _parts(value):
             if isinstance(part, Path):
                 files = files_under(part)

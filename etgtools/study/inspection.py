@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from etgtools.cli.analysis_files import Place
 from etgtools.files.fixations import read_fixations
 from etgtools.files.images import image_size, read_image, read_mask
 from etgtools.files.maps import read_preview
@@ -129,6 +130,14 @@ def scene_without_video(study: Study, name: str) -> Scene:
         return resolve_scene(study.locations[name].panorama, *study.stated_geometry(name), beside)
     except InputError as error:
         raise InputError(f"{error}, or set projection and width_deg in study.toml") from error
+
+
+def scene_of_ready(study: Study, name: str, ready: pd.DataFrame, filmed: Scene | None = None) -> Scene:
+    """A location's scene, provided that the ready fixations there can lie on a picture of its size."""
+    scene = filmed or scene_without_video(study, name)
+    place = Place(study.locations[name].panorama, scene, is_confirmed=False)
+    place.check_fit("the study's tables", ready[ready["location"] == name])
+    return scene
 
 
 def ready_fixations(study: Study) -> tuple[pd.DataFrame, list[Problem]]:

@@ -146,7 +146,7 @@ def score_maps(
     text_model: Path | None,
     keep_previews: bool,
 ) -> map_study.LocationMaps:
-    target = Target(*(path and read_preview(path) for path in previews)) if any(previews) else None
+    target = Target(*(read_preview(path) if path else None for path in previews)) if any(previews) else None
     detected = _detections(detections) if detections else {}
     own = {name: values for name, values in detected.items() if names is None or name in names}
     maps = map_study.score_location(

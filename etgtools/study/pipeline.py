@@ -9,7 +9,7 @@ from etgtools.review.corrections import load_corrections
 from etgtools.study import outputs
 from etgtools.study.checks import correction_problems
 from etgtools.study.definition import Study
-from etgtools.study.inspection import Inspection, inspect_location, ready_fixations, scene_without_video
+from etgtools.study.inspection import Inspection, inspect_location, ready_fixations, scene_of_ready
 from etgtools.study.jobs import Job
 from etgtools.study.location_stages import Analysis
 from etgtools.study.methods import methods_paragraph, provenance
@@ -32,8 +32,9 @@ def compute(study: Study, runner: Runner, inputs: dict[str, str]) -> StudyResult
     runner.problems += faults
     usable = _with_usable_files(study, runner)
     recordings = process_recordings(usable, settings, corrections, runner)
-    scenes = recordings.scenes | _scenes_of_tables(usable, ready, recordings.scenes, runner)
-    tables = [*recordings.fixations, ready[ready["location"].isin(scenes)]]
+    of_tables = _scenes_of_tables(usable, ready, recordings.scenes, runner)
+    scenes = recordings.scenes | of_tables
+    tables = [*recordings.fixations, ready[ready["location"].isin(of_tables)]]
     results = StudyResults(study.name, recordings=recordings.table, fixations=_joined(tables))
     if len(recordings.audit):
         results.analyses["audit"] = recordings.audit
@@ -71,10 +72,10 @@ def _scenes_of_tables(
 ) -> dict[str, Scene]:
     scenes = {}
     for name in ready["location"].unique():
-        if name in study.locations and name not in known:
+        if name in study.locations:
             found = Inspection()
             with found.trying("panorama"):
-                scenes[name] = scene_without_video(study, name)
+                scenes[name] = scene_of_ready(study, name, ready, known.get(name))
             runner.problems += found.problems(f"location {name}")
     return scenes
 

@@ -7,6 +7,7 @@ from statistics import median_low, mode
 
 import pandas as pd
 
+from etgtools.events import ExclusionRule
 from etgtools.exports import bids_stems
 from etgtools.mapping import MappingSettings
 from etgtools.mapping.result import TRACK_FILE
@@ -24,6 +25,7 @@ from gazemodel.scene import Scene
 
 STATUSES = ["matched", "bridged", "corrected", "outside", "not_located"]
 LABELS = ["recording", "participant", "location", "task"]
+MS_PER_MIN = 60_000
 SAME_WIDTH_SHARE = 0.03
 
 
@@ -89,30 +91,24 @@ def process_recordings(
         if (own := corrections.of_recording(name)).entries
     }
     corrected = runner.run("Applying corrections", jobs, "recording")
-    rows, fixations, audits, saved, scenes = [], [], [], {}, defaultdict(dict)
+    rows, fixations, audits, saved = [], [], [], {}
+    scenes: dict[str, dict[str, Scene]] = defaultdict(dict)
     for entry in study.recordings:
-        name, row = (
-            entry.name,
-            dict(zip(LABELS, (entry.name, entry.participant, entry.location, entry.task), strict=True)),
-        )
+        name = entry.name
         if name not in mapped or (name in jobs and name not in corrected):
-            rows.append(row | _why_absent(study, entry, runner.problems))
+            rows.append(_labels(entry) | _why_absent(study, entry, runner.problems))
             continue
         result, final = mapped[name].value, corrected.get(name, mapped[name])
-        fault = settings.exclusion.reason(result.quality)
-        is_excluded = bool(fault and study.quality.exclude)
-        warnings = result.warnings + (final.value.problems if name in corrected else [])
-        if fault:
-            warnings.append(
-                f"left out, as {fault}" if is_excluded else f"{fault}; kept, as [quality] exclude is false"
-            )
+        verdict, warnings = _judged(result, settings.exclusion, study.quality.exclude)
+        warnings += final.value.problems if name in corrected else []
         runner.problems += [Problem("warning", f"recording {name}", message) for message in warnings]
-        verdict = {"status": "excluded" if is_excluded else "included", "reason": fault or ""}
-        rows.append(row | verdict | _figures(result, final.value.fixations, len(corrections.offsets(name))))
+        rows.append(
+            _labels(entry) | verdict | _figures(result, final.value.fixations, len(corrections.offsets(name)))
+        )
         runner.keep(final.files, study.mapping_folder(name, Path()))
         scenes[entry.location][name] = result.scene
-        if not is_excluded:
-            fixations.append(_labelled(final.value.fixations, entry, row))
+        if verdict["status"] == "included":
+            fixations.append(_labelled(final.value.fixations, entry))
             audits += [final.value.audit] if name in corrected else []
             saved[name] = final.files
     table = _tidy(pd.DataFrame(rows, columns=None if rows else [*LABELS, "status", "reason"]))
@@ -145,6 +141,19 @@ def _map(
     return runner.run("Mapping gaze", jobs, "recording")
 
 
+def _labels(entry: RecordingEntry) -> dict[str, object]:
+    return dict(zip(LABELS, (entry.name, entry.participant, entry.location, entry.task), strict=True))
+
+
+def _judged(mapped: Mapped, rule: ExclusionRule, exclude: bool) -> tuple[dict[str, str], list[str]]:
+    """A mapped recording's status and its reason, and the warnings about it."""
+    fault = rule.reason(mapped.quality)
+    if fault and exclude:
+        return {"status": "excluded", "reason": fault}, [*mapped.warnings, f"left out, as {fault}"]
+    flagged = [f"{fault}; kept, as [quality] exclude is false"] if fault else []
+    return {"status": "included", "reason": fault or ""}, mapped.warnings + flagged
+
+
 def _why_absent(study: Study, entry: RecordingEntry, problems: list[Problem]) -> dict[str, str]:
     if entry.exclude:
         return {"status": "excluded", "reason": entry.exclude}
@@ -157,13 +166,19 @@ def _why_absent(study: Study, entry: RecordingEntry, problems: list[Problem]) ->
 
 def _figures(mapped: Mapped, fixations: pd.DataFrame, gaze_offsets: int) -> dict[str, object]:
     counts, summary = fixations["status"].value_counts(), mapped.summary
+    sync = summary["sync"]
+    timing = {
+        "sync_offset_ms": sync["offset_ms"],
+        "sync_drift_ms_per_min": sync["drift_ppm"] * MS_PER_MIN / 1e6,
+        "sync_jumps": len(sync["jumps"]),
+    }
     return {
         "fixations": len(fixations),
         **{status: counts.get(status, 0) for status in STATUSES},
         "mapped_share": summary["mapped_share"],
         "median_error_deg": summary["median_error_deg"],
-        "sync": summary["sync"]["verdict"],
-        "sync_offset_ms": None if summary["sync"]["verdict"] == "unclear" else summary["sync"]["offset_ms"],
+        "sync": sync["verdict"],
+        **(dict.fromkeys(timing) if sync["verdict"] in ("unclear", "unrelated") else timing),
         "gaze_offsets": gaze_offsets,
         **asdict(mapped.quality),
     }
@@ -173,13 +188,13 @@ def _tidy(table: pd.DataFrame) -> pd.DataFrame:
     kinds = dict.fromkeys(table.columns, "float") | dict.fromkeys(
         [*LABELS, "status", "reason", "sync"], "str"
     )
-    kinds |= dict.fromkeys(["fixations", "samples", "gaze_offsets", *STATUSES], "Int64")
+    kinds |= dict.fromkeys(["fixations", "samples", "sync_jumps", "gaze_offsets", *STATUSES], "Int64")
     return table.astype({name: kinds[name] for name in table})
 
 
-def _labelled(fixations: pd.DataFrame, entry: RecordingEntry, labels: dict[str, str | None]) -> pd.DataFrame:
+def _labelled(fixations: pd.DataFrame, entry: RecordingEntry) -> pd.DataFrame:
     trial = {"target": entry.target, "condition": entry.condition, "response_ms": entry.response_ms}
-    given = {name: value for name, value in (labels | trial).items() if value is not None}
+    given = {name: value for name, value in (_labels(entry) | trial).items() if value is not None}
     table = fixations.assign(**given, trial_start_ms=entry.start_ms or 0.0)
     if "correction" not in table:
         table.insert(len(fixations.columns), "correction", "")

@@ -180,6 +180,15 @@ class TestFlatStudy:
         assert set(read(flat, "scores.csv")["location"]) == {"b", "overall"}
         assert (flat / "results" / "models" / "a.json").exists()
 
+    def test_fixations_from_a_larger_picture_are_refused(self, flat, etg):
+        table = pd.read_csv(flat / "fixations.csv")
+        table.loc[table["location"] == "a", "pano_x"] *= 2
+        table.to_csv(flat / "fixations.csv", index=False)
+        for command in ("check", "run"):
+            status, printed = etg(command, flat)
+            assert (status, "40 of the 80 fixations" in printed) == (1, True)
+        assert set(read(flat, "scores.csv")["location"]) == {"b", "overall"}
+
     def test_other_peoples_files_are_left_alone(self, flat, tmp_path):
         with pytest.raises(InputError, match="is an input"):
             run_study(flat, flat)

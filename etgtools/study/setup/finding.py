@@ -107,7 +107,7 @@ def _add_table(found: Found, file: Path) -> None:
 
 
 def _add_pictures(found: Found, files: list[Path], polygons: list[Path]) -> None:
-    roles = {file: role(file) for file in files}
+    roles = {file: None if _is_photograph_of_text(found.folder, file) else role(file) for file in files}
     coloured = {
         file.with_suffix("") for file in files if not roles[file] and _has_colour(found.folder / file)
     }
@@ -147,6 +147,11 @@ def _shared(found: Found, key: str, file: Path, rivals: int) -> bool:
     for picture in takers:
         picture.others.setdefault(key, file)
     return bool(takers)
+
+
+def _is_photograph_of_text(folder: Path, file: Path) -> bool:
+    says_only_text = role(file) == "mask" and "mask" not in file.as_posix().lower()
+    return says_only_text and file.suffix.lower() in (".jpg", ".jpeg") and _has_colour(folder / file)
 
 
 def _has_colour(path: Path) -> bool:

@@ -58,7 +58,7 @@ def pair_recordings(found: Found) -> list[Paired]:
                 if len(showing) == 1:
                     recording.location = showing[0]
                     break
-    _name([recording for recording in recordings if recording.location])
+    _name(recordings)
     return recordings
 
 
@@ -98,36 +98,45 @@ def location_by_name(pictures: list[Picture], *files: Path) -> Picture | None:
 
 
 def _name(recordings: list[Paired]) -> None:
-    stated = Counter(recording.trial.participant for recording in recordings)
+    # An export's own name for the person is no use if the operator never changed it.
+    exports_differ = len({one.trial.participant for one in recordings}) > 1
     rests = []
-    for recording in recordings:
-        assert recording.location
-        path, in_export = recording.video.with_suffix("").as_posix(), recording.trial.participant
-        known = COMMON | set(all_words(recording.location.name.casefold()))
-        in_path = PARTICIPANT.search(path) or PARTICIPANT.search(recording.trial.file.as_posix())
-        rest = [word for word in all_words(PARTICIPANT.sub("", path)) if word.casefold() not in known]
-        # An export's own name for the person is no use if the operator never changed it.
-        is_telling = len(stated) > 1 or not rest or (in_export or "").casefold() in path.casefold()
-        if in_export and (recording.trial.choice or (is_telling and not in_path)):
-            recording.participant = in_export
-        else:
-            recording.participant = in_path[0] if in_path else "_".join(rest) or recording.video.stem
-        own = all_words(recording.participant.casefold())
-        rests.append("_".join(word for word in rest if word.isalpha() and word.casefold() not in own))
-    for recording, rest in zip(recordings, rests, strict=True):
-        # A task is what several people share, and what is not the same for all of one person's recordings.
-        people = {
-            other.participant for other, theirs in zip(recordings, rests, strict=True) if theirs == rest
-        }
-        own = [
-            theirs
-            for other, theirs in zip(recordings, rests, strict=True)
-            if other.participant == recording.participant
-        ]
-        if rest.lower().startswith(KNOWN_TASKS) or (len(people) > 1 and len(set(own)) > 1):
-            recording.task = rest or None
-    labels = [(r.participant.casefold(), id(r.location), (r.task or "").casefold()) for r in recordings]
+    for one in recordings:
+        one.participant = _participant(one, exports_differ)
+        own = all_words(one.participant.casefold())
+        rests.append(
+            "_".join(word for word in _other_words(one) if word.isalpha() and word.casefold() not in own)
+        )
+    # A task is what several people share, and what differs between one person's recordings.
+    pairs = {(one.participant, rest) for one, rest in zip(recordings, rests, strict=True)}
+    rests_of, people_of = Counter(person for person, _ in pairs), Counter(rest for _, rest in pairs)
+    for one, rest in zip(recordings, rests, strict=True):
+        if rest.lower().partition("_")[0] in KNOWN_TASKS or (
+            people_of[rest] > 1 and rests_of[one.participant] > 1
+        ):
+            one.task = rest or None
+    labels = [
+        (one.participant.casefold(), id(one.location), (one.task or "").casefold()) for one in recordings
+    ]
     counts = Counter(labels)
-    for recording, label in zip(recordings, labels, strict=True):
+    for one, label in zip(recordings, labels, strict=True):
         if counts[label] > 1:
-            recording.name = recording.video.with_suffix("").as_posix().replace("/", "_")
+            one.name = one.video.with_suffix("").as_posix().replace("/", "_")
+
+
+def _participant(recording: Paired, exports_differ: bool) -> str:
+    path, in_export, rest = recording.video.as_posix(), recording.trial.participant, _other_words(recording)
+    if in_export and recording.trial.choice:
+        return in_export
+    if in_path := PARTICIPANT.search(path) or PARTICIPANT.search(recording.trial.file.as_posix()):
+        return in_path[0]
+    if in_export and (exports_differ or not rest or in_export.casefold() in path.casefold()):
+        return in_export
+    return "_".join(word for word in rest if word.lower() not in KNOWN_TASKS) or recording.video.stem
+
+
+def _other_words(recording: Paired) -> list[str]:
+    """What a video's path says besides its location and a participant's code."""
+    known = COMMON | set(all_words(recording.location.name.casefold() if recording.location else ""))
+    path = PARTICIPANT.sub("", recording.video.with_suffix("").as_posix())
+    return [word for word in all_words(path) if word.casefold() not in known]
