@@ -1,6 +1,6 @@
 """How well each method agrees with human coders.
 
-    python benchmarks/event_agreement.py FOLDER...
+    python -m benchmarks.event_agreement FOLDER...
 
 Each folder holds trials as CSV: time_ms, x_deg, y_deg and label_* columns, of which the first is used.
 Its trials are pooled. Kappa is over the labelled samples, as fixation or not. In the event F1 a hit is a

@@ -1,6 +1,6 @@
 """Fit the network of the default text detector, and print its cross-validated precision and recall.
 
-python benchmarks/fit_text_detector.py FOLDER --panoramas PANORAMAS --model PP-OCR.onnx [--write]
+python -m benchmarks.fit_text_detector FOLDER --panoramas PANORAMAS --model PP-OCR.onnx [--write]
 
 FOLDER is as in text_detectors.py. The panoramas add facades, fences and foliage; their text is
 model-labelled, by PP-OCR. --write replaces the shipped weights.
@@ -15,8 +15,8 @@ import cv2
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
-from text_detectors import labelled_pictures, precision_and_recall, tally
 
+from benchmarks.text_detectors import labelled_pictures, precision_and_recall, tally
 from etgtools.files.images import read_image
 from etgtools.files.writing import write_text
 from gazemodel.arrays import Array

@@ -1,6 +1,6 @@
 """Score the built-in maps on OSIE, and time it.
 
-python benchmarks/map_scores.py OSIE_FOLDER     (images/NAME.jpg and fixations.csv)
+python -m benchmarks.map_scores OSIE_FOLDER     (images/NAME.jpg and fixations.csv)
 """
 
 import sys

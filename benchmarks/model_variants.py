@@ -1,6 +1,6 @@
 """People, every model and chance on a set of flat pictures that were viewed freely, such as OSIE.
 
-python benchmarks/model_variants.py FOLDER [--model PP-OCR.onnx] [--save DIR]
+python -m benchmarks.model_variants FOLDER [--model PP-OCR.onnx] [--save DIR]
 
 FOLDER holds fixations.csv, images/LOCATION.jpg and text_masks/LOCATION.png. The fitted variant is scored on
 pictures left out of its fit (five folds), with 100 scanpaths of 10 fixations each. The thesis's variants

@@ -1,6 +1,6 @@
 """Precision and recall of the text detectors on pictures with true masks.
 
-python benchmarks/text_detectors.py FOLDER [--model PP-OCR.onnx] [--masks masks]
+python -m benchmarks.text_detectors FOLDER [--model PP-OCR.onnx] [--masks masks]
 
 FOLDER holds images/NAME.jpg, masks/NAME.png and perhaps ignore_masks/NAME.png (illegible text).
 """
