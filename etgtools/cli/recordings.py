@@ -5,17 +5,18 @@ import inspect
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from etgtools.cli.options import OutputOption
+from etgtools.events.settings import EventSettings, Method
+from etgtools.recordings.options import Coordinates, Eye, Origin, ReadOptions, TimeUnit, Units
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from etgtools.events import EventSettings
-    from etgtools.recordings import ReadOptions, Recording
+    from etgtools.recordings import Recording
 
 app = typer.Typer()
 EVENT_NAMES = {"fixation": "fixations", "saccade": "saccades", "blink": "blinks", "loss": "losses"}
@@ -31,33 +32,25 @@ def read_options(
     frame_size: Annotated[str | None, _help("Size of the picture that the gaze refers to.", "WxH")] = None,
     field_deg: Annotated[float | None, _help("Width of that picture in degrees.")] = None,
     coordinates: Annotated[
-        Literal["scene", "reference", "screen"] | None,
-        _help("What that picture is, if the file does not say."),
+        Coordinates | None, _help("What that picture is, if the file does not say.")
     ] = None,
     participant: Annotated[str | None, _help("Which participant, in a file of several.")] = None,
     trial: Annotated[str | None, _help("Which trial or stimulus, in a file of several.")] = None,
-    eye: Annotated[Literal["both", "left", "right"] | None, _help("Which eye of an SMI export.")] = None,
+    eye: Annotated[Eye | None, _help("Which eye of an SMI export.")] = None,
     min_confidence: Annotated[float | None, _help("Gaze with less confidence is lost (0.6).")] = None,
     time_column: Annotated[str | None, _help("Plain table: the column of times.")] = None,
     x_column: Annotated[str | None, _help("Plain table: the column of horizontal positions.")] = None,
     y_column: Annotated[str | None, _help("Plain table: the column of vertical positions.")] = None,
     frame_column: Annotated[str | None, _help("Plain table: the column of video frames, from 0.")] = None,
-    time_unit: Annotated[Literal["s", "ms", "us", "ns"] | None, _help("Plain table: unit of time.")] = None,
-    units: Annotated[Literal["px", "fraction", "deg"] | None, _help("Plain table: unit of position.")] = None,
-    origin: Annotated[
-        Literal["top-left", "bottom-left", "centre"] | None, _help("Plain table: where 0, 0 is (top-left).")
-    ] = None,
+    time_unit: Annotated[TimeUnit | None, _help("Plain table: unit of time.")] = None,
+    units: Annotated[Units | None, _help("Plain table: unit of position.")] = None,
+    origin: Annotated[Origin | None, _help("Plain table: where 0, 0 is (top-left).")] = None,
     missing: Annotated[float | None, _help("Plain table: the number that marks lost gaze.")] = None,
-) -> "ReadOptions":
+) -> ReadOptions:
     given = {name: value for name, value in locals().items() if value is not None}
-    from etgtools.recordings import ReadOptions
-
     if frame_size is not None:
-        if not (
-            size := re.fullmatch(
-                r"\s*(\d+)\s*[xX\N{MULTIPLICATION SIGN},]\s*(\d+)\s*", given.pop("frame_size")
-            )
-        ):
+        size = re.fullmatch(r"\s*(\d+)\s*[xX\N{MULTIPLICATION SIGN},]\s*(\d+)\s*", given.pop("frame_size"))
+        if not size:
             raise typer.BadParameter("write it as 1280x960", param_hint="--frame-size")
         given["frame_size_px"] = int(size[1]), int(size[2])
     return ReadOptions(**given)
@@ -65,19 +58,15 @@ def read_options(
 
 def event_settings(
     method: Annotated[
-        Literal["dispersion", "begaze", "velocity", "vendor"] | None,
-        _help("How to find fixations (dispersion); vendor takes those in the export."),
+        Method | None, _help("How to find fixations (dispersion); vendor takes those in the export.")
     ] = None,
     min_fixation_ms: Annotated[float | None, _help("The shortest fixation.")] = None,
     dispersion_deg: Annotated[float | None, _help("A fixation's greatest x range plus y range.")] = None,
     dispersion_px: Annotated[float | None, _help("The same in pixels, for begaze.")] = None,
     velocity_deg_s: Annotated[float | None, _help("A fixed limit for velocity.")] = None,
     merge_deg: Annotated[float | None, _help("Join neighbouring fixations that are this close.")] = None,
-) -> "EventSettings":
-    given = {name: value for name, value in locals().items() if value is not None}
-    from etgtools.events import EventSettings
-
-    return EventSettings(**given)
+) -> EventSettings:
+    return EventSettings(**{name: value for name, value in locals().items() if value is not None})
 
 
 def option_groups(**groups: Callable[..., Any]) -> Callable[[Command], Command]:
@@ -110,7 +99,7 @@ def option_groups(**groups: Callable[..., Any]) -> Callable[[Command], Command]:
 
 @app.command()
 @option_groups(reading=read_options)
-def convert(gaze: GazeArgument, output: OutputOption, reading: "ReadOptions") -> None:
+def convert(gaze: GazeArgument, output: OutputOption, reading: ReadOptions) -> None:
     """Write any tracker's gaze as one plain table: time_ms, x_px, y_px."""
     from etgtools.files.writing import refuse_overwriting, write_table
     from etgtools.recordings import read_recording, source_files
@@ -130,8 +119,8 @@ def convert(gaze: GazeArgument, output: OutputOption, reading: "ReadOptions") ->
 def events(
     gaze: GazeArgument,
     output: OutputOption,
-    reading: "ReadOptions",
-    settings: "EventSettings",
+    reading: ReadOptions,
+    settings: EventSettings,
     video: Annotated[Path | None, _help("The scene video, to remove the head's turn.")] = None,
     plot: Annotated[Path | None, _help("Also draw the gaze with its events, as PNG, PDF or SVG.")] = None,
     targets: Annotated[
@@ -181,7 +170,7 @@ def events(
     print(*lines, sep="\n")
 
 
-def _stabilised(gaze: Path, reading: "ReadOptions", video: Path) -> tuple["Recording", "pd.DataFrame"]:
+def _stabilised(gaze: Path, reading: ReadOptions, video: Path) -> tuple["Recording", "pd.DataFrame"]:
     from etgtools.mapping import stabilise_gaze
     from etgtools.recordings import read_recording
     from etgtools.recordings.video import Video

@@ -1,20 +1,21 @@
 """From gaze in degrees to a table of events. The methods only propose fixations; the rest is shared."""
 
 from dataclasses import replace
+from importlib import import_module
+from typing import get_args
 
 import numpy as np
 import pandas as pd
 
-from etgtools.events import begaze, dispersion, velocity
-from etgtools.events.settings import EventSettings
+from etgtools.events import dispersion
+from etgtools.events.settings import EventSettings, Method
 from etgtools.events.spans import long_enough, merged, split_at_gaps
 from etgtools.events.table import event_table
 from etgtools.events.trace import Trace, spans_of
 from gazemodel.arrays import Array
 from gazemodel.errors import InputError
 
-# Each has `find_fixations(trace, settings, least_ms)` and its own `MIN_FIXATION_MS`.
-METHODS = {"dispersion": dispersion, "begaze": begaze, "velocity": velocity}
+METHODS = {name: import_module(f"etgtools.events.{name}") for name in get_args(Method) if name != "vendor"}
 
 
 def detect_events(
