@@ -16,6 +16,9 @@ FREEDOMS = np.geomspace(1, 100, 60)
 PRIOR_MEAN_WEIGHT = 1e-3
 PRIOR_SHAPE = 1.0
 PRIOR_SCATTER = 1e-3
+FAR = 3  # In interquartile ranges from the median.
+RAREST_KIND = 0.07  # A smaller share of far values is taken for outliers and tails.
+Mixture = tuple[Array, Callable[[Array], Array]]
 
 
 def split_threshold(amplitudes: Array, smallest_group: int = 1) -> float:
@@ -27,7 +30,7 @@ def split_threshold(amplitudes: Array, smallest_group: int = 1) -> float:
     ordered = np.sort(amplitudes)
     lower, median, upper = np.percentile(ordered, [25, 50, 75])
     spread = (upper - lower) or 1.0
-    centres, log_densities = _fit_mixture((ordered - median) / spread)
+    centres, log_densities = _best_mixture((ordered - median) / spread)
     between = np.linspace(centres.min(), centres.max(), 512)
     short, long = log_densities(between)[np.argsort(centres)]
     threshold = median + spread * between[min(int((short > long).sum()), len(between) - 1)]
@@ -36,13 +39,26 @@ def split_threshold(amplitudes: Array, smallest_group: int = 1) -> float:
     return float(np.clip(threshold, lowest, highest))
 
 
-def _fit_mixture(values: Array) -> tuple[Array, Callable[[Array], Array]]:
+def _best_mixture(ordered: Array) -> Mixture:
+    """The start decides the outcome: halves about the median, with far values given no say.
+
+    Where one kind of saccade is rare, that would set all of it aside and cut the other kind in two.
+    So if more values are far than outliers explain, they are tried as a cluster too.
+    """
+    ranks = (np.arange(len(ordered)) + 0.5) / len(ordered)
+    is_near = np.abs(ordered) <= FAR
+    starts = [np.array([ranks <= 0.5, ranks > 0.5]) & is_near]
+    starts += [
+        np.array([is_near, side]) for side in (ordered > FAR, ordered < -FAR) if side.mean() > RAREST_KIND
+    ]
+    mixtures = [_fit_mixture(ordered, start.astype(float)) for start in starts]
+    return max(mixtures, key=lambda mixture: np.logaddexp(*mixture[1](ordered)).sum())
+
+
+def _fit_mixture(values: Array, belonging: Array) -> Mixture:
     """The two centres, and a function that gives each component's weighted log density."""
     from scipy.special import digamma, expit, gammaln
 
-    # The start decides the outcome: halves about the median, with far values given no say.
-    upper_half = np.arange(len(values)) >= len(values) / 2
-    belonging = np.array([~upper_half, upper_half]) * (np.abs(values) <= 3).astype(float)
     trust = np.ones_like(belonging)
     freedom, centres = np.full((2, 1), 5.0), np.full((2, 1), np.inf)
     freedom_scores = digamma(FREEDOMS / 2) - np.log(FREEDOMS / 2) - 1

@@ -17,6 +17,7 @@ LOWEST_ALPHA = 0.6
 LARGEST_OUTLIER_SHARE = 0.15
 NUDGE = 1e-5
 SHARE_LEEWAY = 0.35  # How far, as a part of the smaller group, the shares may leave those of the split.
+LOWER_LAW_REACH = 3  # Past the upper law's location, in its scales.
 NOTHING_CUT_OFF = np.empty((2, 0))
 MOST_VALUES = 10_000  # Evenly spaced ranks stand for a larger sample.
 
@@ -148,13 +149,16 @@ def _cost_and_gradient(
     shares = np.array([first_share, 1 - first_share])
     count = len(values_deg) - len(cut_weights)
     is_data = np.arange(len(values_deg)) < count
+    # The lower law gets no credit for what lies far past the upper one, or outliers would become its tail.
+    in_reach = values_deg <= guesses[-1].delta_deg + LOWER_LAW_REACH * guesses[-1].gamma_deg
+    counted = [in_reach | (len(guesses) == 1), is_data]
     for index, (law, guess) in enumerate(zip(_laws(parameters, guesses), guesses, strict=True)):
         standard = (values_deg - law.delta_deg) / law.gamma_deg
         beta_nudge = -math.copysign(NUDGE, law.beta)
         (density, nudged_alpha, nudged_beta), slope = _standard_densities(
             standard, law.alpha - np.array([0, NUDGE, 0]), law.beta + np.array([0, 0, beta_nudge])
         )
-        scale = (is_data | (index == 0)) / law.gamma_deg
+        scale = counted[index] / law.gamma_deg
         densities[index] = scale * (np.maximum(density, 0) + 1e-7 / (1 + standard**2))
         scale *= regular * shares[index]
         changes += [

@@ -106,3 +106,20 @@ def test_any_amplitudes_give_a_model_that_can_be_stored_or_a_refusal(amplitudes)
         return
     again = model_from_json(json.dumps(model_to_dict(model), allow_nan=False))
     assert again.short.delta_deg - 1e-9 <= again.threshold_deg <= again.long.delta_deg + 1e-9
+
+
+@pytest.mark.parametrize("short_count", [1600, 1800])
+def test_rare_long_saccades_are_a_cluster_and_the_short_ones_stay_whole(short_count):
+    rng = np.random.default_rng(5)
+    short, long = drawn((1.9, 0, 0.6, 3), short_count, rng), drawn((1.7, 0.5, 2, 14), 2000 - short_count, rng)
+    model = of_amplitudes(np.concatenate([short, long, rng.uniform(0, 180, 40)]).clip(0.1, 180))
+    assert model.short.saccade_count == pytest.approx(short_count, rel=0.02)
+    assert (model.short.delta_deg, model.long.delta_deg) == pytest.approx((3, 14), rel=0.05)
+
+
+def test_outliers_do_not_become_the_tail_of_the_short_law():
+    rng = np.random.default_rng(6)
+    short, long = drawn((2, 0, 0.79, 2.14), 2400, rng), drawn((1.6, 1, 1.43, 6.1), 1600, rng)
+    amplitudes = np.concatenate([short, long, rng.uniform(20, 60, 80)])
+    fit = of_amplitudes(amplitudes[(amplitudes > 0) & (amplitudes < 180)]).short
+    assert (fit.alpha, fit.gamma_deg) == pytest.approx((2, 0.79), rel=0.12)
