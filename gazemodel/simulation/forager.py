@@ -65,7 +65,7 @@ class Forager:
         self.is_target = reward_probability(np.array(CLEAR_PAYOFF)) <= self.patches.values
         self.inhibition = np.zeros_like(self.values)
         self.visited, self.spent = np.zeros((2, *self.values.shape), bool)
-        self.stay = np.zeros(len(numbers))
+        self.stay, self.unpaid = np.zeros((2, len(numbers)))
         self.percept: Percept | None = None
 
     def look(self, gaze_px: Array, rng: np.random.Generator) -> tuple[Array, Array]:
@@ -81,12 +81,15 @@ class Forager:
         payoff = self._collect(gaze_px, closeness, in_focus)
         if settings.has("inhibition"):
             self.inhibition = np.maximum(self.inhibition * settings.inhibition_decay, closeness)
-        reachable = self.inhibition < HIDDEN_FROM
+        in_view = np.ones_like(in_focus)
         if settings.view_deg and not self.scene.is_flat:
-            reachable &= (np.abs(right) < settings.view_deg[0] / 2) & (np.abs(up) < settings.view_deg[1] / 2)
+            in_view = (np.abs(right) < settings.view_deg[0] / 2) & (np.abs(up) < settings.view_deg[1] / 2)
         can_feed = in_focus.any(axis=1)
-        if self.landscape.task.is_search:  # Nobody lingers unpaid while a fresh target is in view.
-            can_feed &= (payoff >= CLEAR_PAYOFF) | ~(reachable & self.is_target & ~self.visited).any(axis=1)
+        if self.landscape.task.is_search:  # Nobody lingers elsewhere while a target is in view.
+            self._renew_targets(in_view, in_focus, payoff >= CLEAR_PAYOFF)
+            at_target = (payoff >= CLEAR_PAYOFF) | (in_focus & self.is_target & ~self.spent).any(axis=1)
+            can_feed &= at_target | ~(in_view & self.is_target).any(axis=1)
+        reachable = in_view & (self.inhibition < HIDDEN_FROM)
         states = self._switch(payoff, can_feed, rng)
         gains = acuity(right * right + up * up, self.focus_deg, settings)
         gains *= np.where((states == FEED)[:, None], in_focus, reachable * (1 - self.inhibition))
@@ -122,10 +125,21 @@ class Forager:
         self.values = np.clip(self.values + payoff[:, None] * closeness, 0, 1)
         return payoff
 
+    def _renew_targets(self, in_view: Array, in_focus: Array, is_paid: Array) -> None:
+        """A searcher who looks for new targets in vain goes over those in view again."""
+        targets = in_view & self.is_target
+        self.unpaid = (self.unpaid + 1) * ~is_paid
+        has_fresh = (targets & ~self.visited & (self.inhibition < HIDDEN_FROM)).any(axis=1)
+        sees_all = self.scene.is_flat or not self.settings.view_deg  # Then there is nowhere else to look.
+        gives_up = ~has_fresh & (sees_all | (self.unpaid >= self.settings.patience))
+        renewed = targets & gives_up[:, None] & ~(in_focus & is_paid[:, None])
+        self.visited[renewed] = self.spent[renewed] = self.inhibition[renewed] = 0
+        self.values = np.where(renewed, self.patches.values, self.values)
+
     def _switch(self, payoff: Array, can_feed: Array, rng: np.random.Generator) -> Array:
         """Equation 3.7."""
         self.stay += 1
-        chance = feeding_chance(self.stay, self.feeding_rates, payoff, self.settings.payoff_leverage)
+        chance = feeding_chance(self.stay, self.feeding_rates, payoff, self.landscape.task.payoff_leverage)
         feeds = (rng.random(len(chance)) < chance) & can_feed & self.settings.has("feeding")
         self.stay *= feeds
         return np.where(feeds, FEED, FLY)

@@ -16,6 +16,7 @@ class Task:
     """P(O|T) as the weights of the priority map's layers, and the payoffs of Clavelli 2014, 3.2.
 
     A search is paid for the objects that it finds, once each; free viewing is paid by priority.
+    `payoff_leverage` is the factor by which the best payoff raises the feeding rate.
     """
 
     is_search: bool
@@ -24,6 +25,7 @@ class Task:
     face_prior: float
     text_payoff: float
     face_payoff: float
+    payoff_leverage: float = 4.0
 
     @property
     def largest_payoff(self) -> float:
@@ -31,7 +33,7 @@ class Task:
 
 
 TASKS = {
-    "search": Task(True, 0.15, 0.7, 0.15, text_payoff=100, face_payoff=-50),
+    "search": Task(True, 0.15, 0.7, 0.15, text_payoff=100, face_payoff=-50, payoff_leverage=10),
     "free": Task(False, 1 / 3, 1 / 3, 1 / 3, text_payoff=50, face_payoff=100),
 }
 
@@ -49,8 +51,9 @@ class SimulationSettings:
     """`without` names the levels that are switched off.
 
     `view_deg` is the width and height of a panorama that is seen at a glance; None shows all of it.
-    A flat picture is always seen whole. `inhibition_decay` is the share that outlasts each fixation,
-    and `payoff_leverage` the factor by which the best payoff raises the feeding rate.
+    A flat picture is always seen whole. `inhibition_decay` is the share that outlasts each fixation.
+    A searcher with no new target in view returns to the old ones: at once if it sees the whole scene, and
+    otherwise after `patience` unpaid fixations.
     """
 
     without: tuple[str, ...] = ()
@@ -60,8 +63,8 @@ class SimulationSettings:
     view_deg: tuple[float, float] | None = CAMERA_VIEW_DEG
     peripheral_acuity: float = 0.3
     inhibition_decay: float = 0.97
-    payoff_leverage: float = 4.0
     payoff_radius_deg: float = 1.0
+    patience: int = 1
 
     def __post_init__(self) -> None:
         for level in self.without:

@@ -70,15 +70,23 @@ def test_a_search_finds_more_text_than_free_viewing(flat, poster, turn, street):
         assert found > on_text(run(prepared, task="free", fixations=12), place) + 0.03
 
 
-def test_a_search_finds_more_signs_than_the_shipped_free_viewers(turn, street):
-    """Those linger on the few signs of a bare street, so count signs and not fixations."""
+@pytest.mark.parametrize("fixations", [10, 40])
+def test_a_search_hits_more_text_than_the_shipped_free_viewers(flat, poster, turn, street, fixations):
+    lone = poster[0], poster[1], poster[2] & (np.arange(400) < 80) & (np.arange(300) < 80)[:, None]
+    for prepared, place in ((flat, poster), (turn, street), (prepare_scene(*lone, detector=None), lone)):
+        search, free = (simulate(prepared, None, 80, fixations, task) for task in ("search", "free"))
+        assert on_text(search, place) > on_text(free, place)
+
+
+def test_a_patient_searcher_finds_more_signs(turn, street):
     signs = cv2.connectedComponents(np.roll(street[2], 20, axis=1).astype(np.uint8))[1]
 
     def found(table):
         table["sign"] = signs[turn.scene.pixel_index(points(table) + np.array([20, 0]))]
         return table.query("sign > 0").groupby("participant")["sign"].nunique().sum()
 
-    assert found(run(turn, fixations=30)) > 1.15 * found(simulate(turn, observers=80))
+    patient = run(turn, fixations=30, settings=SimulationSettings(patience=30))
+    assert found(patient) > 1.1 * found(run(turn, fixations=30))
 
 
 @pytest.mark.parametrize("level", ["objects", "value", "proto-objects"])
