@@ -9,7 +9,9 @@ from etgtools.cli.options import OutputOption, ProjectionOption, SeedOption, Wid
 
 app = typer.Typer()
 
-FixationsArgument = Annotated[list[Path], typer.Argument(help="Tables of the fixations on one picture.")]
+FixationsArgument = Annotated[
+    list[Path], typer.Argument(metavar="FIXATIONS...", help="Tables of the fixations on one picture.")
+]
 FolderOption = Annotated[Path, typer.Option("--output", "-o", help="The folder for the tables and figures.")]
 LocationOption = Annotated[str | None, typer.Option(help="Take this location from a table of several.")]
 MarginOption = Annotated[float, typer.Option(min=0, help="Count fixations this near to a region as in it.")]
@@ -35,19 +37,28 @@ def score(
     from gazemodel.scoring.relaxation import RelaxationMap, relaxation_curve
 
     refuse_overwriting(output, *fixations, mask, panorama)
-    place = Place.of(panorama or mask, fixations, projection, width_deg)
+    place = Place.of(panorama or mask, fixations, projection, width_deg, location)
     table = place.fixations(fixations, location)
     curve = relaxation_curve(table, RelaxationMap(place.mask(mask), place.scene))
     write_table(output, curve)
     typer.echo(curve.iloc[:, :4].to_string(index=False, float_format="{:.3f}".format, na_rep=""))
     for note, levels in curve[curve["note"] != ""].groupby("note", sort=False)["level_pct"]:
         typer.echo(f"At {', '.join(map(str, levels))}%: {note}.")
+    if not (panorama or place.is_confirmed):
+        reach = table[["pano_x", "pano_y"]].max().to_numpy() / place.size_px
+        if reach.max() < 0.75:
+            typer.echo(
+                f"{mask}: no fixation reaches its right or bottom quarter, so it may be larger than their "
+                "picture; give --panorama to check its size."
+            )
 
 
 @app.command()
 def compare(
-    people: Annotated[Path, typer.Argument(help="The fixations to compare with.")],
-    others: Annotated[list[Path], typer.Argument(help="The fixations of each model or other group.")],
+    people: Annotated[Path, typer.Argument(metavar="PEOPLE", help="The fixations to compare with.")],
+    others: Annotated[
+        list[Path], typer.Argument(metavar="OTHERS...", help="The fixations of each model or other group.")
+    ],
     output: FolderOption,
     panorama: Annotated[Path | None, PANORAMA] = None,
     mask: Annotated[Path | None, MASK] = None,
@@ -63,7 +74,8 @@ def compare(
     width_deg: WidthDegOption = None,
 ) -> None:
     """Compare fixation tables: saccade amplitudes, scanpath similarity and, with a mask, text found."""
-    from etgtools.cli.analysis_files import Place, write_results
+    from etgtools.cli.analysis_files import Place
+    from etgtools.cli.results import write_results
     from gazemodel.errors import InputError
     from gazemodel.scoring.comparison import ComparisonSettings, compare_location, summarise_comparison
     from gazemodel.scoring.relaxation import HORIZON_CHANCE, UNIFORM_CHANCE, RelaxationMap, score_sources
@@ -72,7 +84,7 @@ def compare(
     if (image := panorama or mask) is None:
         raise InputError("the picture is unknown; give --panorama, --mask or both")
     settings = ComparisonSettings(first_fixations, radius_deg, scanpath_fixations, partners)
-    place = Place.of(image, [people, *others], projection, width_deg, needs_degrees=True)
+    place = Place.of(image, [people, *others], projection, width_deg, location, needs_degrees=True)
     names = [PEOPLE, HORIZON_CHANCE, UNIFORM_CHANCE, *(path.stem for path in others)]
     sources = {PEOPLE: place.fixations([people], location)}
     for number, path in enumerate(others, start=1):
@@ -102,10 +114,11 @@ def regions(
     width_deg: WidthDegOption = None,
 ) -> None:
     """Measure dwell time, visits, time to first fixation and transitions for regions."""
-    from etgtools.cli.analysis_files import Place, naming, write_results
+    from etgtools.cli.analysis_files import Place, naming
+    from etgtools.cli.results import write_results
     from gazemodel.scoring.regions import analyse_regions
 
-    place = Place.of(panorama, fixations, projection, width_deg, needs_degrees=margin_deg > 0)
+    place = Place.of(panorama, fixations, projection, width_deg, location, needs_degrees=margin_deg > 0)
     table, shapes = place.fixations(fixations, location), place.regions(region_file)
     with naming(fixations[0]):
         tables = analyse_regions(table, shapes, place.scene, margin_deg)
@@ -127,12 +140,13 @@ def tasks(
     width_deg: WidthDegOption = None,
 ) -> None:
     """Test how the task changes fixation durations and the regions looked at."""
-    from etgtools.cli.analysis_files import Place, naming, write_results
+    from etgtools.cli.analysis_files import Place, naming
+    from etgtools.cli.results import write_results
     from gazemodel.errors import InputError
     from gazemodel.scoring.regions import analyse_regions
     from gazemodel.scoring.tasks import analyse_tasks
 
-    place = Place.of(panorama, fixations, projection, width_deg, needs_degrees=margin_deg > 0)
+    place = Place.of(panorama, fixations, projection, width_deg, location, needs_degrees=margin_deg > 0)
     table = place.fixations(fixations, location)
     if "task" not in table:
         raise InputError(f"{fixations[0]}: there is no column `task`; add one that names each row's task")
@@ -162,12 +176,14 @@ def search(
     width_deg: WidthDegOption = None,
 ) -> None:
     """Split search times at the first fixation on the target, and compare conditions."""
-    from etgtools.cli.analysis_files import Place, naming, read_trials, write_results
+    from etgtools.cli.analysis_files import Place, naming
+    from etgtools.cli.results import write_results
+    from etgtools.files.places import read_trials
     from gazemodel.errors import InputError
     from gazemodel.scoring.search import SearchSettings, analyse_search, search_trials
 
     settings = SearchSettings(margin_deg, max_reaction_ms, skip_first_trial)
-    place = Place.of(panorama, fixations, projection, width_deg, needs_degrees=margin_deg > 0)
+    place = Place.of(panorama, fixations, projection, width_deg, location, needs_degrees=margin_deg > 0)
     table, shapes = place.fixations(fixations, location), place.regions(region_file)
     declared = read_trials(trials, location, target) if trials else None
     with naming(trials or fixations[0]):

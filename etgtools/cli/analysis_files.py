@@ -1,7 +1,7 @@
-"""What the scoring commands read and write alike."""
+"""What the scoring commands read alike."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,23 +12,19 @@ import typer
 
 from etgtools.files.fixations import read_fixations
 from etgtools.files.images import read_image, read_mask
+from etgtools.files.places import at_location, recordings_apart, refuse_small_picture
 from etgtools.files.regions import read_regions
 from etgtools.files.scenes import SCENE_FILE, resolve_scene
-from etgtools.files.tables import IDENTIFIERS, read_table
-from etgtools.files.writing import refuse_overwriting, write_table
+from etgtools.study.names import file_name
 from gazemodel.arrays import Array
 from gazemodel.errors import InputError
+from gazemodel.learning.shifts import mapped_points_px
 from gazemodel.scene import Projection, Scene
 from gazemodel.scene.polygons import Region, region_runs
-from gazemodel.scoring.trials import Tables, count_fixations, labels
+from gazemodel.scoring.trials import count_fixations, on_picture
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-FIGURE_SUFFIXES = (".png", ".pdf")
-MOST_PAST_A_SEAM = 0.05
-MOST_PAST_AN_EDGE = 0.25
-FEW_FIXATIONS = 5
 
 
 @contextmanager
@@ -55,8 +51,10 @@ class Place:
         tables: Sequence[Path],
         projection: Projection | None,
         width_deg: float | None,
+        location: str | None = None,
         needs_degrees: bool = False,
     ) -> "Place":
+        tables = [_described_copy(path, location) for path in tables]
         described = [path for path in tables if (path.parent / SCENE_FILE).is_file()]
         for path in described:
             if path.name == "fixations.csv":  # As mapped: no option makes a picture of another size fit.
@@ -81,11 +79,11 @@ class Place:
 
     def fixations(self, paths: Sequence[Path], location: str | None) -> pd.DataFrame:
         """The tables as one, with no scanpath running from file to file. Prints what is left out."""
-        tables = [_at_location(path, read_fixations(path), location) for path in paths]
+        tables = [at_location(path, read_fixations(path), location) for path in paths]
         if len(tables) > 1:
             tables = recordings_apart(paths, tables)
         name = paths[0] if len(paths) == 1 else f"{paths[0]} and {len(paths) - 1} more"
-        table = _at_location(name, pd.concat(tables, ignore_index=True), location)
+        table = at_location(name, pd.concat(tables, ignore_index=True), location)
         self.check_fit(name, table)
         scored, unmapped, off_picture = count_fixations(table, self.scene).sum()
         if not scored:
@@ -98,15 +96,20 @@ class Place:
         return table
 
     def check_fit(self, name: Path | str, table: pd.DataFrame) -> None:
-        """Catch a picture smaller than the one that the fixations are on, which a seam would hide."""
-        points_px = table[["pano_x", "pano_y"]].dropna()
-        beyond = int((points_px > [1.02 * side for side in self.size_px]).any(axis=1).sum())
-        allowed = MOST_PAST_A_SEAM if self.scene.wraps else MOST_PAST_AN_EDGE
-        if not self.is_confirmed and beyond > max(FEW_FIXATIONS, allowed * len(points_px)):
+        if not self.is_confirmed:
+            refuse_small_picture(self.image, self.scene, name, table)
+
+    def controls_px(self, path: Path, fixations: pd.DataFrame) -> Array:
+        """The control points, without any that belong to this same location."""
+        others = read_fixations(path)
+        if "location" in others:
+            others = others[~others["location"].isin({self.image.stem, *fixations.get("location", [])})]
+        self.check_fit(path, others)
+        if not on_picture(others, self.scene).any():
             raise InputError(
-                f"{self.image}: it is {self.scene.width_px}x{self.scene.height_px} px, but {beyond} of the "
-                f"{len(points_px)} fixations in {name} lie beyond that; use the size that they were mapped on"
+                f"{path}: no fixation from other locations fits on {self.image}; use another table"
             )
+        return mapped_points_px(others)
 
     def mask(self, path: Path) -> Array:
         return read_mask(path, self.size_px)
@@ -124,67 +127,7 @@ class Place:
         return region_figure(read_image(self.image, max_width_px=2000), regions, self.scene)
 
 
-def recordings_apart(paths: Sequence[Path], tables: Sequence[pd.DataFrame]) -> list[pd.DataFrame]:
-    """Name recordings after their files where they have no name, or the same name in two files."""
-    names = [labels(table, ["recording"])["recording"].set_axis(table.index) for table in tables]
-    repeated = pd.concat(name.drop_duplicates() for name in names).duplicated().any()
-    return [
-        table.assign(recording=name.mask(repeated | (name == ""), (f"{path} " + name).str.strip()))
-        for path, table, name in zip(paths, tables, names, strict=True)
-    ]
-
-
-def _at_location(name: Path | str, table: pd.DataFrame, location: str | None) -> pd.DataFrame:
-    found = table["location"].dropna().unique() if "location" in table else []
-    listed = ", ".join(found[:5]) + (", ..." if len(found) > 5 else "")
-    if location is not None and len(found):
-        if location not in found:
-            raise InputError(f'{name}: there is no location "{location}"; use one of {listed}')
-        return table[table["location"] == location]
-    if len(found) > 1:
-        raise InputError(
-            f"{name}: there are {len(found)} locations ({listed}) but one picture; choose with --location"
-        )
-    return table
-
-
-def read_trials(path: Path, location: str | None, target: str | None) -> pd.DataFrame:
-    """Search trials. A blank among filled cells, as merged cells leave, is refused and not guessed."""
-    text = [name for name in (*IDENTIFIERS, "target", "condition") if name != "trial"]
-    trials = read_table(path, [] if target else ["target"], ["trial", "trial_start_ms", "response_ms"], text)
-    trials = _at_location(path, trials.assign(target=target) if target else trials, location)
-    for name, cells in trials.filter(["target", "condition", "trial_start_ms"]).items():
-        if cells.isna().any() and cells.notna().any():
-            raise InputError(
-                f"{path}: trial {cells.isna().idxmax() + 1} has no {name}; fill it in, or delete the row"
-            )
-    return trials
-
-
-def write_results(
-    folder: Path,
-    tables: Tables,
-    with_figures: bool,
-    inputs: Sequence[Path | None],
-    more_figures: Mapping[str, Callable[[], "Figure"]] | None = None,
-) -> None:
-    if folder.suffix.lower() == ".csv" or folder.is_file():
-        raise InputError(f"{folder}: this command writes several files; name a folder for them")
-    figures: dict[str, Callable[[], Figure]] = {}
-    if with_figures:
-        from etgtools.report.analysis_figures import analysis_figures
-        from etgtools.report.style import save_for_print
-
-        figures = {one.name: one.draw for one in analysis_figures(tables)} | dict(more_figures or {})
-    for name in [f"{name}.csv" for name in tables] + [
-        name + suffix for name in figures for suffix in FIGURE_SUFFIXES
-    ]:
-        refuse_overwriting(folder / name, *inputs)
-    for name, table in tables.items():
-        write_table(folder / f"{name}.csv", table)
-    for name, draw in figures.items():
-        save_for_print(draw(), folder, name)
-    typer.echo(
-        f"{folder}: {', '.join(f'{name}.csv' for name in tables)}"
-        + f" and {len(figures)} figures" * with_figures
-    )
+def _described_copy(table: Path, location: str | None) -> Path:
+    """A study's results hold each location's `scene.json` in a folder of its own."""
+    copy = table.parent / "locations" / file_name(location or "") / table.name
+    return copy if location and copy.is_file() and copy.with_name(SCENE_FILE).is_file() else table

@@ -1,23 +1,19 @@
 """Commands that compute and score maps of a picture."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
 from etgtools.cli.analyses import LocationOption
 from etgtools.cli.options import OutputOption, ProjectionOption, WidthDegOption
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from etgtools.cli.analysis_files import Place
-    from gazemodel.arrays import Array
-
 app = typer.Typer()
 
-ImageArgument = Annotated[Path, typer.Argument(help="A panorama or a flat picture.")]
-FixationsArgument = Annotated[Path, typer.Argument(help="A table of the fixations on it.")]
+ImageArgument = Annotated[Path, typer.Argument(metavar="IMAGE", help="A panorama or a flat picture.")]
+FixationsArgument = Annotated[
+    Path, typer.Argument(metavar="FIXATIONS", help="A table of the fixations on it.")
+]
 ControlsOption = Annotated[
     Path | None,
     typer.Option(help="Fixations on other pictures of the same size, to serve as control points."),
@@ -36,7 +32,9 @@ def saliency(
     own_maps: Annotated[
         list[Path] | None,
         typer.Option(
-            "--map", help="Score this grey picture or .npy file, not the built-in maps. Repeatable."
+            "--map",
+            metavar="MAP",
+            help="Score this grey picture or .npy file, not the built-in maps. Repeatable.",
         ),
     ] = None,
     radius_deg: Annotated[float, typer.Option(help="The patch read at a fixation; 0 reads one pixel.")] = 1,
@@ -53,6 +51,7 @@ def saliency(
 ) -> None:
     """Score the built-in feature maps, or any model's map, against fixations."""
     from etgtools.cli.analysis_files import Place, naming
+    from etgtools.cli.results import check_figure_name
     from etgtools.files.images import read_image
     from etgtools.files.maps import read_maps, read_preview
     from etgtools.files.writing import refuse_overwriting, write_table
@@ -63,16 +62,16 @@ def saliency(
     previews = target_picture, target_icon
     for written in filter(None, (output, figure)):
         refuse_overwriting(written, image, fixations, controls, text_model, *previews, *own_maps or [])
-    _check_figure_name(figure)
+    check_figure_name(figure)
     if own_maps and (unused := text_model or target_picture or target_icon):
         raise InputError(f"{unused}: only the built-in maps use it; leave out either it or --map")
     settings = MetricSettings(radius_deg, patch, by_duration)
-    place = Place.of(image, [fixations], projection, width_deg)
+    place = Place.of(image, [fixations], projection, width_deg, location)
     scene = place.scene
     if radius_deg > 0 and scene.width_deg is None:
         raise InputError(f"{image}: its width in degrees is unknown; give --width-deg, or --radius-deg 0")
     table = place.fixations([fixations], location)
-    controls_px = _read_controls(controls, place, table)
+    controls_px = place.controls_px(controls, table) if controls else None
     if own_maps:
         maps = read_maps(own_maps, scene)
     else:
@@ -90,6 +89,9 @@ def saliency(
     best = scores.loc[scores.loc[scores["metric"] == "auc", "value"].idxmax()]
     among = f", the highest of {len(maps)} maps" if len(maps) > 1 else ""
     typer.echo(f"{output}: {best['map']} has an AUC of {best['value']:.3f}{among}")
+    by_map = scores.pivot_table("value", "map", "metric", sort=False)
+    if tied := by_map.index[(by_map["cpa"] - by_map["cpa_ties"]).abs() > 0.1].tolist():
+        typer.echo(f"Read cpa_ties, not cpa, for {', '.join(tied)}: too many pixels share one value.")
 
 
 @app.command()
@@ -105,6 +107,7 @@ def discrimination(
 ) -> None:
     """Draw the mean patch at each task's fixations, beside that at control points."""
     from etgtools.cli.analysis_files import Place
+    from etgtools.cli.results import check_figure_name
     from etgtools.files.images import read_image
     from etgtools.files.writing import refuse_overwriting
     from etgtools.report.map_figures import discrimination_figure
@@ -112,10 +115,10 @@ def discrimination(
     from gazemodel.scoring.discrimination import discrimination_images
 
     refuse_overwriting(output, image, fixations, controls)
-    _check_figure_name(output)
-    place = Place.of(image, [fixations], projection, width_deg, needs_degrees=True)
+    check_figure_name(output)
+    place = Place.of(image, [fixations], projection, width_deg, location, needs_degrees=True)
     table = place.fixations([fixations], location)
-    controls_px = _read_controls(controls, place, table)
+    controls_px = place.controls_px(controls, table) if controls else None
     images = discrimination_images(read_image(image), place.scene, table, controls_px, patch_width_deg)
     save_figure(discrimination_figure(images, patch_width_deg), output)
     typer.echo(f"{output}: the mean patches at {'; '.join(images)}")
@@ -150,27 +153,3 @@ def detect_text(
     share = mask.sum(axis=1) @ scene.row_areas()
     found = f"text over {share:.2%} of the scene" if mask.any() else "no text found"
     typer.echo(f"{output}: {found}. It is a draft: check it before you score against it.")
-
-
-def _check_figure_name(path: Path | None) -> None:
-    from gazemodel.errors import InputError
-
-    if path and path.suffix.lower() not in (".png", ".jpg", ".pdf", ".svg"):
-        raise InputError(f"{path}: not a figure's name; end it in .png, .jpg, .pdf or .svg")
-
-
-def _read_controls(path: Path | None, place: "Place", fixations: "pd.DataFrame") -> "Array | None":
-    """The control points, without any that belong to this same location."""
-    from etgtools.files.fixations import read_fixations
-    from gazemodel.errors import InputError
-    from gazemodel.scoring.trials import on_picture, positions_px
-
-    if path is None:
-        return None
-    others = read_fixations(path)
-    if "location" in others:
-        others = others[~others["location"].isin({place.image.stem, *fixations.get("location", [])})]
-    place.check_fit(path, others)
-    if not on_picture(others, place.scene).any():
-        raise InputError(f"{path}: no fixation from other locations fits on {place.image}; use another table")
-    return positions_px(others)

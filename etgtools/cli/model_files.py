@@ -7,10 +7,11 @@ from pathlib import Path
 import pandas as pd
 from PIL import Image
 
-from etgtools.cli.analysis_files import Place, naming, recordings_apart
+from etgtools.cli.analysis_files import Place, naming
 from etgtools.files.fixations import read_fixations
 from etgtools.files.images import read_image
 from etgtools.files.models import learned_scene
+from etgtools.files.places import recordings_apart
 from gazemodel.errors import InputError
 from gazemodel.maps import DEFAULT_DETECTOR
 from gazemodel.scene import Projection
@@ -54,7 +55,7 @@ def find_places(
 ) -> list[tuple[Place, Path | None, pd.DataFrame]]:
     """Each location's picture, mask and fixations, from one picture or from folders."""
     if not pictures.is_dir():
-        place = Place.of(pictures, tables, projection, width_deg, needs_degrees=True)
+        place = Place.of(pictures, tables, projection, width_deg, location, needs_degrees=True)
         return [(place, masks, place.fixations(tables, location))]
     if masks and not masks.is_dir():
         raise InputError(f"{masks}: not a folder; with a folder of pictures, give a folder of masks")

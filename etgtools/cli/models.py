@@ -53,7 +53,7 @@ def learn(
     from gazemodel.learning import learn_model
 
     refuse_overwriting(output, *fixations, panorama)
-    place = Place.of(panorama, fixations, projection, width_deg, needs_degrees=True)
+    place = Place.of(panorama, fixations, projection, width_deg, location, needs_degrees=True)
     table = place.fixations(fixations, location)
     with naming(fixations[0]):
         model = learn_model(table, place.scene)
@@ -63,7 +63,7 @@ def learn(
 
 @app.command()
 def fit(
-    fixations: Annotated[list[Path], typer.Argument(help="Tables of the fixations.")],
+    fixations: Annotated[list[Path], typer.Argument(metavar="FIXATIONS...", help="Tables of the fixations.")],
     panorama: Annotated[Path, typer.Option(help="Their picture, or a folder of pictures named by location.")],
     output: OutputOption,
     mask: Annotated[
@@ -166,8 +166,8 @@ def draw_step(
     width_deg: WidthDegOption = None,
 ) -> None:
     """Draw one step of the thesis's model, level by level."""
-    from etgtools.cli.maps import _check_figure_name
     from etgtools.cli.model_files import picture_place, prepared_place
+    from etgtools.cli.results import check_figure_name
     from etgtools.files.images import read_image
     from etgtools.files.models import read_model
     from etgtools.files.writing import refuse_overwriting
@@ -176,7 +176,7 @@ def draw_step(
     from gazemodel.simulation import trace_step
 
     refuse_overwriting(output, image, model, mask, text_model)
-    _check_figure_name(output)
+    check_figure_name(output)
     settings, parameters = _settings(without, whole_view), read_model(model) if model else None
     prepared = prepared_place(picture_place(image, model, projection, width_deg), mask, text_model)
     trace = trace_step(prepared, parameters, task, step, seed, start, settings)

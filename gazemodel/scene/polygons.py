@@ -7,7 +7,7 @@ import numpy as np
 
 from gazemodel.arrays import Array
 from gazemodel.scene.geometry import Scene
-from gazemodel.scene.runs import area, paint, ranges, row_runs, union
+from gazemodel.scene.runs import area, area_before, paint, ranges, row_runs, union
 
 WIDEST_JUMP_DEG = 90
 SLIVER_ASPECT = 20
@@ -78,6 +78,13 @@ def region_labels(regions: Sequence[Region], scene: Scene) -> Array:
     for index in np.argsort([round(area(one, scene), 11) for one in runs], kind="stable")[::-1].tolist():
         paint(image, runs[index], index + 1)
     return image
+
+
+def label_areas(labels: Array, scene: Scene, count: int) -> Array:
+    """The share of the scene under each label from 0 to `count` - 1."""
+    pixels = labels.ravel()
+    edges = np.concatenate([[0], np.flatnonzero(pixels[1:] != pixels[:-1]) + 1, [pixels.size]])
+    return np.bincount(pixels[edges[:-1]], np.diff(area_before(edges, scene)), count)
 
 
 def rasterise(regions: Iterable[Region], scene: Scene) -> Array:

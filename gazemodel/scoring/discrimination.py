@@ -8,11 +8,12 @@ import pandas as pd
 
 from gazemodel.arrays import Array
 from gazemodel.errors import InputError
+from gazemodel.learning.shifts import mapped_points_px
 from gazemodel.maps.appearance import to_lab
 from gazemodel.maps.filters import check_picture
 from gazemodel.scene import Scene
 from gazemodel.scene.rasters import reduced_scene, resampled, values_at, view_points_px
-from gazemodel.scoring.trials import durations_ms, labels, on_picture, positions_px, refuse_several_locations
+from gazemodel.scoring.trials import durations_ms, labels, on_picture, refuse_several_locations
 
 PATCH_WIDTH_DEG = 6.0
 MAX_PATCH_WIDTH_DEG = 90
@@ -68,7 +69,7 @@ def patch_sums(
     lightness = np.ascontiguousarray(to_lab(resampled(image, small))[..., 0])
     weights = durations_ms(placed)
     weights = np.where(weights > 0, weights, np.median(weights[weights > 0]) if (weights > 0).any() else 1)
-    points_px, conditions = scene.rescaled(positions_px(placed), small), condition_labels(placed)
+    points_px, conditions = scene.rescaled(mapped_points_px(placed), small), condition_labels(placed)
     sums = {}
     for condition in dict.fromkeys(conditions):
         chosen = conditions == condition

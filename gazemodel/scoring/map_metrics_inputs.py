@@ -9,15 +9,17 @@ import pandas as pd
 
 from gazemodel.arrays import Array
 from gazemodel.errors import InputError
+from gazemodel.learning.shifts import mapped_points_px
 from gazemodel.scene import Scene
 from gazemodel.scene.rasters import check_covers, patch_max, patch_mean, point_density
-from gazemodel.scoring.trials import durations_ms, on_picture, positions_px, refuse_several_locations
+from gazemodel.scoring.trials import durations_ms, on_picture, refuse_several_locations
 
 PATCHES = {"mean": patch_mean, "max": patch_max}
 MAX_RADIUS_DEG = 45
 PRIOR_SIGMA_DEG = 3.0
 PRIOR_UNIFORM_SHARE = 0.05  # So that a place where no control point fell is not held to be impossible.
 CHUNK_VALUES = 1_000_000
+ROUNDING_ERROR = 1e-6  # Relative; what resizing and averaging leave on a plateau in single precision.
 
 
 @dataclass(frozen=True)
@@ -119,7 +121,7 @@ def placed_looks(
     if missing := np.count_nonzero(~(weights > 0)):
         raise InputError(f"{missing} fixations have no duration; give duration_ms, or do not weight by it")
     controls_px = np.empty((0, 2)) if controls_px is None else controls_px[scene.contains(controls_px)]
-    points_px = scene.rescaled(positions_px(placed), grid)
+    points_px = scene.rescaled(mapped_points_px(placed), grid)
     return Looks(grid, points_px, weights, scene.rescaled(controls_px, grid), settings)
 
 
@@ -155,7 +157,10 @@ class Reading:
     @cached_property
     def map_shares(self) -> tuple[Array, Array]:
         """`shares_below` in the map itself, for each fixated value and lastly for the map's mean."""
-        return self.map.shares_below(np.append(self.fixated, self.map.mean))
+        values = np.append(self.fixated, self.map.mean)
+        slack = np.minimum(np.abs(values), 100 * (self.highest - self.lowest)) * ROUNDING_ERROR
+        lower, not_higher = self.map.shares_below(np.concatenate([values - slack, values + slack]))
+        return lower[: len(values)], not_higher[len(values) :]
 
     @cached_property
     def density(self) -> Array:

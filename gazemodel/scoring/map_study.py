@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from gazemodel.arrays import Array
+from gazemodel.learning.shifts import mapped_points_px
 from gazemodel.maps import DEFAULT_DETECTOR, Target, builtin_maps
 from gazemodel.maps.filters import unit_range
 from gazemodel.scene import Scene
@@ -15,7 +16,7 @@ from gazemodel.scene.rasters import point_density, reduced_scene, resampled
 from gazemodel.scoring.discrimination import PatchSum, condition_labels, patch_sums
 from gazemodel.scoring.map_metrics import DEFAULT_SETTINGS, METRICS, Metric, scoring_scene, why_unknown
 from gazemodel.scoring.map_metrics_inputs import Looks, MetricSettings, Reading, placed_looks
-from gazemodel.scoring.trials import labels, on_picture, positions_px
+from gazemodel.scoring.trials import labels, on_picture
 
 JACKKNIFE_PX_PER_SIGMA = 1.5
 PREVIEW_WIDTH_PX = 480
@@ -45,7 +46,7 @@ def control_points(fixations: Mapping[str, pd.DataFrame], scenes: Mapping[str, S
     lent = [np.empty((0, 4))]
     for number, (name, table) in enumerate(fixations.items()):
         scene = scenes[name]
-        points_px = scene.wrapped(positions_px(table)[on_picture(table, scene)])
+        points_px = scene.wrapped(mapped_points_px(table)[on_picture(table, scene)])
         across, down = ((points_px + 0.5) / (scene.width_px, scene.height_px)).T
         height = down if scene.is_flat else scene.to_angles_deg(points_px)[1]
         lent.append(np.column_stack(np.broadcast_arrays(number, scene.is_flat, across, height)))

@@ -11,8 +11,7 @@ from gazemodel.errors import InputError
 from gazemodel.learning.shifts import mapped_points_px, numbers, saccades, scanpath_numbers
 from gazemodel.scene import Scene
 from gazemodel.scene.distances import nearest_labels
-from gazemodel.scene.polygons import Region, region_labels, region_names, region_runs
-from gazemodel.scene.runs import area
+from gazemodel.scene.polygons import Region, label_areas, region_labels, region_names
 from gazemodel.scoring.statistics import summarise
 from gazemodel.scoring.trials import (
     Tables,
@@ -84,7 +83,8 @@ def analyse_regions(
         ),
     )
     metrics = _metrics(timeline, counts, trials, places, names)
-    areas_pct = {name: 100 * area(runs, scene) for name, runs in region_runs(regions, scene).items()}
+    no_region, *areas = 100 * label_areas(region_labels(regions, scene), scene, len(names))
+    areas_pct = dict(zip(names, [*areas, no_region], strict=True))
     sized = replace(scene, width_deg=scene.width_deg or NOMINAL_WIDTH_DEG)
     return {
         "region_fixations": timeline,

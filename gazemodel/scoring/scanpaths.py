@@ -25,8 +25,8 @@ MULTIMATCH = tuple(f"multimatch_{name}" for name in ("shape", "direction", "leng
 MEASURES = ("edit_distance", "dtw_deg", *MULTIMATCH)
 MAX_FIXATIONS = 2000
 BATCH_CELLS = 120_000
-# What is known of each saccade.
-X_PX, Y_PX, AMPLITUDE_DEG, BEARING_RAD, DURATION_MS = range(5)
+# What is known of each saccade, after the x and y of its start.
+AMPLITUDE_DEG, BEARING_RAD, DURATION_MS = 2, 3, 4
 
 
 class Padded(NamedTuple):

@@ -114,7 +114,7 @@ def task_similarity(shares: pd.DataFrame, seed: int = 0) -> pd.DataFrame:
         for comparison, name, pairs in comparisons:
             row = {"measure": measure, "comparison": comparison, "task": name}
             rows.append(row | _mean_over_pairs(values, pairs & ~np.isnan(values), who, bounds))
-        rows[-2]["p_value"] = _permutation_p(unlike, who, task, seed)
+        rows[-2] |= _permutation_test(unlike, who, task, seed)
         if len(names) == 1:
             rows[-1]["note"] = rows[-2]["note"] = "there is only one task"
     return pd.DataFrame(rows)
@@ -139,11 +139,11 @@ def _mean_over_pairs(
     return row | {"ci_low": float(low), "ci_high": float(high)}
 
 
-def _permutation_p(unlike: Array, who: Array, task: Array, seed: int) -> float:
+def _permutation_test(unlike: Array, who: Array, task: Array, seed: int) -> dict[str, object]:
     others = (who[:, None] != who) & ~np.isnan(unlike)
     same_task = task[:, None] == task
     if not (others & same_task).any() or not (others & ~same_task).any():
-        return np.nan
+        return {"p_value": np.nan}
     unlike, counted = np.where(others, unlike, 0), others.astype(float)
 
     def mean_within_tasks(labellings: Array) -> Array:
@@ -151,11 +151,12 @@ def _permutation_p(unlike: Array, who: Array, task: Array, seed: int) -> float:
         total, count = (((members @ matrix) * members).sum(axis=(0, 2)) for matrix in (unlike, counted))
         return total / np.where(count > 0, count, np.nan)
 
-    observed = mean_within_tasks(task[None])
-    as_alike = sum(
-        (mean_within_tasks(batch) <= observed + 1e-12).sum() for batch in _shuffles(who, task, seed)
-    )
-    return float((1 + as_alike) / (1 + PERMUTATIONS))
+    shuffled = np.concatenate([mean_within_tasks(batch) for batch in _shuffles(who, task, seed)])
+    gaps = shuffled - mean_within_tasks(task[None])
+    p_value = float((1 + (gaps <= 1e-12).sum()) / (1 + PERMUTATIONS))
+    if p_value > 0.05 and (gaps > 1e-12).any() and not (gaps < -1e-12).any():
+        return {"p_value": p_value, "note": "so few participants can give no lower p"}
+    return {"p_value": p_value}
 
 
 def _shuffles(who: Array, task: Array, seed: int) -> Iterator[Array]:

@@ -19,7 +19,6 @@ OVERALL = "overall"
 TRIAL_COLUMNS = list(SCANPATH_COLUMNS)
 COUNT_COLUMNS = ["fixations", "unmapped", "off_picture"]
 Tables = dict[str, pd.DataFrame]
-positions_px = mapped_points_px
 
 
 def durations_ms(fixations: pd.DataFrame) -> Array:

@@ -102,3 +102,9 @@ def test_detect_text_drafts_a_mask_and_spares_a_corrected_one(etg, clutter, lett
     status, printed = etg(*command)
     assert status == 1 and "may hold corrections" in printed
     assert etg(*command, "--overwrite")[0] == 0
+
+
+def test_a_sparse_map_is_pointed_to_cpa_with_ties(etg, random):
+    for share, warned in ((0.02, True), (1, False)):
+        np.save("own.npy", random.random((150, 200)) * (random.random((150, 200)) < share))
+        assert ("Read cpa_ties" in etg(*SALIENCY, "--map", "own.npy", *PIXEL)[1]) == warned

@@ -193,3 +193,12 @@ def test_what_cannot_be_known_is_empty_with_a_reason(levels, table):
 def test_a_map_with_nan_is_refused(table):
     with pytest.raises(InputError, match="finite"):
         scores(np.full(FLAT.shape, np.nan), FLAT, table([(1, 1)]))
+
+
+def test_rounding_errors_put_no_order_on_a_plateau(random, table):
+    clean = np.zeros(FLAT.shape, np.float32)
+    clean[:, :20] = 1
+    noisy = clean * random.choice(np.float32([1 - 6e-8, 1, 1 + 1.2e-7]), FLAT.shape)
+    for values in (clean, noisy):
+        found = scores(values, FLAT, table([(5, 10), (9, 30), (12, 50)]), MetricSettings())
+        assert found[["cpa", "cpa_ties"]].tolist() == pytest.approx([0, 1], abs=1e-9)

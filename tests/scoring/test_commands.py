@@ -168,3 +168,25 @@ def test_two_files_with_one_recording_name_stay_two_trials(etg, folder):
         fixations()[:12].assign(recording="scene").to_csv(name, index=False)
     assert etg("regions", "a.csv", "b.csv", *PLACE, "--no-figures", "-o", "out")[0] == 0
     assert set(pd.read_csv("out/region_metrics.csv").recording) == {"a.csv scene", "b.csv scene"}
+
+
+def test_a_location_of_a_study_is_scored_on_its_own_scene(etg, folder):
+    """A sweep of 220 degrees in the shape of a full sphere, in results that hold several locations."""
+    table, own = fixations().assign(location=lambda table: table.task), folder / "locations" / "free"
+    table.to_csv("fixations.csv", index=False)
+    write_scene(own / "scene.json", Scene(360, 180, "equirectangular", 220))
+    table.query("location == 'free'").to_csv(own / "fixations.csv", index=False)
+    write_image(folder / "large.png", MASK.repeat(2, 0).repeat(2, 1))
+    etg("score", own / "fixations.csv", "--mask", "mask.png", "-o", "own.csv")
+    command = "score", "fixations.csv", "--location", "free", "-o", "out.csv", "--mask"
+    assert "360x180" in etg(*command, "large.png")[1] and not (folder / "out.csv").exists()
+    etg(*command, "mask.png")
+    assert (folder / "out.csv").read_bytes() == (folder / "own.csv").read_bytes()
+
+
+def test_a_mask_that_looks_too_large_is_questioned(etg, folder):
+    write_image(folder / "large.png", MASK.repeat(2, 0).repeat(2, 1))
+    for mask, questioned in (("large.png", True), ("mask.png", False)):
+        assert (
+            "may be larger" in etg("score", "fixations.csv", "--mask", mask, "-o", "out.csv")[1]
+        ) == questioned

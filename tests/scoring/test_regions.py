@@ -133,3 +133,10 @@ def test_fixations_before_the_trial_do_not_count(trial):
 def test_two_trials_under_the_same_labels_are_refused(trial):
     with pytest.raises(InputError, match="goes back from 2320 to 1000"):
         analyse_regions(pd.concat([trial, trial]), REGIONS, FLAT)
+
+
+def test_areas_are_those_that_fixations_are_assigned_by():
+    regions = [Region("wall", (box(0, 0, 360, 90),)), Region("roof", (box(0, 0, 360, 60),))]
+    summary = analyse_regions(table([(5, 5)]), regions, SPHERE)["region_summary"]
+    areas_pct = summary.groupby("region")["area_pct"].first().to_dict()
+    assert areas_pct == pytest.approx({"wall": 25, "roof": 25, NO_REGION: 50})

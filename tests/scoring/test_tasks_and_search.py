@@ -156,3 +156,9 @@ def test_a_trials_start_comes_from_its_fixations_when_not_given():
 def test_a_location_without_targets_has_no_trials():
     tables = analyse_search(search_trials(search("a", 6, target=None), None, REGIONS, SCENE))
     assert all(table.empty for table in tables.values())
+
+
+def test_a_p_that_could_be_no_lower_says_so():
+    few, enough = (task_similarity(shares(count, effect=50)).dropna(subset="p_value") for count in (4, 8))
+    assert few["p_value"].tolist() == pytest.approx([2 / 16] * 2, abs=0.015)
+    assert few["note"].str.contains("no lower p").all() and (enough["note"] == "").all()
