@@ -1,11 +1,14 @@
 """Commands that set up, check and run a study."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from etgtools.cli.options import ProjectionOption, WidthDegOption, progress_bar
+
+if TYPE_CHECKING:
+    from etgtools.study import Study
 
 app = typer.Typer()
 MAX_JOBS = 512
@@ -55,25 +58,28 @@ def init(
     study, problems = init_study(folder, projection, width_deg)
     for problem in problems:
         typer.echo(str(problem), err=True)
-    masks = sum(location.mask is not None for location in study.locations.values())
     typer.echo(
-        f"Wrote {study.file} (recordings: {len(study.recordings)}, fixation tables: "
-        f"{len(study.fixation_tables)}, locations: {len(study.locations)}, masks: {masks}). Read it through, "
-        "then use `etg check` and `etg run`."
+        f"Wrote {study.file} ({_contents(study)}). Read it through, then use `etg check` and `etg run`."
     )
 
 
 @app.command()
 def check(folder: StudyArgument) -> None:
     """List every problem in a study at once, without running it."""
-    from etgtools.study import check_study
+    from etgtools.study import check_study, load_study
 
     problems = check_study(folder, progress_bar)
     for problem in problems:
         typer.echo(str(problem))
-    errors = sum(problem.severity == "error" for problem in problems)
-    typer.echo(
-        f"{errors} error{'s' * (errors != 1)} to mend." if errors else "No errors: ready for `etg run`."
-    )
-    if errors:
+    if errors := sum(problem.severity == "error" for problem in problems):
+        typer.echo(f"{errors} error{'s' * (errors != 1)} to mend.")
         raise typer.Exit(1)
+    typer.echo(f"No errors ({_contents(load_study(folder))}): ready for `etg run`.")
+
+
+def _contents(study: "Study") -> str:
+    masks = sum(location.mask is not None for location in study.locations.values())
+    return (
+        f"recordings: {len(study.wanted_recordings)}, fixation tables: {len(study.fixation_tables)}, "
+        f"locations: {len(study.locations)}, masks: {masks}"
+    )

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from etgtools.cli.analysis_files import Place
 from etgtools.files.fixations import read_fixations
 from etgtools.files.images import image_size, read_image, read_mask
 from etgtools.files.maps import read_preview
+from etgtools.files.places import refuse_small_picture
 from etgtools.files.regions import read_regions
 from etgtools.files.scenes import resolve_scene
 from etgtools.recordings import ReadOptions, Recording, read_recording, source_files
@@ -135,8 +135,9 @@ def scene_without_video(study: Study, name: str) -> Scene:
 def scene_of_ready(study: Study, name: str, ready: pd.DataFrame, filmed: Scene | None = None) -> Scene:
     """A location's scene, provided that the ready fixations there can lie on a picture of its size."""
     scene = filmed or scene_without_video(study, name)
-    place = Place(study.locations[name].panorama, scene, is_confirmed=False)
-    place.check_fit("the study's tables", ready[ready["location"] == name])
+    refuse_small_picture(
+        study.locations[name].panorama, scene, "the study's tables", ready[ready["location"] == name]
+    )
     return scene
 
 

@@ -116,12 +116,16 @@ def _mapping(settings: Settings, results: StudyResults) -> Iterator[str]:
     )
     if shifted := included["sync"].isin(["applied", "given"]).sum():
         yield f"An offset between the gaze and video clocks was corrected in {_some(shifted, 'recording')}."
-    if events.method in DETECTION:
+    if events.method != "vendor":
         own = [
             f"{name} = {value:g}" for name, value in asdict(events).items() if isinstance(value, int | float)
         ]
         how = "a fixed dispersion limit" if events.dispersion_deg and events.method == "dispersion" else None
-        how = "a fixed velocity threshold" if events.velocity_deg_s else how or DETECTION[events.method]
+        how = (
+            "a fixed velocity threshold"
+            if events.velocity_deg_s
+            else how or DETECTION.get(events.method, f"the {events.method} method")
+        )
         yield (
             "Fixations were detected on head-stabilised gaze with "
             f"{how}{f' ({_listed(own)})' if own else ''}."

@@ -58,5 +58,5 @@ def draw(folder: Path, results: StudyResults, part: int) -> dict[str, Any]:
     return report.draw_figures(results, folder, part, FIGURE_PARTS)
 
 
-def write_page(folder: Path, results: StudyResults, drawn: dict[str, Any]) -> None:
+def write_page(folder: Path, results: StudyResults, drawn: dict[str, Any] | None) -> None:
     report.write_report(results, folder, drawn)

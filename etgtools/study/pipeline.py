@@ -98,10 +98,9 @@ def _write(results: StudyResults, scenes: dict[str, Scene], study: Study, runner
     written = runner.run("Writing tables and figures", jobs)
     if "tables" not in written:
         raise InputError(f"the tables were not written: {runner.problems[-1].message}")
-    if len(written) == len(jobs):
-        drawn = {name: figure for done in written.values() for name, figure in (done.value or {}).items()}
-        written |= runner.run(
-            "Writing the report", {"report": Job(outputs.write_page, (results, drawn), True)}
-        )
+    drawn = {name: figure for done in written.values() for name, figure in (done.value or {}).items()}
+    # If a part failed, the report names it, and draws all of its figures itself.
+    page = replace(results, problems=grouped(runner.problems)), drawn if len(written) == len(jobs) else None
+    written |= runner.run("Writing the report", {"report": Job(outputs.write_page, page, writes=True)})
     for done in written.values():
         runner.keep(done.files)

@@ -178,7 +178,7 @@ def _figures(mapped: Mapped, fixations: pd.DataFrame, gaze_offsets: int) -> dict
         "mapped_share": summary["mapped_share"],
         "median_error_deg": summary["median_error_deg"],
         "sync": sync["verdict"],
-        **(dict.fromkeys(timing) if sync["verdict"] in ("unclear", "unrelated") else timing),
+        **(dict.fromkeys(timing) if sync["verdict"] == "unclear" else timing),
         "gaze_offsets": gaze_offsets,
         **asdict(mapped.quality),
     }

@@ -29,7 +29,10 @@ def current_mapping(
         raise InputError("; ".join(found.faults.values()))
     located = cache.get(locating_job(study, entry, settings, found))
     if located is None:
-        raise InputError(f"{entry.video}: it has not been located on this panorama yet; run `etg run` first")
+        raise InputError(
+            f"{entry.video}: this version of etgtools has not located it on its panorama yet; run `etg run` "
+            "first"
+        )
     job = mapping_job(study, entry, settings, found, located, corrections)
     if mapped := cache.get(job):
         return Mapping.load(mapped.files)

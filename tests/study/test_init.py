@@ -117,7 +117,8 @@ def test_pictures_and_a_table_run_after_init(flat, without_figures, etg):
     (flat / "study.toml").unlink()
     assert etg("init", flat, "--projection", "flat", "--width-deg", "30")[0] == 0
     assert [study.mask.name for study in load_study(flat).locations.values()] == ["a.png", "b.png"]
-    assert etg("check", flat) == (0, "No errors: ready for `etg run`.\n")
+    counts = "recordings: 0, fixation tables: 1, locations: 2, masks: 2"
+    assert etg("check", flat) == (0, f"No errors ({counts}): ready for `etg run`.\n")
 
 
 def test_an_empty_folder_is_refused(tmp_path, etg):
