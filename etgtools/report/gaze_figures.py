@@ -139,13 +139,23 @@ def heat_map_figure(place: Place, panels: Mapping[str, pd.DataFrame]) -> Figure:
     return figure
 
 
-def scanpath_figure(place: Place, panels: Mapping[str, Mapping[str, pd.DataFrame]]) -> Figure:
-    """A panel of named scanpaths for each title. A name keeps its colour and marker from panel to panel."""
+def scanpath_figure(
+    place: Place,
+    panels: Mapping[str, Mapping[str, pd.DataFrame]],
+    fixed_looks: Mapping[str, tuple[str, str]] | None = None,
+) -> Figure:
+    """A panel of named scanpaths for each title. A name keeps its colour and marker from panel to panel.
+
+    `fixed_looks` gives those of names that other figures show too.
+    """
     band = place.rows_around(pd.concat([path for paths in panels.values() for path in paths.values()]))
     lines, columns, height_in, width_in = _grid(len(panels), place, band, beside_in=0)
     image, small, rows = place.pixels(PANELS_WIDTH_PX // columns, band)
     names = list(dict.fromkeys(name for paths in panels.values() for name in paths))
-    looks = dict(zip(names, zip(cycle(PATH_COLOURS), cycle(MARKERS)), strict=False))
+    fixed = fixed_looks or {}
+    taken = [colour for name, (colour, _) in fixed.items() if name in names]
+    spare = zip(cycle([one for one in PATH_COLOURS if one not in taken] or PATH_COLOURS), cycle(MARKERS))
+    looks = {name: fixed.get(name) or next(spare) for name in names}
     labels = [shortened(name) for name in names]
     per_line = max(1, int(14 * width_in / (max(map(len, labels)) + 8)))
     with styled_figure(height_in + 0.2 * -(-len(names) // per_line), width_in) as figure:

@@ -9,7 +9,7 @@ from typing import Any
 import matplotlib
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from matplotlib.font_manager import fontManager
+from matplotlib.font_manager import FontEntry, fontManager
 from matplotlib.rcsetup import cycler
 from PIL import Image
 
@@ -20,6 +20,9 @@ COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#0
 MARKERS = "os^Dv<>P"
 PAGE_WIDTH_IN = 7.0
 DPI = 200
+# Every PDF reads the whole of its font to embed a part: with all of DejaVu that took a sixth of a report.
+LATIN_FONT = FontEntry(fname=str(Path(__file__).parent / "fonts/DejaVuSans-Latin.ttf"), name="DejaVu Latin")
+fontManager.ttflist.append(LATIN_FONT)
 # Where Matplotlib's own font lacks the letters of a name, these systems' fonts fill in.
 WIDE_FONTS = {
     "Microsoft YaHei",
@@ -30,7 +33,7 @@ WIDE_FONTS = {
     "Droid Sans Fallback",
 }
 STYLE: Any = {
-    "font.family": ["DejaVu Sans", *sorted(WIDE_FONTS & set(fontManager.get_font_names()))],
+    "font.family": [LATIN_FONT.name, "DejaVu Sans", *sorted(WIDE_FONTS & set(fontManager.get_font_names()))],
     "font.size": 8,
     "axes.titlesize": 9,
     "axes.spines.top": False,

@@ -5,6 +5,7 @@ import pytest
 from etgtools.files.images import write_image
 from etgtools.report.gaze_figures import Place, contact_sheet_figure, heat_map_figure, scanpath_figure
 from etgtools.report.saccade_figures import amplitude_figure
+from etgtools.report.style import save_for_print, styled_figure
 from gazemodel.scene import Scene
 
 SCENE = Scene(720, 360, "equirectangular", 360)
@@ -60,3 +61,13 @@ def test_the_amplitude_histogram_and_the_laws_share_one_scale(results):
     both, short, long = (line.get_xydata().T for line in axes.lines[:3])
     assert heights @ np.diff(edges) == pytest.approx(np.trapezoid(both[1], both[0]), abs=0.05)
     assert short[1] + long[1] == pytest.approx(both[1])
+
+
+def test_a_pdf_embeds_the_whole_font_only_for_letters_that_are_not_latin(tmp_path):
+    fonts = {}
+    for name in ("fitted (°)", "Ωμέγα"):
+        with styled_figure(1) as figure:
+            figure.subplots().set_title(name)
+        save_for_print(figure, tmp_path, "figure")
+        fonts[name] = (tmp_path / "figure.pdf").read_bytes().count(b"/CIDFontType2")
+    assert fonts == {"fitted (°)": 1, "Ωμέγα": 2}

@@ -88,6 +88,13 @@ def test_oracles_are_called_so_beside_their_twins(results, read):
     assert page.row("S-S-A")[1].startswith("0.00")
 
 
+def test_drift_and_jumps_of_the_clocks_are_shown_where_there_are_any(results, read):
+    recordings = results.recordings.assign(sync_drift_ms_per_min=[12.34] + [0] * 7, sync_jumps=[0] * 7 + [2])
+    page = read(replace(results, recordings=recordings))
+    assert page.row("P01_high_street_free")[-2:] == ["+12.3", "0"]
+    assert page.row("P04_high_street_search")[-2:] == ["+0.0", "2"]
+
+
 def test_quality_sync_corrections_and_the_audit_are_shown(results, read):
     recordings = results.recordings.assign(sync="applied", sync_offset_ms=-98.7, gaze_offsets=[0] * 7 + [1])
     fixations = results.fixations.assign(correction=np.where(results.fixations.index < 3, "moved", ""))

@@ -20,6 +20,7 @@ from gazemodel.scoring.relaxation import RelaxationMap
 
 WIDTH_PX = 1400
 MOST_NAMES = 40
+REGION_COLOURS = [PALETTE[n] for n in (0, 1, 2, 3, 4, 7, 6, 5, 8)]  # The look-alikes come last.
 
 
 def _backdrop(figure: Figure, image: Array, scene: Scene) -> Axes:
@@ -38,11 +39,15 @@ def region_figure(image: Array, regions: Sequence[Region], scene: Scene) -> Figu
     step, names = -(-scene.width_px // WIDTH_PX), region_names(regions)
     labels = region_labels(regions, scene)[step // 2 :: step, step // 2 :: step]
     colours = np.vstack(
-        [np.zeros(4), to_rgba_array(PALETTE, alpha=0.6)[np.arange(len(names)) % len(PALETTE)]]
+        [np.zeros(4), to_rgba_array(REGION_COLOURS, alpha=0.6)[np.arange(len(names)) % len(PALETTE)]]
     )
     with styled_figure(_height_in(scene)) as figure:
         axes = _backdrop(figure, image, scene)
-        axes.imshow(colours[labels], extent=axes.images[0].get_extent(), interpolation="nearest")
+        axes.imshow(
+            (255 * colours).astype(np.uint8)[labels],
+            extent=axes.images[0].get_extent(),
+            interpolation="nearest",
+        )
         for number, name in enumerate(names if len(names) <= MOST_NAMES else [], start=1):
             depth = cv2.distanceTransform(np.pad(labels == number, 1).view(np.uint8), cv2.DIST_L1, 3)[
                 1:-1, 1:-1

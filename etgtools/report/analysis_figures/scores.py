@@ -45,12 +45,13 @@ def relaxation_curves(scores: pd.DataFrame) -> Figure:
     styles = looks(scores["source"])
     level = scores["level_pct"].iloc[np.argmin(np.abs(scores["level_pct"] - HEADLINE_LEVEL_PCT))]
     at_level = scores[scores["level_pct"] == level].set_index("source")
-    with styled_figure(max(3, 0.6 + 0.2 * len(styles))) as figure:
+    with styled_figure(max(3.4, 0.6 + 0.24 * len(styles))) as figure:
         left, right = figure.subplots(1, 2, width_ratios=(3, 2))
         _curves(left, scores, styles)
         left.set_ylabel("Hit rate (share of fixations)")
         dot_rows(right, at_level, ("hit_rate", "ci_low", "ci_high"), styles)
         right.set(xlabel=f"Hit rate at {level:g}%", xlim=(0, 1))
+        legend(figure, styles)
     return figure
 
 

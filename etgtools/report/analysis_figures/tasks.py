@@ -49,7 +49,7 @@ def durations(histogram: pd.DataFrame) -> Figure:
 
 def similarity(table: pd.DataFrame) -> Figure:
     styles = looks(sorted(table.loc[table["comparison"] == BETWEEN_PARTICIPANTS, "task"]))
-    with styled_figure(1 + 0.25 * len(styles)) as figure:
+    with styled_figure(1.2 + 0.25 * len(styles)) as figure:
         for axes, measure in zip(
             figure.subplots(1, 2, sharey=True), ("distance", "correlation"), strict=True
         ):
@@ -62,6 +62,7 @@ def similarity(table: pd.DataFrame) -> Figure:
             for p_value in rows["p_value"].dropna():
                 axes.set_title(f"Task effect: p = {p_value:.2g}")
             axes.set_xlabel(f"{measure.capitalize()} of {table['basis'].iloc[0].replace('_', ' ')}s")
+        remark(figure, "Dots: between participants. Dashed: between tasks. Bars and band: 95% intervals.")
     return figure
 
 

@@ -7,6 +7,7 @@ from itertools import islice
 
 import pandas as pd
 
+from etgtools.report.analysis_figures.marks import looks
 from etgtools.report.blocks import Block, Chart, Heading, Section
 from etgtools.report.gaze_figures import (
     Place,
@@ -94,8 +95,14 @@ def _location(results: StudyResults, name: str, fixations: pd.DataFrame) -> Iter
         f"Scanpaths at {name}",
         f"Up to {MAX_FIXATIONS} fixations of up to {MAX_SCANPATHS} scanpaths a panel. A marker's area "
         "follows the duration, a ring marks the start, and no line is drawn across a blink or a gap.",
-        partial(scanpath_figure, place, scanpaths),
+        partial(scanpath_figure, place, scanpaths, _model_looks(results)),
     )
+
+
+def _model_looks(results: StudyResults) -> dict[str, tuple[str, str]]:
+    """Each model's colour and marker in the figures of the scores."""
+    styles = looks(results.scores.get("source", []))
+    return {source_label(source): (look["color"], look["marker"]) for source, look in styles.items()}
 
 
 def _first_scanpaths(fixations: pd.DataFrame, by: str) -> dict[str, pd.DataFrame]:

@@ -12,7 +12,14 @@ from etgtools.review.corrections import summarise_audit
 from etgtools.study.results import StudyResults
 
 MAX_BARS = 42
-SYNC_VERDICTS = {"applied": "corrected", "in_step": "in step", "unclear": "could not tell", "given": "given"}
+SYNC_VERDICTS = {
+    "applied": "corrected",
+    "in_step": "in step",
+    "unclear": "could not tell",
+    "unrelated": "does not follow the video",
+    "given": "given",
+}
+CLOCK_FAULTS = (("Drift (ms/min)", "sync_drift_ms_per_min", "+.1f"), ("Jumps", "sync_jumps", ".0f"))
 CORRECTIONS = {
     "accepted": "Accepted as mapped",
     "moved": "Moved",
@@ -69,10 +76,14 @@ def _quality(rows: pd.DataFrame) -> Table:
     verdicts = rows["sync"].map(SYNC_VERDICTS)
     shifted = rows["sync"].isin(["applied", "given"])
     values["Sync"] = verdicts.mask(shifted, numbers(rows, "sync_offset_ms", "+.0f") + " ms, " + verdicts)
+    for heading, column, spec in CLOCK_FAULTS:
+        if column in rows and rows[column].fillna(0).any():
+            values[heading] = numbers(rows, column, spec)
     caption = (
         "Lost is the time without gaze, blinks included. Precision is the RMS step between samples in a "
         "fixation; accuracy is the error in the calibration check. Mapped is the share of the remaining gaze "
-        "that has a position. Sync is how late the gaze was against the video."
+        "that has a position. Sync is how late the gaze was against the video at the start; drift is how "
+        "that grew, and jumps are sudden changes in it, where there were any."
     )
     notes = (rows["status"] + "; " + rows["reason"]).where(rows["reason"] != "")
     return table("Data quality and sync", caption, {"Recording": rows["recording"]}, values, notes)

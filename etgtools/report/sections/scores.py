@@ -186,7 +186,9 @@ def _detection_rates(rows: pd.DataFrame) -> Table:
     }
     caption = (
         f"{INTERVALS} The first p compares the TPR with people's, over participants: rely on that one. "
-        "The z and McNemar tests take neighbouring pixels as independent, so they are far too sure."
+        "The z and McNemar tests compare the share of all pixels classed wrongly, which is mostly a matter "
+        "of FPR; a positive z means fewer than people's. They take neighbouring pixels as independent, so "
+        "they are far too sure."
     )
     names = {"Source": rows["source"].map(source_label)}
     return table("Tests of the text covered", caption, names, values, rows["note"], folded=True)
