@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,8 @@ from etgtools.mapping import Mapping
 from etgtools.review.conflicts import changed_since, collide
 from etgtools.review.corrections import Answer, AuditSummary, Corrections, Offset, Shape, Store
 from etgtools.review.corrections.audit import audit_table, summarise_audit
-from etgtools.review.corrections.entries import Entry, fingerprint
+from etgtools.review.corrections.entries import Entry, Marks, fingerprint
+from etgtools.review.corrections.marks import MARK_COLUMNS, gaze_marks, has_marks
 from etgtools.review.corrections.offsets import offset_deg_at, offset_px_at
 from etgtools.review.queues import is_doubtful
 from etgtools.review.sources import LocationSource, Sources
@@ -30,26 +32,38 @@ class Session:
         self.store = Store(sources.corrections_folder)
         self.lock = threading.RLock()
         self._mappings: dict[str, tuple[list[Offset], Mapping]] = {}
+        self._exported: dict[str, pd.DataFrame] = {}
+        self._marks: dict[str, Marks | None] = {}
+        self._is_same_gaze = cache(self._has_marks)
         self._fingerprints = {place.name: fingerprint(place.panorama) for place in sources.locations}
         self.sources = self._with_usable_recordings(sources)
 
     def _with_usable_recordings(self, sources: Sources) -> Sources:
-        corrections, usable, problems = self.corrections(), [], list(sources.problems)
+        stored, usable, problems = Corrections.from_actions(self.store.actions()), [], list(sources.problems)
         for recording in sources.recordings:
             try:
-                mapping = recording.map_with(corrections)
+                mapping = recording.map_with(stored)
+                exported = recording.read(mapping)
                 if mapping.fixations.empty:
                     raise InputError(f"{recording.name}: it has no fixations to review")
             except InputError as error:
                 problems.append(str(error))
                 continue
+            corrections, swapped = stored.of_recording(recording.name).on_gaze(exported, recording.name)
             self._mappings[recording.name] = corrections.offsets(recording.name), mapping
+            self._exported[recording.name] = exported.samples[MARK_COLUMNS]
+            self._marks[recording.name] = gaze_marks(exported.samples)
+            problems += swapped
             usable.append(recording)
         return replace(sources, recordings=tuple(usable), problems=tuple(problems))
 
     def corrections(self) -> Corrections:
+        """Those in force, without any that were made on other gaze."""
         with self.lock:
-            return Corrections.from_actions(self.store.actions())
+            return Corrections.from_actions(self.store.actions()).where_gaze(self._is_same_gaze)[0]
+
+    def _has_marks(self, name: str, marks: Marks | None) -> bool:
+        return name not in self._exported or has_marks(self._exported[name], marks)
 
     def location_of(self, index: int) -> LocationSource:
         name = self.sources.recordings[index].location
@@ -72,7 +86,7 @@ class Session:
             unseen = [] if seen is None else list(changed_since(actions, seen))
             if any(collide(new, other) for other in unseen for new in entries):
                 raise ConflictError("Another tab has just changed this. It is shown as it now stands.")
-            corrections = Corrections.from_actions(actions)
+            corrections = self.corrections()
             return self.store.add([self._stamped(entry, corrections) for entry in entries]).id
 
     def undo(self, action_id: str) -> str:
@@ -82,10 +96,11 @@ class Session:
             return self.store.add(undoes=action_id).id
 
     def _stamped(self, entry: Entry, corrections: Corrections) -> Entry:
-        """Note the picture and the gaze offset that the entry rests on."""
+        """Note the picture, the gaze and the gaze offset that the entry rests on."""
         if isinstance(entry, Shape):
             return replace(entry, panorama=self._fingerprint(entry.location))
         location = self.sources.recordings[self.index_of(entry.recording)].location
+        entry = replace(entry, gaze=self._marks[entry.recording])
         if not isinstance(entry, Answer):
             return entry
         middle_ms = np.array([(entry.start_ms + entry.end_ms) / 2])

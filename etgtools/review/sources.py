@@ -9,9 +9,10 @@ from etgtools.files.images import image_size
 from etgtools.files.scenes import SCENE_FILE, read_scene, resolve_scene
 from etgtools.mapping import Mapping, remap
 from etgtools.mapping.result import SUMMARY_FILE
+from etgtools.recordings import Recording
 from etgtools.review.corrections import Corrections, fingerprint, recording_corrections_folder
-from etgtools.review.corrections.mapped import FINGERPRINT_KEY, SINGLE_LOCATION
-from etgtools.study.definition import STUDY_FILE, Study
+from etgtools.review.corrections.mapped import FINGERPRINT_KEY, SINGLE_LOCATION, exported_gaze
+from etgtools.study.definition import STUDY_FILE, RecordingEntry, Study
 from gazemodel.errors import InputError
 from gazemodel.scene import Scene
 
@@ -31,12 +32,16 @@ class LocationSource:
 
 @dataclass(frozen=True)
 class RecordingSource:
-    """`map_with` maps the gaze with the offsets among some corrections, and applies none of the others."""
+    """`map_with` maps the gaze with the offsets among some corrections, and applies none of the others.
+
+    `read` gives the whole export behind a mapping, without offsets.
+    """
 
     name: str
     location: str
     video: Path
     map_with: Callable[[Corrections], Mapping]
+    read: Callable[[Mapping], Recording]
 
 
 @dataclass(frozen=True)
@@ -85,9 +90,19 @@ def _single_sources(folder: Path) -> Sources:
     location = LocationSource(SINGLE_LOCATION, Path(panorama), saved.scene)
     if saved.summary.get(FINGERPRINT_KEY) not in (None, fingerprint(location.panorama)):
         raise InputError(f"{panorama}: it has changed since {folder} was mapped; map again first")
-    recording = RecordingSource(name, location.name, Path(video), lambda made: remap(folder, made.shift_gaze))
+    recording = RecordingSource(
+        name, location.name, Path(video), lambda made: remap(folder, made.shift_gaze), exported_gaze
+    )
     corrections_folder = recording_corrections_folder(gaze)
     return Sources(name, "etg map", corrections_folder, (location,), (recording,), ([name], [location.name]))
+
+
+def _exported_in_study(study: Study, entry: RecordingEntry, mapping: Mapping) -> Recording:
+    from etgtools.study.inspection import Gaze
+    from etgtools.study.settings import stage_settings
+
+    options, camera = stage_settings(study)[0].reading[entry.name], mapping.track.camera
+    return Gaze.of(entry, options).read((camera.width_px, camera.height_px))
 
 
 def _study_sources(study: Study, results: Path | None) -> Sources:
@@ -113,6 +128,7 @@ def _study_sources(study: Study, results: Path | None) -> Sources:
             entry.location,
             entry.video,
             partial(current_mapping, study, entry.name, results=results),
+            partial(_exported_in_study, study, entry),
         )
         for entry in study.recordings
         if entry.location in locations and not entry.exclude

@@ -72,7 +72,7 @@ def changes(session: Session, seen: str | None) -> Json:
     """The corrections of each recording and location that changed after the action `seen`, or of all."""
     with session.lock:
         actions = session.store.actions()
-        corrections, entries = Corrections.from_actions(actions), list(changed_since(actions, seen or ""))
+        corrections, entries = session.corrections(), list(changed_since(actions, seen or ""))
         recordings = {entry.recording for entry in entries if not isinstance(entry, Shape)}
         locations = {entry.location for entry in entries if isinstance(entry, Shape)}
         return {

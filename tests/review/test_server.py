@@ -124,6 +124,39 @@ def test_mapping_one_recording_again_applies_its_corrections(etg, first_run, ser
     assert (mended.fixations["region"][0], problems) == ("corner", [])
 
 
+def test_corrections_stay_with_the_gaze_that_they_were_made_on(etg, first_run, serve, tmp_path):
+    gaze, mapped = tmp_path / "gaze.txt", tmp_path / "mapped"
+    exported = pd.read_csv(first_run.truth.gaze, sep="\t", dtype=str)
+    column = "Point of Regard Binocular X [px]"
+    other = exported.assign(**{column: exported[column].to_numpy()[::-1]})
+
+    def map_with(samples, **saving):
+        samples.to_csv(gaze, index=False, **saving)
+        panorama = first_run.folder / "street.jpg"
+        printed = etg("map", first_run.truth.video, gaze, "--panorama", panorama, "-o", mapped)[1]
+        return Mapping.load(mapped), printed
+
+    before, _ = map_with(other, sep="\t")
+    first = map_with(exported, sep="\t")[0].fixations.iloc[0]
+    answer = OUTSIDE | first[["recording", "start_ms", "end_ms"]].to_dict()
+    offset = {"kind": "offset", "recording": first["recording"], "x_px": 9, "y_px": 0, "px_per_deg": 5}
+    body = {"entries": [answer, offset], "seen": ""}
+    httpx.post(serve(mapped) + "api/save", json=body, trust_env=False).raise_for_status()
+
+    after, printed = map_with(other, sep="\t")
+    assert "2 of its corrections are kept but not applied" in printed
+    pd.testing.assert_frame_equal(after.gaze, before.gaze)
+    shown = httpx.get(serve(mapped) + "api/study", trust_env=False).json()
+    assert "other gaze" in shown["problems"][0]
+    assert [shown["changes"]["recordings"]["0"][key] for key in ("answers", "offsets")] == [{}, []]
+
+    saved_again, printed = map_with(exported, sep=";", lineterminator="\r\n")
+    assert "not applied" not in printed
+    assert saved_again.fixations["x_px"][0] == pytest.approx(first["x_px"] + 9, abs=1)
+    assert saved_again.gaze["reason"][1] == "marked in review as not in the panorama"
+    assert saved_again.summary["fixations"] == saved_again.fixations["status"].value_counts().to_dict()
+
+
 def test_the_command_names_what_is_wrong(etg, study, tmp_path):
     assert "neither a study" in etg("review", tmp_path)[1]
     assert "study's own folder" in etg("review", study / "results" / "recordings" / "p1")[1]

@@ -1,16 +1,19 @@
 """The corrections in force, and what they do to recordings, fixations and locations."""
 
 import hashlib
-from collections.abc import Collection, Iterable
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from etgtools.review.corrections.audit import audit_table
-from etgtools.review.corrections.entries import Answer, Entry, Offset, Shape, fingerprint
+from etgtools.review.corrections.entries import Answer, Entry, Marks, Offset, Shape, fingerprint
 from etgtools.review.corrections.fixations import corrected_fixations
+from etgtools.review.corrections.marks import has_marks
 from etgtools.review.corrections.matching import Matches, match_answers
 from etgtools.review.corrections.offsets import offset_px_at
 from etgtools.review.corrections.store import Action, Store, in_force
@@ -59,9 +62,29 @@ class Corrections:
         entries = [entry for entry in self.entries if not kinds or entry.kind in kinds]
         return hashlib.sha256(ascii(entries).encode()).hexdigest()[:16]
 
+    def on_gaze(self, recording: "Recording", name: str | None = None) -> tuple["Corrections", list[str]]:
+        """Without those made on other gaze than this untrimmed export's, and a sentence if there are any."""
+        own = name or recording.name
+        return self.where_gaze(cache(lambda of, marks: of != own or has_marks(recording.samples, marks)))
+
+    def where_gaze(self, is_same: Callable[[str, Marks | None], bool]) -> tuple["Corrections", list[str]]:
+        """`on_gaze` for many recordings: `is_same` judges a recording's name and an entry's marks."""
+        kept: list[Entry] = []
+        left_out: Counter[str] = Counter()
+        for entry in self.entries:
+            if isinstance(entry, Shape) or is_same(entry.recording, entry.gaze):
+                kept.append(entry)
+            else:
+                left_out[entry.recording] += 1
+        return Corrections(tuple(kept)), [
+            f"{name}: {count} of its corrections are kept but not applied: they were made on other gaze "
+            "than its export now holds; put that export back, or review it again"
+            for name, count in left_out.items()
+        ]
+
     def shift_gaze(self, recording: "Recording", name: str | None = None) -> "Recording":
-        """The recording with its gaze offsets added. Call it before mapping the gaze."""
-        offsets = self.offsets(name or recording.name)
+        """The recording with its gaze offsets added. Call it before trimming or mapping the gaze."""
+        offsets = self.on_gaze(recording, name)[0].offsets(name or recording.name)
         if not offsets:
             return recording
         samples = recording.samples.copy()

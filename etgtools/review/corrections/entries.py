@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Literal
 
 Verdict = Literal["accepted", "moved", "proposal", "outside", "unknown"]
 Layer = Literal["region", "text", "not_text"]
+Marks = tuple[tuple[float, float, float], ...]  # Exported samples: time_ms, x_px, y_px.
 PLACED: tuple[Verdict, ...] = ("accepted", "moved", "proposal")
 CHECKS: Any = {"allow_inf_nan": False, "extra": "forbid"}
 
@@ -19,6 +20,7 @@ class Answer:
     A `fixation` answer changes the fixation; an `audit` answer only measures the mapping's error.
     `panorama` is the picture's `fingerprint`; without one the answer holds for any picture.
     `offset_deg` is the gaze offset (right, up) that was in force when the answer was given.
+    `gaze` has a few samples of the export; without them the answer holds for any gaze.
     """
 
     __pydantic_config__: ClassVar[Any] = CHECKS
@@ -32,6 +34,7 @@ class Answer:
     error_deg: float | None = None
     panorama: str | None = None
     offset_deg: tuple[float, float] | None = None
+    gaze: Marks | None = None
 
     def __post_init__(self) -> None:
         if self.end_ms < self.start_ms:
@@ -52,6 +55,7 @@ class Offset:
     x_px: float
     y_px: float
     px_per_deg: float
+    gaze: Marks | None = None
 
     def __post_init__(self) -> None:
         if self.start_ms is not None and self.end_ms is not None and self.end_ms <= self.start_ms:

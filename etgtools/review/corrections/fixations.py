@@ -55,7 +55,7 @@ def _column_with(table: pd.DataFrame, name: str, rows: Array, values: Array) -> 
 
 
 def corrected_gaze(gaze: pd.DataFrame, fixations: pd.DataFrame) -> pd.DataFrame:
-    """A copy in which the samples of each changed fixation have that fixation's place and status."""
+    """A copy in which the samples of each changed fixation have that fixation's place, status and reason."""
     reasons = [reason for _, reason in STATUS_AND_REASON.values()]
     changed = fixations[fixations["reason"].isin(reasons)].sort_values("start_ms")
     if changed.empty:
@@ -63,7 +63,7 @@ def corrected_gaze(gaze: pd.DataFrame, fixations: pd.DataFrame) -> pd.DataFrame:
     time_ms = gaze["time_ms"].to_numpy()
     owners = changed["start_ms"].to_numpy().searchsorted(time_ms, "right") - 1
     rows = np.flatnonzero((owners >= 0) & (time_ms <= changed["end_ms"].to_numpy()[owners]))
-    kinds = {"pano_x": float, "pano_y": float, "error_deg": float, "status": object}
+    kinds = {"pano_x": float, "pano_y": float, "error_deg": float, "status": object, "reason": object}
     return gaze.assign(
         **{
             name: _column_with(gaze, name, rows, changed[name].to_numpy(kind)[owners[rows]])

@@ -17,6 +17,7 @@ from gazemodel.scene.polygons import Region, region_names
 
 if TYPE_CHECKING:
     from etgtools.mapping import Mapping
+    from etgtools.recordings import Recording
 
 FINGERPRINT_KEY = "panorama_fingerprint"
 SINGLE_LOCATION = "panorama"  # Outside a study a place has no name.
@@ -30,6 +31,9 @@ def correct_mapping(
     Its fixations gain `correction`, and `region` and `on_text` if those were drawn; its summary gains
     `audit`. Gaze offsets come earlier: see `Corrections.shift_gaze`.
     """
+    swapped: list[str] = []
+    if corrections.of_recording(name).entries:
+        corrections, swapped = corrections.on_gaze(exported_gaze(mapping), name)
     corrected = corrections.apply(mapping.fixations, name, mapping.scene, panorama)
     shapes, problems = corrections.shapes(SINGLE_LOCATION, panorama)
     fixations, audit = corrected.fixations, summarise_audit(corrected.audit)
@@ -39,15 +43,27 @@ def correct_mapping(
         placed = fixations[["pano_x", "pano_y"]].dropna()
         on_text = placed.assign(on_text=mask[mapping.scene.pixel_index(placed.to_numpy())])["on_text"]
         fixations = fixations.assign(on_text=on_text.astype("boolean"))
-    summary = (
-        mapping.summary
-        | {FINGERPRINT_KEY: fingerprint(panorama)}
-        | ({"audit": asdict(audit)} if audit else {})
+    added = {FINGERPRINT_KEY: fingerprint(panorama)} | ({"audit": asdict(audit)} if audit else {})
+    mended = with_fixations(replace(mapping, summary=mapping.summary | added), fixations)
+    return mended, swapped + corrected.problems + problems + corrections.strays([name], [SINGLE_LOCATION])
+
+
+def with_fixations(mapping: "Mapping", fixations: pd.DataFrame) -> "Mapping":
+    """The mapping with corrected fixations, and its samples and counts brought in line with them."""
+    counts = {str(status): int(count) for status, count in fixations["status"].value_counts().items()}
+    gaze = corrected_gaze(mapping.gaze, fixations)
+    return replace(mapping, fixations=fixations, gaze=gaze, summary=mapping.summary | {"fixations": counts})
+
+
+def exported_gaze(mapping: "Mapping") -> "Recording":
+    """The whole export that `etg map` read, as it is now."""
+    from etgtools.mapping.track import with_tuples
+    from etgtools.recordings import ReadOptions, read_recording
+
+    options, camera = with_tuples(mapping.summary.get("read_options", {})), mapping.track.camera
+    return read_recording(
+        Path(mapping.summary["gaze"]), ReadOptions(**options), (camera.width_px, camera.height_px)
     )
-    mended = replace(
-        mapping, fixations=fixations, gaze=corrected_gaze(mapping.gaze, fixations), summary=summary
-    )
-    return mended, corrected.problems + problems + corrections.strays([name], [SINGLE_LOCATION])
 
 
 def _region_column(mapping: "Mapping", fixations: pd.DataFrame, regions: list[Region]) -> Array:
