@@ -6,7 +6,8 @@ import cv2
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.colors import to_rgba_array
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import ListedColormap, Normalize, to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
 
@@ -20,13 +21,21 @@ from gazemodel.scoring.relaxation import RelaxationMap
 
 WIDTH_PX = 1400
 MOST_NAMES = 40
+COVER = 0.62
 REGION_COLOURS = [PALETTE[n] for n in (0, 1, 2, 3, 4, 7, 6, 5, 8)]  # The look-alikes come last.
 
 
-def _backdrop(figure: Figure, image: Array, scene: Scene) -> Axes:
-    axes, small = figure.subplots(), scene.resized(min(WIDTH_PX, image.shape[1]))
-    grey = faded(cv2.resize(image, small.shape[::-1], interpolation=cv2.INTER_AREA), colour=0)
-    draw_picture(axes, grey, scene, small, slice(0, small.height_px))
+def _tinted(figure: Figure, image: Array, scene: Scene, labels: Array, colours: Array) -> Axes:
+    """The picture under a colour for each label but 0. Matplotlib would blend them far more slowly."""
+    axes, small = figure.subplots(), scene.resized(labels.shape[1])
+    size_px = small.width_px, small.height_px
+    grey = faded(cv2.resize(image, size_px, interpolation=cv2.INTER_AREA), colour=0)
+    labels = cv2.resize(labels.astype(np.int32), size_px, interpolation=cv2.INTER_NEAREST)
+    tints = np.rint(255 * colours[:, :3]).astype(np.uint8)[labels - 1]
+    cover = (labels > 0) * np.float32(COVER)
+    draw_picture(
+        axes, cv2.blendLinear(tints, grey, cover, 1 - cover), scene, small, slice(0, small.height_px)
+    )
     return axes
 
 
@@ -38,16 +47,9 @@ def region_figure(image: Array, regions: Sequence[Region], scene: Scene) -> Figu
     """The regions as they are scored, after the seam and overlap rules. `image` may be a reduced copy."""
     step, names = -(-scene.width_px // WIDTH_PX), region_names(regions)
     labels = region_labels(regions, scene)[step // 2 :: step, step // 2 :: step]
-    colours = np.vstack(
-        [np.zeros(4), to_rgba_array(REGION_COLOURS, alpha=0.6)[np.arange(len(names)) % len(PALETTE)]]
-    )
+    colours = to_rgba_array(REGION_COLOURS)[np.arange(len(names) + 1) % len(REGION_COLOURS)]
     with styled_figure(_height_in(scene)) as figure:
-        axes = _backdrop(figure, image, scene)
-        axes.imshow(
-            (255 * colours).astype(np.uint8)[labels],
-            extent=axes.images[0].get_extent(),
-            interpolation="nearest",
-        )
+        axes = _tinted(figure, image, scene, labels, colours)
         for number, name in enumerate(names if len(names) <= MOST_NAMES else [], start=1):
             depth = cv2.distanceTransform(np.pad(labels == number, 1).view(np.uint8), cv2.DIST_L1, 3)[
                 1:-1, 1:-1
@@ -74,21 +76,14 @@ def region_figure(image: Array, regions: Sequence[Region], scene: Scene) -> Figu
 def relaxation_levels_figure(image: Array, relaxation: RelaxationMap) -> Figure:
     """The zones around text (Clavelli 2014, figure 5.7). `image` may be a reduced copy."""
     levels_pct, lowest = np.sort(relaxation.levels["level_pct"]), relaxation.level_image(WIDTH_PX)
-    ranks = np.ma.array(np.searchsorted(levels_pct, lowest), mask=np.isnan(lowest))
+    ranks = np.where(np.isnan(lowest), 0, 1 + np.searchsorted(levels_pct, lowest))
+    colours = colormaps["viridis_r"](np.linspace(0, 1, len(levels_pct)))
     with styled_figure(_height_in(relaxation.scene) + 0.5) as figure:
-        axes = _backdrop(figure, image, relaxation.scene)
-        palette = colormaps["viridis_r"].resampled(len(levels_pct))
-        shown = axes.imshow(
-            ranks,
-            palette,
-            vmin=-0.5,
-            vmax=len(levels_pct) - 0.5,
-            alpha=0.65,
-            extent=axes.images[0].get_extent(),
-            interpolation="nearest",
-        )
+        axes = _tinted(figure, image, relaxation.scene, ranks, colours)
+        key = ScalarMappable(Normalize(-0.5, len(levels_pct) - 0.5), ListedColormap(colours))
+        label = "Nearest to text (% of scene)"
         bar = figure.colorbar(
-            shown, location="bottom", shrink=0.5, aspect=30, label="Nearest to text (% of scene)"
+            key, ax=axes, location="bottom", shrink=0.5, aspect=30, alpha=COVER, label=label
         )
         bar.set_ticks(range(len(levels_pct)), labels=[f"{level:g}" for level in levels_pct])
     return figure
