@@ -8,6 +8,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import count
 
 import psutil
 
@@ -46,9 +47,12 @@ def _children_cpu_s() -> float:
 
 
 def _peak_bytes(pid: int, ended: threading.Event) -> int:
-    peak = 0
-    while not ended.wait(SAMPLING_S):
+    peak, family = 0, []
+    for tick in count():
+        if ended.wait(SAMPLING_S):
+            break
         with suppress(psutil.Error):
-            parent = psutil.Process(pid)
-            peak = max(peak, sum(one.memory_info().rss for one in [parent, *parent.children(recursive=True)]))
+            if tick % 10 == 0:  # Finding children reads every process on the machine.
+                family = [parent := psutil.Process(pid), *parent.children(recursive=True)]
+            peak = max(peak, sum(one.memory_info().rss for one in family if one.is_running()))
     return peak
