@@ -17,7 +17,6 @@ from gazemodel.maps import DEFAULT_DETECTOR, Target, detect_faces, detect_text
 from gazemodel.maps.catalogue import feature_scene
 from gazemodel.scene import Scene
 from gazemodel.scene.polygons import Region
-from gazemodel.scene.rasters import resampled
 from gazemodel.scoring import map_study
 from gazemodel.scoring.comparison import compare_location
 from gazemodel.scoring.map_metrics import MetricSettings
@@ -66,8 +65,8 @@ def time_search(
 def detect(folder: Path, panorama: Path, scene: Scene, text_model: Path | None) -> None:
     """Text and faces, which the simulator and the map scores share and no mask changes."""
     image, finest_needed = read_image(panorama), feature_scene(scene)
-    text = resampled(detect_text(image, scene, text_model or DEFAULT_DETECTOR), finest_needed)
-    faces = resampled(detect_faces(image, scene), finest_needed)
+    text = detect_text(image, scene, text_model or DEFAULT_DETECTOR, finest_needed)
+    faces = detect_faces(image, scene, finest_needed)
     np.savez_compressed(
         folder / DETECTIONS_FILE, text=text.astype(np.float16), faces=faces.astype(np.float16)
     )

@@ -17,11 +17,12 @@ from gazemodel.scene.rasters import reduced_scene, resampled
 FEATURE_PX_PER_DEG = 25  # That of the thesis's display.
 FEATURE_MAX_WIDTH_PX = 2880
 
-# These take the whole picture, its scene and the text detector, and choose their own resolution.
-WHOLE_PICTURE_MAPS: dict[str, tuple[str, Callable[[Array, Scene, str | Path], Array]]] = {
-    "itti_koch": ("Itti-Koch saliency", lambda image, scene, _: itti_koch_saliency(image, scene)),
+# These take the whole picture, its scene, the text detector and the scene to draw on.
+# They choose their own working resolution.
+WHOLE_PICTURE_MAPS: dict[str, tuple[str, Callable[[Array, Scene, str | Path, Scene], Array]]] = {
+    "itti_koch": ("Itti-Koch saliency", lambda image, scene, _, onto: itti_koch_saliency(image, scene, onto)),
     "text": ("Detected text", detect_text),
-    "faces": ("Detected faces", lambda image, scene, _: detect_faces(image, scene)),
+    "faces": ("Detected faces", lambda image, scene, _, onto: detect_faces(image, scene, onto)),
 }
 MAP_LABELS = {name: feature.label for name, feature in FEATURES.items()} | {
     name: label for name, (label, _) in WHOLE_PICTURE_MAPS.items()
@@ -55,11 +56,8 @@ def builtin_maps(
     target = target and target.scaled(small.width_px / scene.width_px)
     maps = {name: resampled(values, onto) for name, values in (known or {}).items()}
     wanted = [name for name in names if name in feature_names(target) and name not in maps]
-    maps |= {
-        name: resampled(values, onto)
-        for name, values in feature_maps(resampled(image, small), small, wanted, target).items()
-    }
+    maps |= feature_maps(resampled(image, small), small, wanted, target, onto)
     for name, (_, compute) in WHOLE_PICTURE_MAPS.items():
         if name in names and name not in maps:
-            maps[name] = resampled(compute(image, scene, detector), onto)
+            maps[name] = compute(image, scene, detector, onto)
     return {name: maps[name] for name in names if name in maps}

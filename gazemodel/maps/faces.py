@@ -18,9 +18,10 @@ CLOSE_UP_FACES = 1.6  # The close-up's width, in faces.
 EVEN_ODDS_VOTES = 10  # A face is found by many overlapping windows, a false alarm by few.
 
 
-def detect_faces(image: Array, scene: Scene) -> Array:
-    """The likelihood of a face at each pixel of an RGB picture: float32, from 0 to 1."""
-    return scan(Detector(_find_faces, flat_pixels=1_000_000, px_per_deg=14, max_pitch_deg=35), image, scene)
+def detect_faces(image: Array, scene: Scene, onto: Scene | None = None) -> Array:
+    """The likelihood of a face at each pixel of an RGB picture, or of `onto`: float32, from 0 to 1."""
+    detector = Detector(_find_faces, flat_pixels=1_000_000, px_per_deg=14, max_pitch_deg=35)
+    return scan(detector, image, scene, onto)
 
 
 def _cascade(name: str) -> "cv2.CascadeClassifier":

@@ -11,6 +11,7 @@ from gazemodel.maps.appearance import Picture
 from gazemodel.maps.filters import check_picture, unit_range, with_filter_scale
 from gazemodel.maps.targets import Target
 from gazemodel.scene import Scene
+from gazemodel.scene.rasters import resampled
 
 
 @dataclass(frozen=True)
@@ -63,9 +64,16 @@ def feature_names(target: Target | None = None) -> list[str]:
 
 
 def feature_maps(
-    image: Array, scene: Scene, names: Iterable[str] | None = None, target: Target | None = None
+    image: Array,
+    scene: Scene,
+    names: Iterable[str] | None = None,
+    target: Target | None = None,
+    onto: Scene | None = None,
 ) -> dict[str, Array]:
-    """Float32 maps of an RGB picture, at its size, each scaled from 0 to 1 (all zero if it does not vary)."""
+    """Float32 maps of an RGB picture, each scaled from 0 to 1 (all zero if it does not vary).
+
+    They have the size of the picture, or of `onto`, a resized copy of the scene.
+    """
     check_picture(image, scene)
     possible = feature_names(target)
     names = possible if names is None else list(names)
@@ -76,13 +84,20 @@ def feature_maps(
             raise InputError(f"the map {name!r} needs a picture of the target's {FEATURES[name].preview}")
     picture = Picture(image, with_filter_scale(scene))
     done: dict[str, Array] = {}
-    return {name: _computed(name, picture, target, done) for name in names}
+    # Edges and the target's maps need the most memory, so they go first, while little else is held.
+    order = sorted(names, key=lambda name: (name != "edge", FEATURES[name].preview is None))
+    maps = {name: resampled(_computed(name, picture, target, done), onto or scene) for name in order}
+    return {name: maps[name] for name in names}
 
 
 def _computed(name: str, picture: Picture, target: Target | None, done: dict[str, Array]) -> Array:
-    if name not in done:
-        feature = FEATURES[name]
-        parts = [_computed(part, picture, target, done) for part in feature.parts]
-        previews = [getattr(target, feature.preview)] if feature.preview else []
-        done[name] = unit_range(feature.compute(*parts) if parts else feature.compute(picture, *previews))
-    return done[name]
+    """`done` keeps the maps that others are made of."""
+    if name in done:
+        return done[name]
+    feature = FEATURES[name]
+    parts = [_computed(part, picture, target, done) for part in feature.parts]
+    previews = [getattr(target, feature.preview)] if feature.preview else []
+    values = unit_range(feature.compute(*parts) if parts else feature.compute(picture, *previews))
+    if any(name in other.parts for other in FEATURES.values()):
+        done[name] = values
+    return values

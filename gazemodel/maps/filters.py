@@ -53,10 +53,11 @@ def gabor_energies(grey: Array, scene: Scene, wavelength_px: float) -> list[Arra
     ee, eo, oe, oo = (
         filtered(detail, a, b) for a in (slant_even, slant_odd) for b in (slant_even, slant_odd)
     )
-    pairs = [
-        (filtered(detail, envelope, even), filtered(detail, envelope, odd)),
-        (ee - oo, oe + eo),
-        (filtered(detail, even, envelope), filtered(detail, odd, envelope)),
-        (ee + oo, oe - eo),
+    first_diagonal, second_diagonal = cv2.magnitude(ee - oo, oe + eo), cv2.magnitude(ee + oo, oe - eo)
+    del ee, eo, oe, oo  # Each is as large as the picture.
+    return [
+        cv2.magnitude(filtered(detail, envelope, even), filtered(detail, envelope, odd)),
+        first_diagonal,
+        cv2.magnitude(filtered(detail, even, envelope), filtered(detail, odd, envelope)),
+        second_diagonal,
     ]
-    return [cv2.magnitude(*pair) for pair in pairs]

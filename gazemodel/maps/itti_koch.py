@@ -18,8 +18,11 @@ WAVELENGTH_PX = 4  # Of the Gabor filters, in the pixels of a level.
 LOWEST_PEAK = 0.1
 
 
-def itti_koch_saliency(image: Array, scene: Scene) -> Array:
-    """Centre-surround contrast of intensity, colour and orientation, from 0 to 1 at the picture's size."""
+def itti_koch_saliency(image: Array, scene: Scene, onto: Scene | None = None) -> Array:
+    """Centre-surround contrast of intensity, colour and orientation, from 0 to 1.
+
+    It has the size of the picture, or of `onto`, a resized copy of the scene.
+    """
     check_picture(image, scene)
     scene = with_filter_scale(scene)
     grid = _level_scene(scene, MAP_LEVEL)
@@ -37,7 +40,7 @@ def itti_koch_saliency(image: Array, scene: Scene) -> Array:
     colour = np.sum(others[:4], axis=0)
     orientation = np.sum([_promoted(one, grid) for one in others[4:]], axis=0)
     saliency = np.sum([_promoted(one, grid) for one in (intensity, colour, orientation)], axis=0)
-    return resampled(unit_range(blur(saliency, grid, 2**MAP_LEVEL / BASE_PX_PER_DEG)), scene)
+    return resampled(unit_range(blur(saliency, grid, 2**MAP_LEVEL / BASE_PX_PER_DEG)), onto or scene)
 
 
 def _level_scene(scene: Scene, level: int) -> Scene:

@@ -11,9 +11,10 @@ import numpy as np
 from gazemodel.arrays import Array
 from gazemodel.maps.filters import check_picture
 from gazemodel.scene import Scene
-from gazemodel.scene.rasters import across_seam, reduced_scene, resampled, row_pitches_deg
+from gazemodel.scene.rasters import reduced_scene, resampled, row_pitches_deg
 
 LEAST_LIKELIHOOD = 0.05
+STRIP_ROWS = 256
 TILE_PX = 1792
 MARGIN_PX = 160  # Tiles overlap by this on each side, so that what one cuts, its neighbour sees whole.
 
@@ -41,19 +42,19 @@ def painted(shape: tuple[int, ...], outlines: Iterable[Array], likelihoods: Iter
     return canvas
 
 
-def scan(detector: Detector, image: Array, scene: Scene) -> Array:
-    """The detector's likelihood at the picture's size."""
+def scan(detector: Detector, image: Array, scene: Scene, onto: Scene | None = None) -> Array:
+    """The detector's likelihood at the picture's size, or at that of `onto`, a resized copy of the scene."""
     check_picture(image, scene)
+    onto = onto or scene
     if scene.is_flat:
         scale = min(1, np.sqrt(detector.flat_pixels / (scene.width_px * scene.height_px)))
         small = scene.resized(max(1, round(scene.width_px * scale)))
-        return resampled(_by_tiles(detector, resampled(image, small)), scene)
-    if not scene.wraps:
-        return _scan_panorama(detector, image, scene)
+        return resampled(_by_tiles(detector, resampled(image, small)), onto)
     # A detector's answer depends on how pixels and tiles fall. Starting from a column that the content
     # chooses makes it the same wherever the seam lies.
-    start = _plainest_column(image)
-    return np.roll(_scan_panorama(detector, np.roll(image, -start, axis=1), scene), start, axis=1)
+    start = _plainest_column(image) if scene.wraps else 0
+    likelihood = resampled(_scan_panorama(detector, image, scene, start), onto)
+    return np.roll(likelihood, round(start * onto.width_px / scene.width_px), axis=1)
 
 
 def _plainest_column(image: Array) -> int:
@@ -64,7 +65,8 @@ def _plainest_column(image: Array) -> int:
     return int(busiest + np.convolve(around, np.ones(2 * reach + 1, int), "valid").argmin())
 
 
-def _scan_panorama(detector: Detector, image: Array, scene: Scene) -> Array:
+def _scan_panorama(detector: Detector, image: Array, scene: Scene, start: int) -> Array:
+    """The likelihood at the detector's resolution, from the picture's column `start` on."""
     # Mercator's projection keeps shapes true away from the horizon, and only moves whole rows.
     small = reduced_scene(scene, detector.px_per_deg)
     pitches_deg = row_pitches_deg(small)
@@ -74,15 +76,21 @@ def _scan_panorama(detector: Detector, image: Array, scene: Scene) -> Array:
         heights_px = -np.degrees(np.arcsinh(np.tan(np.radians(pitches_deg[seen])))) * small.px_per_deg
         heights_px -= heights_px[0]
         rows = np.interp(np.arange(round(heights_px[-1]) + 1), heights_px, seen)
-        mercator = _rows_at(resampled(image, small), rows)
-        found = across_seam(lambda part: _by_tiles(detector, part), mercator, small, MARGIN_PX)
-        likelihood[seen] = found[np.round(heights_px).astype(int)]
-    return resampled(likelihood, scene)
+        margin_px = MARGIN_PX * scene.wraps
+        columns = np.arange(-margin_px, small.width_px + margin_px) % small.width_px
+        found = _by_tiles(detector, _picked(resampled(np.roll(image, -start, axis=1), small), rows, columns))
+        for row, height_px in zip(seen, heights_px, strict=True):
+            likelihood[row] = found[round(height_px), margin_px : margin_px + small.width_px]
+    return likelihood
 
 
-def _rows_at(image: Array, rows: Array) -> Array:
-    x, y = np.meshgrid(np.arange(image.shape[1], dtype=np.float32), rows.astype(np.float32))
-    return cv2.remap(image, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+def _picked(image: Array, rows: Array, columns: Array) -> Array:
+    """In strips, since the coordinates of a whole panorama take more memory than it does."""
+    strips = []
+    for first in range(0, len(rows), STRIP_ROWS):
+        x, y = np.meshgrid(columns.astype(np.float32), rows[first : first + STRIP_ROWS].astype(np.float32))
+        strips.append(cv2.remap(image, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE))
+    return np.concatenate(strips)
 
 
 def _by_tiles(detector: Detector, image: Array) -> Array:

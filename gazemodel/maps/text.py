@@ -15,17 +15,20 @@ DEFAULT_DETECTOR = "opencv"
 TEXT_THRESHOLD = 0.5
 
 
-def detect_text(image: Array, scene: Scene, detector: str | Path = DEFAULT_DETECTOR) -> Array:
+def detect_text(
+    image: Array, scene: Scene, detector: str | Path = DEFAULT_DETECTOR, onto: Scene | None = None
+) -> Array:
     """The likelihood of text at each pixel of an RGB picture: float32, from 0 to 1.
 
     `detector` is a name in `TEXT_DETECTORS`, or the path of a PP-OCR detection model in ONNX form.
-    A mask is the likelihood at or above `TEXT_THRESHOLD`.
+    A mask is the likelihood at or above `TEXT_THRESHOLD`. `onto`, a resized copy of the scene, sets the
+    size of the result, and saves memory on a large panorama.
     """
     if Path(detector).suffix.lower() == ".onnx":
-        return scan(ppocr_detector(Path(detector)), image, scene)
+        return scan(ppocr_detector(Path(detector)), image, scene, onto)
     if str(detector).lower() not in TEXT_DETECTORS:
         raise InputError(
             f"there is no text detector {str(detector)!r}; use {', '.join(TEXT_DETECTORS)} "
             "or the path of a PP-OCR model that ends in .onnx"
         )
-    return scan(TEXT_DETECTORS[str(detector).lower()], image, scene)
+    return scan(TEXT_DETECTORS[str(detector).lower()], image, scene, onto)

@@ -76,8 +76,9 @@ def prepare_scene(
     image = resampled(image, pictured)
     px_per_deg = max(GRID_PX_PER_DEG, NARROWEST_GRID_PX / scene.width_px * scene.px_per_deg)
     grid, detailed = reduced_scene(scene, px_per_deg), reduced_scene(scene, 2 * px_per_deg)
+    drawn_on = pictured if scene.is_flat else detailed  # A panorama's maps would be large.
     if detected_text is None and detector is not None:
-        detected_text = detect_text(image, pictured, detector)
+        detected_text = detect_text(image, pictured, detector, drawn_on)
 
     text: dict[TextSource, Array] = {}
     if mask is not None:
@@ -86,7 +87,9 @@ def prepare_scene(
     if detected_text is not None or mask is None:
         found = np.zeros(grid.shape) if detected_text is None else detected_text
         text["detector"] = resampled(np.asarray(found, np.float32), grid)
-    faces = resampled(detect_faces(image, pictured) if detected_faces is None else detected_faces, grid)
+    faces = resampled(
+        detect_faces(image, pictured, drawn_on) if detected_faces is None else detected_faces, grid
+    )
     picture_cues = appearance_cues(resampled(image, detailed), detailed, grid)
     return PreparedScene(
         scene,

@@ -54,6 +54,11 @@ def test_a_face_is_found_even_on_the_seam(clutter):
     found = detect_faces(np.roll(picture, 600, axis=1), scene)
     assert min(found[130, 0], found[130, -1]) > 0.9
     assert found[:, 60:-60].max() < 0.5
+    coarse = detect_faces(np.roll(picture, 600, axis=1), scene, scene.resized(400))
+    assert (
+        np.abs(coarse - cv2.resize(found, (400, 100), interpolation=cv2.INTER_AREA)).sum()
+        < 0.15 * coarse.sum()
+    )
 
 
 @pytest.mark.parametrize(

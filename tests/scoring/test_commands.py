@@ -137,7 +137,8 @@ def test_every_figure_can_be_drawn_elsewhere_and_has_labelled_axes():
     for one in figures:
         assert any(axes.get_xlabel() for axes in pickle.loads(pickle.dumps(one.draw))().axes)
     picture = np.zeros((90, 180, 3), np.uint8)
-    assert len(relaxation_levels_figure(picture, RelaxationMap(MASK, SCENE)).axes[0].images) == 2
+    drawn = relaxation_levels_figure(picture, RelaxationMap(MASK, SCENE)).axes[0].images[-1]
+    assert np.ptp(drawn.get_array()) > 0
 
 
 def test_bare_positions_give_only_the_figures_that_they_can_fill():
