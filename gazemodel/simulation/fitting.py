@@ -31,6 +31,7 @@ AMPLITUDE_GROUPS, BINS_PER_GROUP = 16, 4
 LONGEST_QUANTILE = 0.998
 # The parameters are the cues' weights, then log odds of each amplitude group, direction and turn.
 SECTIONS = np.cumsum([len(CUES), AMPLITUDE_GROUPS, 2 * DIRECTION_BINS, DIRECTION_BINS])
+FEWEST_ROUND_FIXATIONS = 5000
 PRIOR_PRECISIONS = np.where(np.arange(SECTIONS[-1]) < len(CUES), 1 / 3**2, 1 / 0.7**2)
 NEWTON_STEPS = 25
 FEWEST_DURATIONS = 10
@@ -200,14 +201,16 @@ def _calibrated(
     counts = np.array([len(shifts.amplitude_deg) for shifts in people])
     wanted = np.array([shifts.mean_features(edges_deg) for shifts in people])
     prior = PRIOR_PRECISIONS / counts.sum()
+    # Simulating far more than the people did would only be more precise than their own means.
+    per_round = min(effort.round_fixations, max(FEWEST_ROUND_FIXATIONS, 5 * counts.sum()))
     order, at_once = rng.permutation(len(people)), min(len(people), effort.round_locations)
     for number in range(effort.rounds):
         chosen = order.take(np.arange(at_once) + number * at_once, mode="wrap")
         shares, fit = counts[chosen] / counts[chosen].sum(), _preferences(parameters, edges_deg)
         reached = [
-            _simulated_like(
-                people[index], fit, share * effort.round_fixations, effort, settings, rng
-            ).mean_features(edges_deg)
+            _simulated_like(people[index], fit, share * per_round, effort, settings, rng).mean_features(
+                edges_deg
+            )
             for index, share in zip(chosen, shares, strict=True)
         ]
         gradient = shares @ (wanted[chosen] - reached) - prior * parameters
