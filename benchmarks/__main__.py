@@ -57,7 +57,7 @@ def main() -> None:
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"all, or some of: {', '.join(names)}")
     parser.add_argument("--inputs", type=Path, default=Path("benchmarks/inputs"), help="where they are kept")
     parser.add_argument("--size", choices=sizes, help="time the commands on this size alone")
-    parser.add_argument("--peer-limit-s", type=float, default=20, help="when to stop a peer (%(default)s)")
+    parser.add_argument("--peer-limit-s", type=float, default=12, help="when to stop a peer (%(default)s)")
     asked = parser.parse_args()
     if unknown := set(asked.names) - set(names):
         parser.error(f"there is no benchmark {', '.join(unknown)}; choose from {', '.join(names)}")
