@@ -1,6 +1,7 @@
 import shutil
 
 import numpy as np
+import pandas as pd
 
 from benchmarks.synthetic import draw_street
 from etgtools.files.images import read_image, write_image
@@ -84,6 +85,33 @@ def test_copies_of_a_panorama_are_one_location(filmed, tmp_path):
     study, _ = init_study(tmp_path)
     assert len(study.locations) == 1
     assert [entry.participant for entry in study.recordings] == ["s1", "s2"]
+
+
+def test_a_location_is_not_named_after_the_first_person_with_a_copy(filmed, tmp_path):
+    names = {}
+    for folder in ("Zoë north", "ben north", "carla", "dan"):
+        names |= recorded(f"{folder}/scene.avi", f"{folder}/gaze.txt")
+        names[f"{folder}/panorama.jpg"] = "street.jpg" if "north" in folder else "square.jpg"
+    lay_out(filmed, tmp_path, names)
+    assert [entry[:2] for entry in entries(init_study(tmp_path)[0])] == [
+        ("Zoë", "north"),
+        ("ben", "north"),
+        ("carla", "location_1"),
+        ("dan", "location_1"),
+    ]
+
+
+def test_exports_that_name_only_the_person(filmed, tmp_path):
+    lay_out(filmed, tmp_path, {"street.jpg": "street.jpg"})
+    for number, (name, source) in enumerate({"José María": "P01", "Anna": "P02"}.items(), 1):
+        lay_out(filmed, tmp_path, {f"Videos/{name}-1-recording.avi": f"{source}-recording.avi"})
+        table = pd.read_csv(filmed[0] / f"{source}.txt", sep="\t", dtype=str).drop(columns="Stimulus")
+        export = tmp_path / f"Signs_{name}_00{number} Samples.txt"
+        table.assign(Participant=name).to_csv(export, sep="\t", index=False)
+    assert [(r.participant, r.gaze.name) for r in init_study(tmp_path)[0].recordings] == [
+        ("Anna", "Signs_Anna_002 Samples.txt"),
+        ("José María", "Signs_José María_001 Samples.txt"),
+    ]
 
 
 def test_content_settles_what_names_do_not(filmed, tmp_path):

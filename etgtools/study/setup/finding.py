@@ -1,6 +1,7 @@
 """Sort a folder's files into videos, gaze, pictures with their masks and regions, and fixation tables."""
 
 import filecmp
+import itertools
 import os
 from collections.abc import Iterator
 from contextlib import suppress
@@ -13,7 +14,16 @@ from etgtools.mapping.result import TRACK_FILE
 from etgtools.recordings import is_gaze_export, read_recordings
 from etgtools.study.cache import WORK_FOLDER
 from etgtools.study.definition import OVERALL
-from etgtools.study.setup.words import PANORAMA_WORDS, ROLES, all_words, likeness, pair_up, role, words
+from etgtools.study.setup.words import (
+    PANORAMA_WORDS,
+    ROLES,
+    all_words,
+    likeness,
+    pair_up,
+    role,
+    within,
+    words,
+)
 from gazemodel.errors import InputError
 
 VIDEO_SUFFIXES = (".avi", ".mp4", ".mkv", ".mov", ".m4v", ".wmv", ".mpg", ".mpeg", ".webm")
@@ -121,9 +131,11 @@ def _add_pictures(found: Found, files: list[Path], polygons: list[Path]) -> None
             p for p in found.pictures if filecmp.cmp(found.folder / file, found.folder / p.copies[0], False)
         )
         if not (picture := next(same, None)):
-            found.pictures.append(picture := Picture(_location_name(file, found.pictures), []))
+            found.pictures.append(picture := Picture("", []))
         picture.copies.append(file)
         owners[file] = picture
+    for picture in found.pictures:
+        picture.name = _location_name(picture.copies, found.pictures)
     for key in ROLES:
         candidates = [file for file in roles if roles[file] == key]
         pairs = pair_up(candidates, list(owners), likeness)
@@ -160,9 +172,19 @@ def _has_colour(path: Path) -> bool:
     return True
 
 
-def _location_name(file: Path, earlier: list[Picture]) -> str:
+def _location_name(copies: list[Path], pictures: list[Picture]) -> str:
+    file, taken = copies[0], {picture.name.casefold() for picture in pictures} | {OVERALL}
     own = file.stem if words(Path(file.name)) or not words(file) else file.parent.name
+    if not all(within(words(Path(own)), words(copy)) for copy in copies):
+        # Each recording has a copy, and one recording's name would do for no place.
+        shared = set.intersection(*(set(words(copy)) for copy in copies))
+        own = "_".join(word for word in all_words(str(file.with_suffix(""))) if word.casefold() in shared)
+        if not own or own.casefold() in taken:
+            return next(
+                name
+                for number in itertools.count(1)
+                if (name := f"{own or 'location'}_{number}").casefold() not in taken
+            )
     if set(all_words(own.lower())) & set(PANORAMA_WORDS):
         own = "_".join(word for word in all_words(own) if word.lower() not in PANORAMA_WORDS) or own
-    taken = {picture.name.casefold() for picture in earlier} | {OVERALL}
     return own if own.casefold() not in taken else file.as_posix().replace("/", "_")

@@ -9,7 +9,7 @@ from pathlib import Path, PureWindowsPath
 
 from etgtools.mapping import Reference, locate_picture
 from etgtools.recordings.video import Video
-from etgtools.study.setup.finding import Found, Picture, Trial
+from etgtools.study.setup.finding import VIDEO_SUFFIXES, Found, Picture, Trial
 from etgtools.study.setup.words import (
     COMMON,
     Likeness,
@@ -42,7 +42,7 @@ class Paired:
 def pair_recordings(found: Found) -> list[Paired]:
     """Where the files do not make it clear, a video stays unpaired, or its location unknown."""
     pairs: dict[Path, Trial] = {}
-    for score in (_by_same_name, _by_stimulus, _by_like_name):
+    for score in (_by_same_name, _by_stimulus, _by_like_name, _by_participant):
         taken = set(pairs.values())
         videos = [video for video in found.videos if video not in pairs]
         pairs |= pair_up(videos, [trial for trial in found.trials if trial not in taken], score)
@@ -75,6 +75,13 @@ def _by_stimulus(video: Path, trial: Trial) -> Likeness:
     if PureWindowsPath(trial.stimulus or "").stem.casefold() != video.stem.casefold():
         return None
     return likeness(video, trial.file) or (0,)
+
+
+def _by_participant(video: Path, trial: Trial) -> Likeness:
+    """SMI calls a video `Anna-1-recording.avi` and its export `Study_Anna_001 Samples.txt`."""
+    person = all_words((trial.participant or "").casefold())
+    names_a_video = PureWindowsPath(trial.stimulus or "").suffix.lower() in VIDEO_SUFFIXES
+    return (len(person),) if person and within(person, words(video)) and not names_a_video else None
 
 
 def location_by_name(pictures: list[Picture], *files: Path) -> Picture | None:
