@@ -13,6 +13,7 @@ from etgtools.study.inspection import (
     Inspection,
     inspect_location,
     inspect_recording,
+    mixed_up,
     ready_fixations,
     scene_of_ready,
 )
@@ -39,6 +40,7 @@ def check_study(path: Path | str, progress: Progress = no_progress) -> list[Prob
             show(number / (len(study.locations) + len(entries)))
         for number, entry in enumerate(entries, len(study.locations)):
             found = inspect_recording(entry.video, Gaze.of(entry, settings.reading[entry.name]))
+            found.warnings += filter(None, [mixed_up(study, entry, found)])
             problems += found.problems(f"recording {entry.name}")
             show(number / (len(study.locations) + len(entries)))
     return grouped(replace(problem, message=study.shortened(problem.message)) for problem in problems)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 import pandas as pd
 
@@ -53,6 +53,7 @@ class Inspection:
     warnings: list[str] = field(default_factory=list)
     frame_size_px: tuple[int, int] | None = None
     camera: Camera | None = None
+    named_video: str = ""  # By the export, in lower case.
     region_names: list[str] = field(default_factory=list)
 
     @contextmanager
@@ -82,10 +83,23 @@ def inspect_recording(video_path: Path, gaze: Gaze) -> Inspection:
         found.frame_size_px = video.width_px, video.height_px
     with found.trying("gaze"):
         recording = gaze.read(found.frame_size_px).trimmed(gaze.start_ms, gaze.end_ms)
+        found.named_video = PureWindowsPath(recording.stimulus or "").name.casefold()
         if video:
             found.camera = recording.camera_for(video.width_px, video.height_px)
             _compare_lengths(video, recording, found)
     return found
+
+
+def videos_called(study: Study, name: str) -> set[Path]:
+    return {entry.video for entry in study.recordings if entry.video.name.casefold() == name}
+
+
+def mixed_up(study: Study, entry: RecordingEntry, found: Inspection) -> str | None:
+    """A sentence if the export names a video of the study other than its own, as BeGaze exports can."""
+    named = videos_called(study, found.named_video)
+    if not named or entry.video in named:
+        return None
+    return f"{entry.gaze}: it was exported for {min(named).name}, not for {entry.video.name}; check the pair"
 
 
 def _compare_lengths(video: Video, recording: Recording, found: Inspection) -> None:

@@ -35,7 +35,10 @@ def grouped(problems: Iterable[Problem]) -> list[Problem]:
     """Worst first. A note or warning that many subjects share is given once; an error never is."""
     subjects: dict[tuple[Severity, str], dict[str, None]] = {}
     for problem in sorted(problems, key=lambda problem: get_args(Severity).index(problem.severity)):
-        subjects.setdefault((problem.severity, problem.message), {})[problem.subject] = None
+        # The subject names the recording or location already.
+        kind, _, name = problem.subject.partition(" ")
+        message = problem.message.removeprefix(f"{name}: " if kind in ("recording", "location") else "")
+        subjects.setdefault((problem.severity, message), {})[problem.subject] = None
     joined = []
     for (severity, message), (*names,) in subjects.items():
         if severity != "error" and len(names) > LISTED:

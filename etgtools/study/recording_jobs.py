@@ -16,7 +16,7 @@ from etgtools.mapping.result import TRACK_FILE
 from etgtools.recordings import Recording
 from etgtools.recordings.camera import Camera
 from etgtools.review.corrections import Corrected, Corrections
-from etgtools.review.corrections.fixations import corrected_gaze
+from etgtools.review.corrections.mapped import with_fixations
 from etgtools.study.definition import KnownLook
 from etgtools.study.inspection import Gaze
 from etgtools.study.names import file_name
@@ -99,12 +99,15 @@ def _accuracy_deg(mapping: Mapping, looks: tuple[KnownLook, ...]) -> float | Non
     return data_quality(mapping.gaze, in_degrees(located), in_degrees(targets)).accuracy_deg
 
 
-def correct(folder: Path, saved: Path, name: str, panorama: Path, corrections: Corrections) -> Corrected:
+def correct(
+    folder: Path, saved: Path, name: str, gaze: Gaze, panorama: Path, corrections: Corrections
+) -> Corrected:
     mapping = Mapping.load(saved)
+    camera = mapping.track.camera
+    corrections, swapped = corrections.on_gaze(gaze.read((camera.width_px, camera.height_px)), name)
     corrected = corrections.apply(mapping.fixations, name, mapping.scene, panorama)
-    gaze = corrected_gaze(mapping.gaze, corrected.fixations)
-    replace(mapping, fixations=corrected.fixations, gaze=gaze).save(folder)
-    return corrected
+    with_fixations(mapping, corrected.fixations).save(folder)
+    return replace(corrected, problems=swapped + corrected.problems)
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from etgtools.review.corrections import Corrections
 from etgtools.study import recording_jobs
 from etgtools.study.cache import Done
 from etgtools.study.definition import RecordingEntry, Study
-from etgtools.study.inspection import Gaze, Inspection, inspect_recording
+from etgtools.study.inspection import Gaze, Inspection, inspect_recording, mixed_up, videos_called
 from etgtools.study.jobs import Job
 from etgtools.study.problems import Problem
 from etgtools.study.recording_jobs import Exported, Mapped, MappingPlan
@@ -84,7 +84,13 @@ def process_recordings(
     jobs = {
         name: Job(
             recording_jobs.correct,
-            (done.files, name, study.locations[entries[name].location].panorama, own),
+            (
+                done.files,
+                name,
+                Gaze.of(entries[name], settings.reading[name]),
+                study.locations[entries[name].location].panorama,
+                own,
+            ),
             True,
         )
         for name, done in mapped.items()
@@ -102,9 +108,8 @@ def process_recordings(
         verdict, warnings = _judged(result, settings.exclusion, study.quality.exclude)
         warnings += final.value.problems if name in corrected else []
         runner.problems += [Problem("warning", f"recording {name}", message) for message in warnings]
-        rows.append(
-            _labels(entry) | verdict | _figures(result, final.value.fixations, len(corrections.offsets(name)))
-        )
+        offset_count = final.value.offset_count if name in corrected else 0
+        rows.append(_labels(entry) | verdict | _figures(result, final.value.fixations, offset_count))
         runner.keep(final.files, study.mapping_folder(name, Path()))
         scenes[entry.location][name] = result.scene
         if verdict["status"] == "included":
@@ -138,7 +143,29 @@ def _map(
         name: mapping_job(study, entries[name], settings, usable[name], done, corrections)
         for name, done in located.items()
     }
-    return runner.run("Mapping gaze", jobs, "recording")
+    mapped = runner.run("Mapping gaze", jobs, "recording")
+    for name, done in list(mapped.items()):
+        if problem := _pairing_problem(study, entries[name], usable[name], done.value):
+            runner.problems.append(problem)
+            if problem.severity == "error":
+                del mapped[name]
+    return mapped
+
+
+def _pairing_problem(
+    study: Study, entry: RecordingEntry, found: Inspection, mapped: Mapped
+) -> Problem | None:
+    """Gaze on another's video maps well, so only the export's own word and the eye's counter-turn tell."""
+    doubt, subject = mixed_up(study, entry, found), f"recording {entry.name}"
+    verdict = mapped.summary["sync"]["verdict"]
+    if doubt:
+        return Problem("error" if verdict in ("unclear", "unrelated") else "warning", subject, doubt)
+    if verdict == "unclear" and videos_called(study, found.named_video) != {entry.video}:
+        message = (
+            "its eye and head movements do not confirm that the export belongs to the video; check the pair"
+        )
+        return Problem("warning", subject, message)
+    return None
 
 
 def _labels(entry: RecordingEntry) -> dict[str, object]:

@@ -9,6 +9,8 @@ import pytest
 from etgtools.files.images import read_mask, write_image
 from etgtools.files.scenes import read_scene
 from etgtools.review.corrections import Answer, Offset, Shape, Store, load_corrections
+from etgtools.review.session import Session
+from etgtools.review.sources import open_sources
 from etgtools.study import current_mapping, load_study, run_study
 from etgtools.study.recording_stages import consensus_scene
 from gazemodel.errors import InputError
@@ -96,6 +98,28 @@ def test_corrections_reach_every_table(field):
     old, new = (t.loc[t["participant"] == "P02", "pano_y"] for t in (before, read(field, "fixations.csv")))
     assert new.mean() - old.mean() == pytest.approx(20 / 277 * 2048 / (2 * np.pi), rel=0.25)
     assert reopened.fixations["pano_y"].to_numpy() == pytest.approx(new.to_numpy(), abs=1e-3)
+
+
+def test_exchanged_exports_are_refused(field, etg):
+    for old, new in (("P01.txt", "between"), ("P02.txt", "P01.txt"), ("between", "P02.txt")):
+        (field / old).rename(field / new)
+    for command in ("check", "run"):
+        assert "P01.txt: it was exported for P02-recording.avi" in etg(command, field)[1]
+    assert read(field, "recordings.csv")["status"].tolist() == ["failed", "failed", "included"]
+
+
+def test_another_export_does_not_inherit_corrections(field):
+    first, session = read(field, "fixations.csv").iloc[0], Session(open_sources(field))
+    gone = Answer(recording="P01_street", start_ms=first.start_ms, end_ms=first.end_ms, verdict="outside")
+    session.save([gone, Offset(recording="P01_street", x_px=0, y_px=20, px_per_deg=4.8)])
+    edit(field, 'gaze = "P01.txt"', 'gaze = "P01.txt"\nend_ms = 900')
+    run_study(field)
+    assert read(field, "recordings.csv").loc[0, ["outside", "gaze_offsets"]].tolist() == [1, 1]
+
+    (field / "P01.txt").write_bytes((field / "P02.txt").read_bytes().replace(b"P02", b"P01"))
+    messages = " ".join(map(str, run_study(field).problems))
+    assert "Warning: recording P01_street: 2 of its corrections are kept but not applied" in messages
+    assert read(field, "recordings.csv").loc[0, ["outside", "gaze_offsets"]].tolist() == [0, 0]
 
 
 def test_bad_recordings_are_named_and_earlier_results_kept(field, etg):

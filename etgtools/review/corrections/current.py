@@ -30,6 +30,7 @@ class Corrected:
     fixations: pd.DataFrame
     audit: pd.DataFrame
     problems: list[str]
+    offset_count: int
 
 
 @dataclass(frozen=True)
@@ -109,6 +110,7 @@ class Corrections:
             corrected_fixations(fixations, answers.by_row, scene),
             audit_table(fixations, audited.by_row, scene),
             unused_sentences(answers, audited),
+            len(self.offsets(name)),
         )
 
     def shapes(self, location: str, panorama: Path) -> tuple[list[Shape], list[str]]:
