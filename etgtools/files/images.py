@@ -14,6 +14,7 @@ from gazemodel.errors import InputError
 
 MAX_SIDE_PX = 32_000
 MAX_PIXELS = 512_000_000
+STRIP_PX = 128
 Image.MAX_IMAGE_PIXELS = None  # Pillow's own guard trips on real panoramas; ours is above.
 
 
@@ -57,9 +58,12 @@ def read_image(path: Path, max_width_px: int | None = None, grey: bool = False) 
         ImageOps.exif_transpose(image, in_place=True)
         if image.mode.startswith("I"):  # Pillow would clip 16 bits, not scale them.
             image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-        pixels = np.asarray(image if image.mode == mode else image.convert(mode))
+        pixels = np.empty((image.height, image.width, *(() if grey else (3,))), np.uint8)
+        for top in range(0, image.height, STRIP_PX):  # All at once, Pillow would make two more copies.
+            strip = image.crop((0, top, image.width, min(top + STRIP_PX, image.height)))
+            pixels[top : top + STRIP_PX] = strip if strip.mode == mode else strip.convert(mode)
     size = round(width * scale), max(1, round(height * scale))
-    return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
+    return pixels if pixels.shape[1::-1] == size else cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
 
 
 def read_mask(path: Path, size_px: tuple[int, int] | None = None) -> Array:

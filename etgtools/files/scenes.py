@@ -54,7 +54,7 @@ def tagged_scene(image: Path) -> Scene | None:
 
 
 def is_two_to_one(width_px: int, height_px: int) -> bool:
-    return abs(width_px - 2 * height_px) <= 2
+    return abs(width_px - 2 * height_px) <= min(2, width_px / 100)
 
 
 def resolve_scene(

@@ -11,6 +11,7 @@ from gazemodel.scene import to_yaw_pitch
 
 PROBES = np.array([(x, y) for y in (-0.3, 0, 0.3) for x in (-0.3, 0, 0.3)])  # In frame widths and heights.
 CENTRE = 4
+CHUNK_FRAMES = 3000  # Keeps memory level over a long video.
 HOMOGRAPHY_COLUMNS = [f"h{row}{column}" for row in (1, 2, 3) for column in (1, 2, 3)]
 
 
@@ -20,20 +21,28 @@ def frame_table(track: Track, max_error_deg: float = 1.0) -> pd.DataFrame:
     `h11` to `h33` take frame pixels to a flat picture's pixels. On a panorama they lead to a level pinhole
     view of the frame's size, with focal length `view_focal_px`, aimed at `view_yaw_deg`, `view_pitch_deg`.
     """
-    camera, times_ms = track.camera, track.head.times_ms
+    frames = np.arange(len(track.head.times_ms))
+    parts = [
+        _rows(track, part, max_error_deg) for part in np.array_split(frames, len(frames) // CHUNK_FRAMES + 1)
+    ]
+    table = pd.concat(parts, ignore_index=True)
+    counts = pd.Series({frame: len(matches) for frame, matches in track.matches.items()}, dtype="Int64")
+    table.insert(table.columns.get_loc("view_yaw_deg"), "matches", counts)
+    return table
+
+
+def _rows(track: Track, frames: Array, max_error_deg: float) -> pd.DataFrame:
+    camera, times_ms = track.camera, track.head.times_ms[frames]
     size_px = np.array([camera.width_px, camera.height_px])
     probes_px = (size_px - 1) / 2 + PROBES * size_px
-    rays = track.optics.rays(probes_px[None], track.head.spins[:, None])
+    rays = track.optics.rays(probes_px[None], track.head.spins[frames, None])
     placed = track.place(times_ms.repeat(len(PROBES)), rays.reshape(-1, 3))
     # A frame is located if any part of it is: its middle may be sky, or the wall beside a picture.
     errors_deg, middle = placed.error_deg.reshape(-1, len(PROBES)).min(axis=1), np.s_[CENTRE :: len(PROBES)]
     centres = Placed(placed.directions[middle], placed.pano_px[middle], errors_deg, placed.matched[middle])
     table = judged(track, times_ms, centres, max_error_deg)
     table.insert(0, "time_ms", times_ms)
-    table.insert(0, "frame", table.index)
-    table["matches"] = pd.Series(
-        {frame: len(matches) for frame, matches in track.matches.items()}, dtype="Int64"
-    )
+    table.insert(0, "frame", frames)
 
     targets_px = placed.pano_px.reshape(-1, len(PROBES), 2)
     view = pd.DataFrame(np.nan, table.index, ["view_yaw_deg", "view_pitch_deg", "view_focal_px"])

@@ -45,6 +45,8 @@ class _Stage:
         self._gaze = mapping.gaze.reindex(
             columns=["video_time_ms", "x_px", "y_px", "pano_x", "pano_y"]
         ).to_numpy(float)
+        self._gaze = self._gaze[self._gaze[:, 0].argsort()]
+        self._between_samples_ms = (self._gaze[1:, 0] + self._gaze[:-1, 0]) / 2
 
     def draw(self, rgb: Array, time_ms: float) -> Array:
         track, panorama = self.mapping.track, self.panorama.copy()
@@ -54,7 +56,7 @@ class _Stage:
             outline_px = track.to_panorama(time_ms, self._outline_px)
             panorama.lines(outline_px[:-1], outline_px[1:], OUTLINE_RGB)
         if len(self._gaze):
-            sample = self._gaze[np.abs(self._gaze[:, 0] - time_ms).argmin()]
+            sample = self._gaze[np.searchsorted(self._between_samples_ms, time_ms)]
             if abs(sample[0] - time_ms) <= GAZE_WITHIN_MS:
                 draw_ring(frame, (sample[1:3] + 0.5) * self.scale - 0.5, 10)
                 panorama.ring(sample[3:], 7)
