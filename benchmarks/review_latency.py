@@ -11,13 +11,13 @@ import sys
 import time
 from pathlib import Path
 
-import av
 import numpy as np
 import pandas as pd
 
 from benchmarks.review_anchors import painted_over
 from benchmarks.review_browser import Tab, chromium, review_command
 from benchmarks.synthetic import RenderSettings, draw_street, render_recording
+from benchmarks.synthetic.laps import repeat_video
 from etgtools.files.images import write_image
 from etgtools.files.writing import write_table
 from etgtools.mapping import map_recording
@@ -41,25 +41,11 @@ STOPWATCH = """() => {
 }"""
 
 
-def repeat_video(clip: Path, target: Path) -> None:
-    with av.open(str(target), "w") as output:
-        stream = None
-        for turn in range(REPEATS):
-            with av.open(str(clip)) as source:
-                stream = stream or output.add_stream_from_template(source.streams.video[0])
-                shift = round(turn * CLIP.seconds / source.streams.video[0].time_base)
-                for packet in source.demux(video=0):
-                    if packet.size:
-                        packet.pts = packet.dts = packet.dts + shift
-                        packet.stream = stream
-                        output.mux(packet)
-
-
 def make_recording(folder: Path) -> None:
     image = draw_street(width_px=8000).image
     clip = render_recording(image, folder, CLIP)
     write_image(folder / "panorama.jpg", painted_over(image, clip.true_gaze, (12_000, 20_000)))
-    repeat_video(clip.video, folder / "scene.mp4")
+    repeat_video(clip.video, folder / "scene.mp4", CLIP.seconds, REPEATS)
     samples = read_recording(clip.gaze).samples[["time_ms", "x_px", "y_px"]]
     turns = [
         samples.assign(time_ms=samples["time_ms"] + 1000 * CLIP.seconds * turn) for turn in range(REPEATS)

@@ -60,17 +60,22 @@ def map_scan(
     return replace(mapping, summary=mapping.summary | source)
 
 
+def exported_gaze(mapping: Mapping) -> Recording:
+    """The whole export that a mapping was made from, as it is now."""
+    options, camera = (
+        ReadOptions(**with_tuples(mapping.summary.get("read_options", {}))),
+        mapping.track.camera,
+    )
+    return read_recording(Path(mapping.summary["gaze"]), options, (camera.width_px, camera.height_px))
+
+
 def remap(folder: Path | str, adjust: Adjust = lambda recording: recording) -> Mapping:
     """Map a saved result's gaze afresh through its saved track, with the settings that it was made with."""
     saved = Mapping.load(folder)
-    summary, camera = saved.summary, saved.track.camera
+    summary = saved.summary
     if "gaze" not in summary:
         raise InputError(f"{folder}: this video was mapped without gaze; map it again with its export")
-    options = with_tuples(summary.get("read_options", {}))
-    recording = read_recording(
-        Path(summary["gaze"]), ReadOptions(**options), (camera.width_px, camera.height_px)
-    )
-    recording = replace(recording.trimmed(*summary["span_ms"]), name=summary["recording"])
+    recording = replace(exported_gaze(saved).trimmed(*summary["span_ms"]), name=summary["recording"])
     settings, events = MappingSettings(**summary["settings"]), EventSettings(**summary["event_settings"])
     mapping = map_gaze(saved.track, adjust(recording), settings, events)
     return replace(mapping, summary=summary | mapping.summary)

@@ -22,7 +22,7 @@ SMALLEST_JUMP_MS = 25
 SMALLEST_SHIFT_MS = 6.0  # The reflex itself lags by about this much.
 UNKNOWN_SD_MS = 20.0  # Half a frame: how well an export ties its samples to frames.
 # Head and eye that both turn for this long, yet never against each other, were not recorded together.
-UNRELATED_MS, TURNING_DEG_S, RELATED_SHARE = 6000, 15, 0.06
+UNRELATED_MS, TURNING_DEG_S, RELATED_SHARE = 2500, 15, 0.16
 
 
 @dataclass(frozen=True)
@@ -140,4 +140,4 @@ def _are_unrelated(pairs: Pairs, head: HeadMotion) -> bool:
         return False
     rows = rows[:: len(rows) // 2000 + 1]
     counts = pairs.still_counts(NEAR_LATES_MS, rows)
-    return bool(counts.max() - np.median(counts) < RELATED_SHARE * len(rows))
+    return bool(counts.max() - np.median(counts) < RELATED_SHARE * len(rows) / (1 + 2 * pairs.noisiness**2))

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from etgtools.files.images import image_size
 from etgtools.files.scenes import SCENE_FILE, read_scene, resolve_scene
-from etgtools.mapping import Mapping, remap
+from etgtools.mapping import Mapping, exported_gaze, remap
 from etgtools.mapping.result import SUMMARY_FILE
 from etgtools.recordings import Recording
 from etgtools.review.corrections import Corrections, fingerprint, recording_corrections_folder
-from etgtools.review.corrections.mapped import FINGERPRINT_KEY, SINGLE_LOCATION, exported_gaze
+from etgtools.review.corrections.mapped import FINGERPRINT_KEY, SINGLE_LOCATION
 from etgtools.study.definition import STUDY_FILE, RecordingEntry, Study
 from gazemodel.errors import InputError
 from gazemodel.scene import Scene

@@ -1,6 +1,5 @@
 """The work on one recording: locate its video, map its gaze, apply its corrections, export it."""
 
-import shutil
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,7 @@ import pandas as pd
 
 from etgtools.events import EventSettings, Quality, data_quality
 from etgtools.exports import reference_mapper_tables, write_bids_recording
+from etgtools.files.images import read_image, write_image
 from etgtools.files.writing import write_table
 from etgtools.mapping import Mapping, MappingSettings, Track, locate_video, map_gaze
 from etgtools.mapping.result import TRACK_FILE
@@ -129,5 +129,5 @@ def export_location(folder: Path, location: str, panorama: Path, recordings: lis
         parts.append(reference_mapper_tables(*tables, recording.name, recording.participant))
     for name in parts[0]:
         write_table(pupil_folder / f"{name}.csv", pd.concat(part[name] for part in parts))
-    suffix = panorama.suffix.lower().replace(".jpg", ".jpeg")
-    shutil.copyfile(panorama, pupil_folder / f"reference_image{suffix}")
+    # Saved afresh: exports are for sharing, and a photograph's tags can say where it was taken and by whom.
+    write_image(pupil_folder / "reference_image.jpeg", read_image(panorama))

@@ -2,8 +2,10 @@ import json
 
 import numpy as np
 import pandas as pd
+from PIL import ExifTags, Image
 
 from etgtools.exports import bids_stems, reference_mapper_tables, write_bids_recording
+from etgtools.study import load_study, run_study
 
 GAZE = pd.DataFrame(
     {
@@ -65,3 +67,15 @@ def test_bids_labels_stay_distinct():
         r"(sub-[A-Za-z0-9]+)/beh/\1_task-viewing_acq-highstreet(_run-\d)?_recording-eye1"
     ).all()
     assert stems[5].startswith("sub-P1/beh/") and "_run-2_" in stems[5]
+
+
+def test_the_exported_picture_loses_its_tags(field):
+    panorama = load_study(field).locations.popitem()[1].panorama
+    tags = Image.Exif()
+    tags[ExifTags.Base.Artist] = "The photographer"
+    with Image.open(panorama) as picture:
+        picture.copy().save(panorama, exif=tags)
+    assert b"The photographer" in panorama.read_bytes()
+    exported = list(run_study(field).folder.glob("exports/pupil/*/reference_image.jpeg"))
+    assert exported
+    assert not any(b"The photographer" in file.read_bytes() for file in exported)

@@ -17,7 +17,6 @@ from gazemodel.scene.polygons import Region, region_names
 
 if TYPE_CHECKING:
     from etgtools.mapping import Mapping
-    from etgtools.recordings import Recording
 
 FINGERPRINT_KEY = "panorama_fingerprint"
 SINGLE_LOCATION = "panorama"  # Outside a study a place has no name.
@@ -33,6 +32,8 @@ def correct_mapping(
     """
     swapped: list[str] = []
     if corrections.of_recording(name).entries:
+        from etgtools.mapping import exported_gaze
+
         corrections, swapped = corrections.on_gaze(exported_gaze(mapping), name)
     corrected = corrections.apply(mapping.fixations, name, mapping.scene, panorama)
     shapes, problems = corrections.shapes(SINGLE_LOCATION, panorama)
@@ -53,17 +54,6 @@ def with_fixations(mapping: "Mapping", fixations: pd.DataFrame) -> "Mapping":
     counts = {str(status): int(count) for status, count in fixations["status"].value_counts().items()}
     gaze = corrected_gaze(mapping.gaze, fixations)
     return replace(mapping, fixations=fixations, gaze=gaze, summary=mapping.summary | {"fixations": counts})
-
-
-def exported_gaze(mapping: "Mapping") -> "Recording":
-    """The whole export that `etg map` read, as it is now."""
-    from etgtools.mapping.track import with_tuples
-    from etgtools.recordings import ReadOptions, read_recording
-
-    options, camera = with_tuples(mapping.summary.get("read_options", {})), mapping.track.camera
-    return read_recording(
-        Path(mapping.summary["gaze"]), ReadOptions(**options), (camera.width_px, camera.height_px)
-    )
 
 
 def _region_column(mapping: "Mapping", fixations: pd.DataFrame, regions: list[Region]) -> Array:
