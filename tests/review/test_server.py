@@ -128,7 +128,7 @@ def test_corrections_stay_with_the_gaze_that_they_were_made_on(etg, first_run, s
     gaze, mapped = tmp_path / "gaze.txt", tmp_path / "mapped"
     exported = pd.read_csv(first_run.truth.gaze, sep="\t", dtype=str)
     column = "Point of Regard Binocular X [px]"
-    other = exported.assign(**{column: exported[column].to_numpy()[::-1]})
+    other = exported.assign(**{column: pd.to_numeric(exported[column], errors="coerce") + 30})
 
     def map_with(samples, **saving):
         samples.to_csv(gaze, index=False, **saving)
