@@ -7,6 +7,7 @@ import pytest
 from benchmarks.synthetic import RenderSettings, draw_street, render_recording
 from etgtools.files.images import write_image
 from etgtools.mapping import MappingSettings, locate_video, map_gaze, map_recording, stabilise_gaze
+from etgtools.mapping.conflicts import without_conflicts
 from etgtools.recordings import read_recording
 from gazemodel.errors import InputError
 
@@ -131,3 +132,14 @@ def test_stabilised_gaze_holds_still_without_a_panorama(filmed):
         return np.nanmean([gaze["x_deg"][gaze["time_ms"].between(*span)].std() for span in spans])
 
     assert wander_deg(stabilise_gaze(filmed.video, recording)) < 0.25 < 1 < wander_deg(recording.gaze_deg())
+
+
+def test_matches_that_the_tracked_head_contradicts_are_dropped(mapped):
+    track = mapped.track
+    strays = track.located_frames[10:13].tolist()
+    doubles = {
+        f: replace(track.matches[f], pano_px=track.matches[f].pano_px + np.array([400, 0])) for f in strays
+    }
+    assert without_conflicts(track).matches.keys() == track.matches.keys()
+    kept = without_conflicts(replace(track, matches=track.matches | doubles))
+    assert kept.matches.keys() == track.matches.keys() - doubles.keys()
