@@ -6,6 +6,8 @@ from concurrent.futures import Future
 from contextlib import contextmanager
 from pathlib import Path
 
+from threadpoolctl import threadpool_limits
+
 from etgtools.study.jobs import carry_out
 
 
@@ -13,7 +15,8 @@ from etgtools.study.jobs import carry_out
 def inline_executor(jobs=None):
     def submit(order):
         future = Future()
-        future.set_result(carry_out(order))
+        with threadpool_limits(1):  # As in a worker: more threads add up in another order.
+            future.set_result(carry_out(order))
         return future
 
     yield submit
