@@ -68,7 +68,9 @@ class Trials:
 
     def kill(self) -> str:
         signs = [".etg-cache/staging", "manifest.json", "recordings", "fixations.csv"]
-        for moment in range(KILLS):
+        kills, moment = 0, -1
+        while kills < KILLS:
+            moment = (moment + 1) % KILLS
             if moment < KILLS_WHILE_PUBLISHING:
                 run = self.started_for(self.stages)
                 wait_until((self.results / signs[moment]).exists)
@@ -78,7 +80,7 @@ class Trials:
                 time.sleep(0.07 * (moment % 5))
             workers = run.children()
             run.kill()
-            assert run.wait() == -signal.SIGKILL
+            kills += run.wait() == -signal.SIGKILL  # At a late moment the run may already have ended.
             wait_until(lambda workers=workers: not alive(workers), 10)
             self.recovers()
         return f"{KILLS} kills, and each next run gave the same {len(self.expected)} files"
