@@ -100,9 +100,9 @@ class Locator:
         return fix
 
     def finish(self) -> Optics | None:
-        """Give the glimpses since the last fix a closer search if that is due, and settle the optics."""
-        unlocated = [glimpse for glimpse, evidence in self._recent if not evidence]
+        """Settle the optics. If the coarse index found nothing at all, try the fine one first."""
         if not self.located and self._misses <= MISSES_BEFORE_FINE_INDEX:
+            unlocated = [glimpse for glimpse, _ in self._recent]
             self._recent.clear()
             self._misses, self._last_search = MISSES_BEFORE_FINE_INDEX, None
             for glimpse in unlocated:

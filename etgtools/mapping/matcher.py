@@ -95,13 +95,11 @@ class Matcher:
         return fix
 
     def follow(self, glimpse: Glimpse, start: Fix) -> Fix | None:
-        drift_deg2 = start.drift_to(glimpse)
+        drift_deg2, fix = start.drift_to(glimpse), None
         if drift_deg2 < 1 and start.keyframe.optics.roughness_deg < ROUGH_DEG:
             fix = self.refine(glimpse, start, NEAR_REACH_PX)
             if fix and fix.evidence >= max(FOLLOW_EVIDENCE, 0.3 * start.evidence):
                 return fix
-        else:
-            fix = None
         wider = self.refine(glimpse, start, FAR_REACH_PX) if drift_deg2 < MAX_FOLLOWED_DRIFT_DEG2 else None
         if wider and wider.evidence >= max(FAR_EVIDENCE, 1.2 * fix.evidence if fix else 0):
             return wider

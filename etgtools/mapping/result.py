@@ -8,8 +8,9 @@ from typing import Any
 
 import pandas as pd
 
+from etgtools.files.cells import FORMULA_GUARD
 from etgtools.files.scenes import SCENE_FILE, write_scene
-from etgtools.files.writing import FORMULA_START, refuse_overwriting, write_json, write_table
+from etgtools.files.writing import refuse_overwriting, write_json, write_table
 from etgtools.mapping.frames import HOMOGRAPHY_COLUMNS, frame_table
 from etgtools.mapping.track import Track
 from gazemodel.errors import InputError
@@ -41,7 +42,7 @@ class Mapping:
 
     def save(self, folder: Path | str) -> None:
         folder = Path(folder)
-        # The summary goes first and comes back last, so a half-replaced folder never passes for whole.
+        # Old files go only once the new track is safely written. The summary comes last, to mark the end.
         stale = [name for name in FILES if name != TRACK_FILE] if is_mapping_folder(folder) else []
         self.track.save(folder / TRACK_FILE)
         for name in stale:
@@ -82,5 +83,5 @@ def refuse_foreign_files(folder: Path, *inputs: Path) -> None:
 def _read_back(path: Path) -> pd.DataFrame:
     table = pd.read_csv(path, dtype=dict.fromkeys(TEXT_COLUMNS, "str"), keep_default_na=False, na_values=[""])
     for name in table.columns.intersection(TEXT_COLUMNS):
-        table[name] = table[name].fillna("").str.replace(FORMULA_START + "'", "", regex=True)
+        table[name] = table[name].fillna("").str.replace(FORMULA_GUARD, "", regex=True)
     return table

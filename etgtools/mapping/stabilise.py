@@ -18,9 +18,8 @@ from gazemodel.arrays import Array
 from gazemodel.errors import InputError
 from gazemodel.scene import to_yaw_pitch
 
-MAX_PAST_FRAME = (
-    0.4  # In frame widths. Trackers report gaze a little past the frame; beyond that it is noise.
-)
+# In frame widths. Trackers report gaze a little past the frame; beyond that it is noise.
+MAX_PAST_FRAME = 0.4
 LEVELLING = "60s"
 
 

@@ -7,7 +7,6 @@ from etgtools.mapping.track import Placed, Track
 from gazemodel.arrays import Array
 from gazemodel.scene import angle_between_deg
 
-POSITIONED = ("matched", "bridged", "corrected")
 UNKNOWN_DEG = 15.0  # With more error than this, a guess is no better than none.
 
 

@@ -10,7 +10,6 @@ import pandas as pd
 from etgtools.events import EventSettings
 from etgtools.mapping.result import Mapping
 from etgtools.mapping.settings import MappingSettings
-from etgtools.mapping.status import POSITIONED
 from etgtools.mapping.sync import Sync
 from etgtools.mapping.track import Track
 from etgtools.recordings.recording import Recording
@@ -82,7 +81,7 @@ def summarise(
     """Shares are of the samples in which the tracker saw the eye."""
     summary, seen = summarise_video(track, settings), gaze[gaze["x_deg"].notna()]
     shares = {
-        "mapped_share": seen["status"].isin(POSITIONED).mean(),
+        "mapped_share": seen["pano_x"].notna().mean(),
         "outside_share": (seen["status"] == "outside").mean(),
         "median_error_deg": seen["error_deg"][seen["pano_x"].notna()].median(),
     }
