@@ -3,7 +3,7 @@
 import numpy as np
 
 from etgtools.events.settings import EventSettings
-from etgtools.events.trace import ROUNDING_MS, Trace, spread_out
+from etgtools.events.trace import ROUNDING_MS, Trace, samples_within
 from gazemodel.arrays import Array
 
 MIN_FIXATION_MS = 80.0
@@ -26,7 +26,7 @@ def dispersion(trace: Trace, spans: Array) -> Array:
 
 def within_limit(trace: Trace, stretches: Array, limit: float, least_ms: float) -> Array:
     """In each stretch, slide a window of `least_ms` until it is within the limit, then let it grow."""
-    first, stop = spread_out(stretches)
+    first, stop = samples_within(stretches)
     last = np.searchsorted(trace.time_ms, trace.time_ms[first] + least_ms - trace.period_ms - ROUNDING_MS)
     windows = np.column_stack([first, np.maximum(first, last)])[last <= stop]
     limit *= 1 + 1e-9

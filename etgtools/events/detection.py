@@ -24,12 +24,22 @@ def detect_events(
     vendor_events: pd.DataFrame | None = None,
     stabilised: bool = False,
 ) -> pd.DataFrame:
-    """Find the events in `time_ms, x_deg, y_deg` and, optionally, `blink`. Lost samples have no position.
+    """Find the fixations, saccades, blinks and losses in one recording's gaze.
 
-    Returns `kind, start_ms, end_ms, duration_ms, x_deg, y_deg, amplitude_deg, after_gap` in time order.
-    A blink or a loss ends a fixation, and no saccade crosses it. The `vendor` method takes its fixations
-    from `vendor_events`, a recording's `events`. In gaze that is `stabilised`, with the head's turn removed,
-    a fixation may not slide as far.
+    A blink or a loss ends a fixation, and no saccade crosses it.
+
+    Args:
+        gaze: Samples in time order: `time_ms, x_deg, y_deg` and, optionally, `blink`. Lost samples
+            have no position.
+        settings: The method and its limits.
+        vendor_events: A recording's `events`, from which the `vendor` method takes its fixations.
+        stabilised: Whether the head's turn has been removed, so that a fixation may not slide as far.
+
+    Returns:
+        `kind, start_ms, end_ms, duration_ms, x_deg, y_deg, amplitude_deg, after_gap`, in time order.
+
+    Example:
+        events = detect_events(read_recording("gaze.txt").gaze_deg(), EventSettings(min_fixation_ms=100))
     """
     if stabilised and settings.method == "dispersion" and settings.dispersion_deg is None:
         settings = replace(settings, dispersion_deg=dispersion.WIDEST_STABILISED_DEG)
@@ -51,14 +61,14 @@ def detect_events(
 
 def _vendor_spans(trace: Trace, events: pd.DataFrame | None) -> Array:
     if events is None:
-        raise InputError("this export has no events of its own; choose another --method than vendor")
+        raise InputError("this export has no events of its own; choose another `method` than vendor")
     spans = spans_of(events[events["kind"] == "fixation"], trace.time_ms)
     return spans[spans[:, 1] >= spans[:, 0]]
 
 
 def _in_pixels(trace: Trace, gaze: pd.DataFrame) -> Trace:
     if "x_px" not in gaze or "y_px" not in gaze:
-        raise InputError("this gaze has no pixels, so --dispersion-px cannot apply; use --dispersion-deg")
+        raise InputError("this gaze has no pixels, so `dispersion_px` cannot apply; use `dispersion_deg`")
     return replace(
         trace, path=np.nan_to_num(gaze["x_px"].to_numpy(float) + 1j * gaze["y_px"].to_numpy(float))
     )

@@ -55,10 +55,16 @@ class ExclusionRule:
 def data_quality(
     gaze: pd.DataFrame, events: pd.DataFrame | None = None, targets: pd.DataFrame | None = None
 ) -> Quality:
-    """Measure gaze as `detect_events` takes it. Its `events` are detected if they are not given.
+    """Measure the loss, precision and accuracy of one recording.
 
-    `targets` describes a calibration check: from `start_ms` to `end_ms` the participant was asked to look at
-    `x_deg, y_deg`. The longest fixation in each period counts, be it near its target or not.
+    Args:
+        gaze: Samples as `detect_events` takes them: `time_ms, x_deg, y_deg` and, optionally, `blink`.
+        events: Their events; detected with the default settings if left out.
+        targets: A calibration check: from `start_ms` to `end_ms` the participant was asked to look at
+            `x_deg, y_deg`. The longest fixation in each period counts, be it near its target or not.
+
+    Example:
+        print(data_quality(read_recording("gaze.txt").gaze_deg()))
     """
     trace = Trace.of(gaze)
     events = detect_events(gaze) if events is None else events

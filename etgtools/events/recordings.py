@@ -22,12 +22,22 @@ def has_only_vendor_events(recording: Recording) -> bool:
 def recording_events(
     recording: Recording, settings: EventSettings = EventSettings(), gaze: pd.DataFrame | None = None
 ) -> pd.DataFrame:
-    """The table of `etg events`. `gaze` is the recording in degrees with the head's turn removed, if at hand.
+    """The events of a recording, as `etg events` writes them.
 
-    Fixations get their mean position in the recording's pixels too: `pano_x, pano_y` on a reference image.
+    Args:
+        recording: An export, from `read_recording`.
+        settings: The method and its limits.
+        gaze: The recording's samples as `x_deg, y_deg` with the head's turn removed, if they are at hand.
+
+    Returns:
+        The table of `detect_events`. Fixations also have their mean position in the recording's
+        pixels: `x_px, y_px`, or `pano_x, pano_y` on a reference image.
+
+    Example:
+        events = recording_events(read_recording("gaze.txt"), EventSettings("begaze"))
     """
     if settings.method == "vendor" and recording.events is None:
-        raise InputError(f"{recording.path}: this export has no events of its own; choose another --method")
+        raise InputError(f"{recording.path}: this export has no events of its own; choose another `method`")
     if (
         recording.events is not None
         and gaze is None

@@ -12,13 +12,19 @@ Method = Literal["dispersion", "begaze", "velocity", "vendor"]
 
 @dataclass(frozen=True)
 class EventSettings:
-    """A limit left at None is the method's own.
+    """How events are detected. A limit left at None is the method's own.
 
-    `dispersion_deg` is the most that a fixation's x range and y range may add up to, in the `dispersion` and
-    `begaze` methods; `dispersion_px` is the same for `begaze` in the recording's own pixels. `velocity_deg_s`
-    fixes the threshold of `velocity`.
-    Neighbouring fixations less than `merge_deg` apart become one, though never across a
-    blink or loss. The `vendor` method takes the fixations that came with the export.
+    Args:
+        method: `dispersion`, `begaze`, `velocity`, or `vendor` for the fixations that came with the export.
+        min_fixation_ms: The shortest fixation, counted after merging.
+        dispersion_deg: The most that a fixation's x range and y range may add up to, for `dispersion`
+            and `begaze`.
+        dispersion_px: The same for `begaze`, in the recording's own pixels.
+        velocity_deg_s: A fixed threshold for `velocity`.
+        merge_deg: Neighbouring fixations less far apart become one, though never across a blink or loss.
+
+    Example:
+        EventSettings("begaze", dispersion_px=50, min_fixation_ms=67)
     """
 
     method: Method = "dispersion"
@@ -36,7 +42,7 @@ class EventSettings:
             if value is not None and not (
                 isfinite(value) and (value > 0 or (value == 0 and name == "merge_deg"))
             ):
-                raise InputError(f"{name} is {value}; give a positive number")
+                raise InputError(f"`{name}` is {value}; give a positive number")
         for name, methods in (
             ("dispersion_deg", ("dispersion", "begaze")),
             ("dispersion_px", ("begaze",)),
@@ -44,7 +50,7 @@ class EventSettings:
         ):
             if getattr(self, name) is not None and self.method not in methods:
                 raise InputError(
-                    f"the {self.method} method has no {name}; leave it out, or use {methods[-1]}"
+                    f"the {self.method} method has no `{name}`; leave it out, or use {methods[-1]}"
                 )
         if self.dispersion_deg and self.dispersion_px:
-            raise InputError("both dispersion_deg and dispersion_px are set; give one of them")
+            raise InputError("both `dispersion_deg` and `dispersion_px` are set; give one of them")

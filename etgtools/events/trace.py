@@ -67,7 +67,7 @@ class Trace:
     def binned(self, size: int) -> tuple["Trace", Array]:
         """The means of `size` samples at a time, never across a gap, and each one's first and last sample."""
         stretches = self.stretches()
-        first, stop = spread_out(stretches, size)
+        first, stop = samples_within(stretches, size)
         bins = np.column_stack([first, np.minimum(first + size - 1, stop)])
         joined, seen = stop[:-1] == stop[1:], np.ones(len(bins), bool)
         return Trace(
@@ -98,7 +98,7 @@ def spans_of(events: pd.DataFrame, time_ms: Array) -> Array:
     return np.column_stack([first, np.searchsorted(time_ms, events["end_ms"].to_numpy() + 1e-4) - 1])
 
 
-def spread_out(spans: Array, step: int = 1) -> tuple[Array, Array]:
+def samples_within(spans: Array, step: int = 1) -> tuple[Array, Array]:
     """Every `step`th sample of each span, and with each the last sample of its span."""
     counts = (spans[:, 1] - spans[:, 0]) // step + 1
     within = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)

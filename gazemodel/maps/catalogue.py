@@ -44,9 +44,19 @@ def builtin_maps(
     detector: str | Path = DEFAULT_DETECTOR,
     known: Mapping[str, Array] | None = None,
 ) -> dict[str, Array]:
-    """The named maps (all of `MAP_LABELS` by default) at the size of `onto`, a resized copy of the scene.
+    """Feature, saliency, text and face maps of a picture by name, each from 0 to 1.
 
-    Maps that need a preview which the target lacks are left out. Those in `known` are not computed again.
+    Args:
+        image: The picture, as 8-bit RGB.
+        scene: Its size and projection.
+        onto: A resized copy of the scene, which sets the size of the result.
+        names: Keys of `MAP_LABELS` or `known`; all of `MAP_LABELS` by default.
+        target: What people were shown before a search. Maps that need a preview which it lacks are left out.
+        detector: The text detector, as `detect_text` takes it.
+        known: Maps that are at hand, and are not computed again.
+
+    Example:
+        maps = builtin_maps(image, scene, scene.resized(720), ["itti_koch", "text"])
     """
     check_picture(image, scene)
     names = list(MAP_LABELS if names is None else names)

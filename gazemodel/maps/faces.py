@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from gazemodel.arrays import Array
-from gazemodel.maps.scanning import Detector, painted, scan
+from gazemodel.maps.scanning import Detector, paint_outlines, scan
 from gazemodel.scene import Scene
 
 PROPOSER, VOTERS = "alt2", ("default", "alt")
@@ -19,7 +19,16 @@ EVEN_ODDS_VOTES = 10  # A face is found by many overlapping windows, a false ala
 
 
 def detect_faces(image: Array, scene: Scene, onto: Scene | None = None) -> Array:
-    """The likelihood of a face at each pixel of an RGB picture, or of `onto`: float32, from 0 to 1."""
+    """The likelihood of a face at each pixel of a picture: float32, from 0 to 1.
+
+    Args:
+        image: The picture, as 8-bit RGB.
+        scene: Its size and projection.
+        onto: A resized copy of the scene, which sets the size of the result.
+
+    Example:
+        faces = detect_faces(read_image("street.jpg"), resolve_scene("street.jpg")) >= 0.5
+    """
     detector = Detector(_find_faces, flat_pixels=1_000_000, px_per_deg=14, max_pitch_deg=35)
     return scan(detector, image, scene, onto)
 
@@ -49,4 +58,4 @@ def _find_faces(image: Array) -> Array:
         )
         ovals.append(cv2.ellipse2Poly(centre, (round(0.45 * side), round(0.55 * side)), 0, 0, 360, 15))
         likelihoods.append(votes**4 / (votes**4 + EVEN_ODDS_VOTES**4))
-    return painted(image.shape, ovals, likelihoods)
+    return paint_outlines(image.shape, ovals, likelihoods)

@@ -72,7 +72,15 @@ def feature_maps(
 ) -> dict[str, Array]:
     """Float32 maps of an RGB picture, each scaled from 0 to 1 (all zero if it does not vary).
 
-    They have the size of the picture, or of `onto`, a resized copy of the scene.
+    Args:
+        image: The picture, as 8-bit RGB.
+        scene: Its size and projection.
+        names: Keys of `FEATURES`; by default all that `target` allows.
+        target: What people were shown before a search.
+        onto: A resized copy of the scene, which sets the size of the result.
+
+    Example:
+        edges = feature_maps(image, scene, ["edge"])["edge"]
     """
     check_picture(image, scene)
     possible = feature_names(target)

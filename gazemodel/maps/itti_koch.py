@@ -21,7 +21,13 @@ LOWEST_PEAK = 0.1
 def itti_koch_saliency(image: Array, scene: Scene, onto: Scene | None = None) -> Array:
     """Centre-surround contrast of intensity, colour and orientation, from 0 to 1.
 
-    It has the size of the picture, or of `onto`, a resized copy of the scene.
+    Args:
+        image: The picture, as 8-bit RGB.
+        scene: Its size and projection.
+        onto: A resized copy of the scene, which sets the size of the result.
+
+    Example:
+        saliency = itti_koch_saliency(image, scene, onto=scene.resized(720))
     """
     check_picture(image, scene)
     scene = with_filter_scale(scene)
@@ -30,7 +36,9 @@ def itti_koch_saliency(image: Array, scene: Scene, onto: Scene | None = None) ->
     pyramid = _pyramid(_opponent_channels(finest), scene)
     contrasts = [
         [
-            _promoted(resampled(np.abs(centre - resampled(surround, _level_scene(scene, c))), grid), grid)
+            _peak_normalised(
+                resampled(np.abs(centre - resampled(surround, _level_scene(scene, c))), grid), grid
+            )
             for centre, surround in zip(pyramid[c], pyramid[c + step], strict=True)
         ]
         for c in CENTRE_LEVELS
@@ -38,8 +46,8 @@ def itti_koch_saliency(image: Array, scene: Scene, onto: Scene | None = None) ->
     ]
     intensity, *others = np.sum(contrasts, axis=0)
     colour = np.sum(others[:4], axis=0)
-    orientation = np.sum([_promoted(one, grid) for one in others[4:]], axis=0)
-    saliency = np.sum([_promoted(one, grid) for one in (intensity, colour, orientation)], axis=0)
+    orientation = np.sum([_peak_normalised(one, grid) for one in others[4:]], axis=0)
+    saliency = np.sum([_peak_normalised(one, grid) for one in (intensity, colour, orientation)], axis=0)
     return resampled(unit_range(blur(saliency, grid, 2**MAP_LEVEL / BASE_PX_PER_DEG)), onto or scene)
 
 
@@ -77,7 +85,7 @@ def _pyramid(channels: list[Array], scene: Scene) -> dict[int, list[Array]]:
     return levels
 
 
-def _promoted(values: Array, grid: Scene) -> Array:
+def _peak_normalised(values: Array, grid: Scene) -> Array:
     """The operator N: favour a map whose highest peak stands above its other peaks."""
     highest = float(values.max())
     if highest < NOISE:

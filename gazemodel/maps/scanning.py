@@ -33,7 +33,7 @@ class Detector:
     max_pitch_deg: float
 
 
-def painted(shape: tuple[int, ...], outlines: Iterable[Array], likelihoods: Iterable[float]) -> Array:
+def paint_outlines(shape: tuple[int, ...], outlines: Iterable[Array], likelihoods: Iterable[float]) -> Array:
     """A map that holds, inside each convex outline, the highest likelihood given for it."""
     canvas = np.zeros(shape[:2], np.float32)
     likely = (pair for pair in zip(likelihoods, outlines, strict=True) if pair[0] >= LEAST_LIKELIHOOD)

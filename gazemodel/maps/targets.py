@@ -17,7 +17,7 @@ LAB_HIGHEST = np.array([100.01, 99, 95], np.float32)
 LEAST_VARIANCE = 9.0  # Of L*. Without a floor, the noise of a plain wall could match anything.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Target:
     """What people were shown before a search: the `object` cut out of the picture, an `icon`, or both.
 
@@ -35,6 +35,10 @@ class Target:
                 raise InputError(f"the target is {preview.dtype} of shape {preview.shape}; pass 8-bit RGB(A)")
             if not _opaque(preview).any():
                 raise InputError("the target is wholly transparent; save it again with the target opaque")
+
+    def __repr__(self) -> str:
+        shapes = (f"{name}={preview.shape}" for name, preview in vars(self).items() if preview is not None)
+        return f"Target({', '.join(shapes)})"
 
     def scaled(self, scale: float) -> "Target":
         """The previews for a picture that was scaled by this factor."""

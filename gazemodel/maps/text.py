@@ -20,9 +20,14 @@ def detect_text(
 ) -> Array:
     """The likelihood of text at each pixel of an RGB picture: float32, from 0 to 1.
 
-    `detector` is a name in `TEXT_DETECTORS`, or the path of a PP-OCR detection model in ONNX form.
-    A mask is the likelihood at or above `TEXT_THRESHOLD`. `onto`, a resized copy of the scene, sets the
-    size of the result, and saves memory on a large panorama.
+    Args:
+        image: The picture, as 8-bit RGB.
+        scene: Its size and projection.
+        detector: A name in `TEXT_DETECTORS`, or the path of a PP-OCR detection model in ONNX form.
+        onto: A resized copy of the scene, which sets the size of the result.
+
+    Example:
+        mask = detect_text(read_image("street.jpg"), resolve_scene("street.jpg")) >= TEXT_THRESHOLD
     """
     if Path(detector).suffix.lower() == ".onnx":
         return scan(ppocr_detector(Path(detector)), image, scene, onto)

@@ -28,13 +28,13 @@ class Letters:
 
 
 @dataclass(frozen=True)
-class Lines:
-    """Slanted boxes with upright sides, and `traits` that say how regular their letters are."""
+class TextLines:
+    """Slanted boxes with upright sides, and `features` that say how regular their letters are."""
 
     centre_px: Array
     size_px: Array
     slope: Array
-    traits: Array
+    features: Array
 
     def outlines_px(self) -> Array:
         """Corners, of shape (lines, 4, 2), with the margin that people leave when they box a word."""
@@ -132,7 +132,7 @@ def _chain_numbers(letters: Letters) -> Array:
     return np.unique(before, return_inverse=True)[1]
 
 
-def find_lines(letters: Letters, merged_words: bool) -> Lines:
+def find_lines(letters: Letters, merged_words: bool) -> TextLines:
     """Chains of two or more letters; with `merged_words` also single regions as wide as a word."""
     chain = _chain_numbers(letters)
     count = np.bincount(chain)
@@ -157,7 +157,7 @@ def find_lines(letters: Letters, merged_words: bool) -> Lines:
     centre = np.column_stack([(left + right) / 2, mean(y) + slope * ((left + right) / 2 - mean(x))])
     shapes = np.log([height, width / height, letters.stroke_px / height, letters.contrast])
     shapes = np.vstack([shapes, letters.area_px / (width * height)])
-    traits = [
+    features = [
         np.log(count),
         1 / count,
         np.log(size[:, 0] / size[:, 1]),
@@ -168,4 +168,4 @@ def find_lines(letters: Letters, merged_words: bool) -> Lines:
         *map(spread, shapes),
     ]
     kept = size[:, 0] >= np.where(count > 1, 1, WORD_ASPECT if merged_words else np.inf) * size[:, 1]
-    return Lines(centre[kept], size[kept], slope[kept], np.column_stack(traits)[kept])
+    return TextLines(centre[kept], size[kept], slope[kept], np.column_stack(features)[kept])

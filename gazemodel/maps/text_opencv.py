@@ -11,8 +11,8 @@ import cv2
 import numpy as np
 
 from gazemodel.arrays import Array
-from gazemodel.maps.scanning import Detector, painted
-from gazemodel.maps.text_lines import Lines, find_letters, find_lines
+from gazemodel.maps.scanning import Detector, paint_outlines
+from gazemodel.maps.text_lines import TextLines, find_letters, find_lines
 
 WEIGHTS_FILE = "text_weights.json"
 SCALES = (1, 2, 5)  # Large letters are sought in smaller copies.
@@ -36,13 +36,13 @@ def candidates(image: Array) -> tuple[Array, Array]:
             if letters and len((lines := find_lines(letters, merged_words=scale == 1)).slope):
                 outlines.append((lines.outlines_px() + 0.5) * scale - 0.5)
                 height = np.log(scale * lines.size_px[:, 1])
-                features.append(np.column_stack([height, lines.traits, _texture(dark_text, lines)]))
+                features.append(np.column_stack([height, lines.features, _texture(dark_text, lines)]))
     if not outlines:
         return np.empty((0, 4, 2)), np.empty((0, 0))
     return np.concatenate(outlines), np.concatenate(features)
 
 
-def _strips(grey: Array, lines: Lines) -> tuple[Array, Array]:
+def _strips(grey: Array, lines: TextLines) -> tuple[Array, Array]:
     """All lines at one height, end to end with a row for each column of text; and their lengths."""
     step_px = lines.size_px[:, 1] / TEXT_ROWS
     lengths = np.ceil(lines.size_px[:, 0] / step_px).astype(int) + 2
@@ -63,7 +63,7 @@ def _strips(grey: Array, lines: Lines) -> tuple[Array, Array]:
     return strips, lengths
 
 
-def _texture(grey: Array, lines: Lines) -> Array:
+def _texture(grey: Array, lines: TextLines) -> Array:
     """By band from above a line to below it: brightness, its variation, and the directions of edges."""
     strips, lengths = _strips(grey, lines)
     starts, line = np.cumsum(lengths) - lengths, np.repeat(np.arange(len(lengths)), lengths)
@@ -110,7 +110,7 @@ def shipped_weights() -> list[Array]:
     return [np.array(layer) for layer in layers]
 
 
-def judged(features: Array, weights: list[Array]) -> Array:
+def text_likelihoods(features: Array, weights: list[Array]) -> Array:
     """The likelihood that each candidate is text. The last row of each layer's weights is its bias."""
     hidden, output = weights
     log_odds = np.maximum(features @ hidden[:-1] + hidden[-1], 0) @ output[:-1] + output[-1]
@@ -120,7 +120,9 @@ def judged(features: Array, weights: list[Array]) -> Array:
 def opencv_detector(weights: list[Array] | None = None) -> Detector:
     def find(image: Array) -> Array:
         outlines, features = candidates(image)
-        likelihoods = judged(features, weights or shipped_weights()) if len(outlines) else np.empty(0)
-        return painted(image.shape, outlines, likelihoods)
+        likelihoods = (
+            text_likelihoods(features, weights or shipped_weights()) if len(outlines) else np.empty(0)
+        )
+        return paint_outlines(image.shape, outlines, likelihoods)
 
     return Detector(find, flat_pixels=2_400_000, px_per_deg=20, max_pitch_deg=55)

@@ -8,7 +8,7 @@ import numpy as np
 
 from gazemodel.arrays import Array
 from gazemodel.errors import InputError
-from gazemodel.maps.scanning import Detector, painted
+from gazemodel.maps.scanning import Detector, paint_outlines
 
 STRIDE_PX = 32
 CORE_THRESHOLD = 0.3
@@ -57,4 +57,4 @@ def _grown(cores: Array) -> Array:
         x, y, across, down = cv2.boundingRect(contour)
         window = np.s_[y : y + down, x : x + across]
         likelihoods.append(cores[window][marked[window] > 0].mean())
-    return painted(cores.shape, boxes, likelihoods)
+    return paint_outlines(cores.shape, boxes, likelihoods)

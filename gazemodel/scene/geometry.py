@@ -22,6 +22,9 @@ class Scene:
     centres at integers; NaN stays NaN. Panoramas measure along great circles and in solid angle.
     Flat pictures measure in pixels, at `width_px / width_deg` to the degree, and may leave `width_deg`
     unknown where nothing asks for degrees. The horizon lies `horizon_offset_px` below the middle row.
+
+    Example:
+        Scene(3600, 1800, "equirectangular", width_deg=360).distance_deg([0, 900], [100, 900])
     """
 
     width_px: int

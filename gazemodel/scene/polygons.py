@@ -1,7 +1,7 @@
 """Named regions of a scene, and the pixels that they cover."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -21,8 +21,8 @@ class Region:
     """
 
     name: str
-    polygons: tuple[Array, ...] = ()
-    runs: Array | None = None
+    polygons: tuple[Array, ...] = field(default=(), repr=False)
+    runs: Array | None = field(default=None, repr=False)
 
 
 def unwrapped(polygon: Array, scene: Scene) -> Array:
