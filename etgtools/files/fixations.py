@@ -14,11 +14,15 @@ NUMBERS = (*POSITION, *TIMES, "error_deg", "x_px", "y_px", "guess_x", "guess_y")
 SUMMARY_ROW = r"(grand )?(total|sum|mean|average):?"
 
 
-def read_fixations(path: Path) -> pd.DataFrame:
+def read_fixations(path: Path | str) -> pd.DataFrame:
     """Read a table with `pano_x` and `pano_y`, in the file's order and with all its columns.
 
     A fixation with no position keeps its row. Of a table of events, only the fixations are returned,
-    with `after_gap` set on those that follow a blink or a loss.
+    with `after_gap` set on those that follow a blink or a loss. Positions are in the picture's pixels,
+    and times in milliseconds.
+
+    Example:
+        >>> read_fixations("results/fixations.csv").groupby("participant")["duration_ms"].mean()
     """
     path = Path(path)
     text = (*IDENTIFIERS, "status", "kind")

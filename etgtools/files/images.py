@@ -1,5 +1,6 @@
 """Pictures and masks, as a viewer shows them."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,14 +16,17 @@ from gazemodel.errors import InputError
 MAX_SIDE_PX = 32_000
 MAX_PIXELS = 512_000_000
 STRIP_PX = 128
-Image.MAX_IMAGE_PIXELS = None  # Pillow's own guard trips on real panoramas; ours is above.
+_PILLOW_GUARD = threading.RLock()
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[Image.Image]:
+def opened(path: Path | str) -> Iterator[Image.Image]:
     """Open a picture without decoding it. Any fault while it is open becomes an `InputError`."""
     if not Path(path).is_file():
         raise InputError(f"{path}: no such file; check the path")
+    # Pillow's size guard trips on real panoramas. Ours stands in for it, only while this picture is open.
+    _PILLOW_GUARD.acquire()
+    callers_limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
     try:
         with Image.open(path) as image:
             if max(image.size) > MAX_SIDE_PX or image.width * image.height > MAX_PIXELS:
@@ -34,9 +38,12 @@ def opened(path: Path) -> Iterator[Image.Image]:
     except (OSError, SyntaxError) as error:
         cause = "the file is empty" if Path(path).stat().st_size == 0 else str(error)
         raise InputError(f"{path}: cannot be read as a picture ({cause}); save or copy it again") from error
+    finally:
+        Image.MAX_IMAGE_PIXELS = callers_limit
+        _PILLOW_GUARD.release()
 
 
-def image_size(path: Path) -> tuple[int, int]:
+def image_size(path: Path | str) -> tuple[int, int]:
     """Width and height after EXIF rotation."""
     with opened(path) as image:
         return _shown_size(image)
@@ -48,8 +55,17 @@ def _shown_size(image: Image.Image) -> tuple[int, int]:
     return (image.height, image.width) if turned else image.size
 
 
-def read_image(path: Path, max_width_px: int | None = None, grey: bool = False) -> Array:
-    """8-bit RGB or grey, scaled down to `max_width_px` as `Scene.resized` would."""
+def read_image(path: Path | str, max_width_px: int | None = None, grey: bool = False) -> Array:
+    """A picture as a viewer shows it: 8 bits, rows by columns by RGB.
+
+    Args:
+        path: The picture's file.
+        max_width_px: A wider picture is scaled down to this, as `Scene.resized` would.
+        grey: Give rows by columns of brightness.
+
+    Example:
+        >>> preview = read_image("street.jpg", max_width_px=2000)
+    """
     with opened(path) as image:
         width, height = _shown_size(image)
         scale = min(1, (max_width_px or width) / width)
@@ -66,10 +82,15 @@ def read_image(path: Path, max_width_px: int | None = None, grey: bool = False) 
     return pixels if pixels.shape[1::-1] == size else cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
 
 
-def read_mask(path: Path, size_px: tuple[int, int] | None = None) -> Array:
+def read_mask(path: Path | str, size_px: tuple[int, int] | None = None) -> Array:
     """True where the mask is marked: opaque on a transparent ground, or else bright on black.
 
-    `size_px` is the width and height of the picture that it belongs to.
+    Args:
+        path: The mask's file.
+        size_px: The width and height of the picture that it belongs to. Another size is refused.
+
+    Example:
+        >>> share_of_text = read_mask("street_text.png").mean()
     """
     with opened(path) as image:
         width, height = _shown_size(image)
@@ -90,7 +111,7 @@ def read_mask(path: Path, size_px: tuple[int, int] | None = None) -> Array:
     return _marked(path, levels, lossy)
 
 
-def _marked(path: Path, levels: Array, lossy: bool) -> Array:
+def _marked(path: Path | str, levels: Array, lossy: bool) -> Array:
     top = int(levels.max())
     if top <= 1:
         return levels > 0
@@ -112,9 +133,13 @@ def _marked(path: Path, levels: Array, lossy: bool) -> Array:
     return marked
 
 
-def write_image(path: Path, pixels: Array) -> None:
-    """Save RGB, grey or boolean pixels in the format that the suffix names."""
+def write_image(path: Path | str, pixels: Array) -> None:
+    """Save RGB, grey or boolean pixels in the format that the suffix names.
+
+    Example:
+        >>> write_image("text.png", likelihood > 0.5)
+    """
     if Path(path).suffix.lower() not in (".png", ".jpg", ".jpeg", ".tif", ".tiff"):
         raise InputError(f"{path}: not a picture's name; end it in .png or .jpg")
-    with replacing(path) as draft:
+    with replacing(Path(path)) as draft:
         Image.fromarray(pixels * np.uint8(255) if pixels.dtype == bool else pixels).save(draft, quality=90)

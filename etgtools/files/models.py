@@ -13,10 +13,19 @@ from gazemodel.learning.stored import model_from_json, model_to_dict
 from gazemodel.scene import Scene
 
 
-def write_model(path: Path, model: GazeModel, learned_on: Mapping[Path, Scene] | None = None) -> None:
-    """`learned_on` keeps each picture's projection, so that simulating on it needs no options."""
+def write_model(path: Path | str, model: GazeModel, learned_on: Mapping[Path, Scene] | None = None) -> None:
+    """Save a model as JSON.
+
+    Args:
+        path: The file to write.
+        model: As learned or fitted.
+        learned_on: Each picture's scene, kept so that simulating on it needs no options.
+
+    Example:
+        >>> write_model("model.json", learn_model(fixations, scene))
+    """
     scenes = {Path(picture).name: asdict(scene) for picture, scene in (learned_on or {}).items()}
-    write_json(path, model_to_dict(model) | ({"scenes": scenes} if scenes else {}))
+    write_json(Path(path), model_to_dict(model) | ({"scenes": scenes} if scenes else {}))
 
 
 def learned_scene(path: Path, picture: Path) -> Scene | None:
@@ -31,7 +40,12 @@ def learned_scene(path: Path, picture: Path) -> Scene | None:
     return scene if scene and scene.shape == image_size(picture)[::-1] else None
 
 
-def read_model(path: Path) -> GazeModel:
+def read_model(path: Path | str) -> GazeModel:
+    """Open a model that `write_model`, `etg learn` or `etg fit` saved.
+
+    Example:
+        >>> model = read_model("model.json")
+    """
     if not Path(path).is_file():
         raise InputError(f"{path}: no such file; check the path")
     try:

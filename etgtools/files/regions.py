@@ -20,10 +20,16 @@ CORNER_TO_CENTRE_PX = -0.5  # Both formats put a pixel's corner at integers; we 
 Size = tuple[int, int]
 
 
-def read_regions(path: Path, size_px: Size, image_name: str | None = None) -> list[Region]:
+def read_regions(path: Path | str, size_px: Size, image_name: str | None = None) -> list[Region]:
     """The regions of a picture of this width and height; all shapes with one label make one region.
 
-    `image_name` picks the picture in a COCO file that holds several.
+    Args:
+        path: A LabelMe or COCO file, or a label image.
+        size_px: The picture's width and height. Regions drawn at another size are refused.
+        image_name: Picks the picture in a COCO file that holds several.
+
+    Example:
+        >>> [region.name for region in read_regions("signs.json", (4096, 2048))]
     """
     path = Path(path)
     if not path.is_file():

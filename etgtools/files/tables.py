@@ -30,7 +30,7 @@ IDENTIFIERS = ("participant", "recording", "location", "task", "trial", "stimulu
 
 
 def read_table(
-    path: Path,
+    path: Path | str,
     required: Sequence[str] = (),
     numbers: Sequence[str] = (),
     text: Sequence[str] = IDENTIFIERS,
@@ -42,6 +42,9 @@ def read_table(
     or `flags` (true or false) may be absent; where present they get that spelling and type, or the
     bad cell is reported. Other columns keep their names, and are numbers if all their cells are plain
     numbers. An empty cell is NaN. What `write_table` wrote reads back as it was.
+
+    Example:
+        >>> people = read_table("participants.csv", required=["participant"], numbers=["age"])
     """
     table = TableFile.open(Path(path), required).read(numbers, text, flags, others=True, spellings=required)
     return table.reset_index(drop=True)

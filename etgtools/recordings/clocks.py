@@ -23,7 +23,7 @@ class VideoClock(Protocol):
 
 
 @dataclass(frozen=True)
-class Offset:
+class FixedStart:
     """Both clocks run at one rate, and the first sample comes `start_ms` into the video."""
 
     start_ms: float = 0.0
@@ -36,7 +36,7 @@ class Offset:
 
 
 @dataclass(frozen=True)
-class Unknown:
+class MissingTie:
     """The gaze is known not to start with its video, but what would tie them is missing."""
 
     message: str

@@ -26,13 +26,13 @@ def scaled(recording: Recording, size_px: tuple[int, int] | None) -> Recording:
         if len(seen) > 100 and (seen < size_px).all(axis=1).mean() < LEAST_SHARE_IN_FRAME:
             raise InputError(
                 f"{recording.path}: most gaze lies outside the video's {size_px[0]}x{size_px[1]} px; if the "
-                "video was scaled down, pass --frame-size WxH with the size at which it was filmed"
+                "video was scaled down, set `frame_size_px` to the size at which it was filmed"
             )
         return replace(recording, frame_size_px=size_px)
     if not same_shape(own_px, size_px):
         raise InputError(
             f"{recording.path}: the gaze refers to frames of {own_px[0]}x{own_px[1]} px, another shape than "
-            f"{size_px[0]}x{size_px[1]}; use the video that belongs to it, uncropped, or correct --frame-size"
+            f"{size_px[0]}x{size_px[1]}; use its own video, uncropped, or correct `frame_size_px`"
         )
     x_px, y_px = ((xy + 0.5) * size_px / own_px - 0.5).T
     return replace(recording, samples=samples.assign(x_px=x_px, y_px=y_px), frame_size_px=size_px)
@@ -49,7 +49,7 @@ def with_frame_size(recording: Recording) -> Recording:
     if not (found := _size_of_video(recording) or _size_at_frame_rate(recording)):
         return recording
     (width_px, height_px), source = found
-    note = f"Frames are taken as {width_px}x{height_px} px, {source}; --frame-size overrides this."
+    note = f"Frames are taken as {width_px}x{height_px} px, {source}; `frame_size_px` overrides this."
     return replace(scaled(recording, (width_px, height_px)), notes=(*recording.notes, note))
 
 

@@ -43,15 +43,13 @@ class ReadOptions:
         for field in fields(self):
             kind, value = (*get_args(field.type), None)[0], getattr(self, field.name)
             if get_origin(kind) is Literal and value not in (*get_args(kind), None):
-                raise InputError(f"{field.name} is {value!r}; choose from {', '.join(get_args(kind))}")
+                raise InputError(f"`{field.name}` is {value!r}; choose from {', '.join(get_args(kind))}")
         if self.frame_size_px is not None and min(self.frame_size_px) < 1:
-            raise InputError(f"the frame size is {self.frame_size_px}; give a width and a height in pixels")
+            raise InputError(f"`frame_size_px` is {self.frame_size_px}; give a width and a height in pixels")
         if self.field_deg is not None and not 0 < self.field_deg < 180:
-            raise InputError(
-                f"the field of view is {self.field_deg} degrees; give an angle between 0 and 180"
-            )
+            raise InputError(f"`field_deg` is {self.field_deg}; give an angle between 0 and 180 degrees")
         if not 0 <= self.min_confidence <= 1:
-            raise InputError(f"the least confidence is {self.min_confidence}; give a number from 0 to 1")
+            raise InputError(f"`min_confidence` is {self.min_confidence}; give a number from 0 to 1")
 
 
 @dataclass(frozen=True)
@@ -68,5 +66,5 @@ class Export:
             return size_px
         raise InputError(
             f"{self.path}: pixels need the size of the frame, which the file does not give; "
-            "pass --frame-size WxH with the scene video's size"
+            "set `frame_size_px` to the scene video's size"
         )

@@ -51,19 +51,26 @@ TABLE_SUFFIXES = (".txt", ".csv", ".tsv")
 
 
 def read_recording(
-    path: Path, options: ReadOptions = ReadOptions(), frame_size_px: tuple[int, int] | None = None
+    path: Path | str, options: ReadOptions = ReadOptions(), frame_size_px: tuple[int, int] | None = None
 ) -> Recording:
-    """Read one trial from an export or a vendor's folder: that on the scene video, unless `options` choose.
+    """Read one trial: the one on the scene video, unless `options` choose another.
 
-    With `frame_size_px`, the size of the scene video, the result is gaze in that video's pixels.
+    Args:
+        path: A gaze export, or a vendor's folder.
+        options: What the file does not say, and which of several trials is wanted.
+        frame_size_px: The scene video's width and height. The gaze is then scaled to that video's pixels.
+
+    Example:
+        >>> recording = read_recording("gaze.txt", ReadOptions(participant="P01"))
+        >>> recording.samples[["time_ms", "x_px", "y_px"]]
     """
     path = Path(path)
     recording = _chosen(path, read_recordings(path, options, frame_size_px), options)
     if recording.coordinates is None:
         raise InputError(
             f"{path}: the file does not say what its coordinates are; export it with the Trial and Stimulus "
-            "columns, or pass --coordinates scene (the scene video), reference (an image that BeGaze mapped "
-            "the gaze onto) or screen"
+            "columns, or set `coordinates` to scene (the scene video), reference (an image that BeGaze "
+            "mapped the gaze onto) or screen"
         )
     if frame_size_px:
         recording.require_scene_gaze()
@@ -71,9 +78,15 @@ def read_recording(
 
 
 def read_recordings(
-    path: Path, options: ReadOptions = ReadOptions(), frame_size_px: tuple[int, int] | None = None
+    path: Path | str, options: ReadOptions = ReadOptions(), frame_size_px: tuple[int, int] | None = None
 ) -> list[Recording]:
-    """Every trial of every participant in an export or a vendor's folder."""
+    """Every trial of every participant in an export or a vendor's folder.
+
+    The parameters are those of `read_recording`, but the gaze is not scaled.
+
+    Example:
+        >>> [(one.participant, one.trial) for one in read_recordings("all_participants.txt")]
+    """
     recordings = []
     for file in _gaze_files(Path(path)):
         named = options.time_column or options.x_column or options.y_column
@@ -96,7 +109,7 @@ def format_of(path: Path) -> Format | None:
     return next((reader for reader in FORMATS if reader.recognises(head)), None)
 
 
-def is_gaze_export(path: Path) -> bool:
+def is_gaze_export(path: Path | str) -> bool:
     """Whether a file is in a format that needs no options."""
     try:
         return format_of(Path(path)) is not None
@@ -104,7 +117,7 @@ def is_gaze_export(path: Path) -> bool:
         return False
 
 
-def source_files(path: Path) -> list[Path]:
+def source_files(path: Path | str) -> list[Path]:
     """Every file that reading an export or a vendor's folder may open."""
     files = _gaze_files(Path(path))
     others = [other for file in files for other in getattr(format_of(file), "companions", lambda _: [])(file)]
@@ -147,12 +160,10 @@ def _chosen(path: Path, recordings: list[Recording], options: ReadOptions) -> Re
         if not (fitting or options.participant or options.trial or options.coordinates):
             cause = "holds only gaze that was already mapped onto reference images"
         choices = listed([_described(recording) for recording in fitting or recordings], width=150)
-        raise InputError(
-            f"{path}: {cause}; choose with --participant, --trial or --coordinates among {choices}"
-        )
+        raise InputError(f"{path}: {cause}; set `participant`, `trial` or `coordinates` to one of {choices}")
     mapped = [other.trial or "" for other in recordings if other.coordinates == "reference"]
     if mapped and fitting[0].coordinates != "reference":
-        note = f"Trials mapped onto reference images are left out; --trial reads one of {listed(mapped)}."
+        note = f"Trials mapped onto reference images are left out; `trial` reads one of {listed(mapped)}."
         return replace(fitting[0], notes=(*fitting[0].notes, note))
     return fitting[0]
 

@@ -8,20 +8,21 @@ import numpy as np
 import pandas as pd
 
 from etgtools.recordings.camera import Camera
-from etgtools.recordings.clocks import Offset, VideoClock
+from etgtools.recordings.clocks import FixedStart, VideoClock
 from etgtools.recordings.options import Coordinates
 from gazemodel.arrays import Array
 from gazemodel.errors import InputError
 from gazemodel.scene.sphere import to_yaw_pitch
 
+STREAMS = ("samples", "markers", "pupil")
 NOT_ON_VIDEO = {
     "reference": "was already mapped onto a reference image; `etg events` gives its fixations there",
-    "screen": "is from a screen tracker; if it is scene-video gaze after all, pass --coordinates scene",
+    "screen": "is from a screen tracker; if it is scene-video gaze after all, set `coordinates` to scene",
     "degrees": "is in degrees; export it in the video's pixels",
 }
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Recording:
     """One participant's gaze in one trial.
 
@@ -29,6 +30,9 @@ class Recording:
     `coordinates` are `degrees` it has `x_deg, y_deg` for the pixels. `events` are the vendor's own, if the
     export has them. `field_deg` is the device's nominal width of view, and `camera` a full lens model.
     `clock` is None if the export does not say when its video began. `notes` are for the user to read.
+
+    Further streams share the samples' `time_ms`, at rates of their own, and are None where the export has
+    none. `markers` has a `name` for each moment. `pupil` has the diameter as `pupil_mm` or `pupil_px`.
     """
 
     name: str
@@ -45,6 +49,12 @@ class Recording:
     clock: VideoClock | None = None
     events: pd.DataFrame | None = None
     notes: tuple[str, ...] = ()
+    markers: pd.DataFrame | None = None
+    pupil: pd.DataFrame | None = None
+
+    def __repr__(self) -> str:
+        seconds = np.ptp(self.samples["time_ms"].to_numpy()) / 1000 if len(self.samples) else 0
+        return f"<Recording {self.name!r}: {len(self.samples)} samples, {seconds:.1f} s, {self.device}>"
 
     def camera_for(self, width_px: int, height_px: int) -> Camera | None:
         """The recording's own calibration, else the device's nominal lens, for frames of this size."""
@@ -56,33 +66,34 @@ class Recording:
         """Each sample's time on the video's clock. Without a `clock` both are taken to start together."""
         self.require_scene_gaze()
         time_ms = self.samples["time_ms"].to_numpy(float)
-        return (self.clock or Offset()).video_time_ms(time_ms, np.asarray(frame_times_ms, float))
+        return (self.clock or FixedStart()).video_time_ms(time_ms, np.asarray(frame_times_ms, float))
 
     def trimmed(self, start_ms: float | None = None, end_ms: float | None = None) -> "Recording":
-        """The samples from `start_ms` to `end_ms`, and the events wholly within. Times do not change."""
+        """Every stream from `start_ms` to `end_ms`, and the events wholly within. Times do not change."""
         first, last = -np.inf if start_ms is None else start_ms, np.inf if end_ms is None else end_ms
-        samples, events = self.samples[self.samples["time_ms"].between(first, last)], self.events
-        if samples.empty and not self.samples.empty:
+        streams = {name: table for name in STREAMS if (table := getattr(self, name)) is not None}
+        kept = {name: table[table["time_ms"].between(first, last)] for name, table in streams.items()}
+        if kept["samples"].empty and not self.samples.empty:
             raise InputError(
                 f"{self.path}: no gaze from {first:g} to {last:g} ms, as the recording ends at "
                 f"{self.samples['time_ms'].iloc[-1]:.0f} ms; check the start and the end"
             )
-        if events is not None:
-            events = events[(events["start_ms"] >= first) & (events["end_ms"] <= last)].reset_index(drop=True)
-        return replace(self, samples=samples.reset_index(drop=True), events=events)
+        if self.events is not None:
+            kept["events"] = self.events[(self.events["start_ms"] >= first) & (self.events["end_ms"] <= last)]
+        return replace(self, **{name: table.reset_index(drop=True) for name, table in kept.items()})
 
     def gaze_deg(self) -> pd.DataFrame:
         """The samples with `x_deg` (right) and `y_deg` (up) from the camera's axis. Head turns remain."""
         self.require_samples()
         if self.coordinates == "degrees":
             return self.samples
-        lacking = [] if self.frame_size_px else ["--frame-size WxH (its size in pixels)"]
+        lacking = [] if self.frame_size_px else ["`frame_size_px` (its size in pixels)"]
         camera = self.camera_for(*self.frame_size_px) if self.frame_size_px else self.camera
-        lacking += [] if camera or self.field_deg else ["--field-deg (its width in degrees)"]
+        lacking += [] if camera or self.field_deg else ["`field_deg` (its width in degrees)"]
         if lacking or camera is None:
             raise InputError(
                 f"{self.path}: degrees need the picture that the gaze refers to, which the file leaves out; "
-                f"pass {' and '.join(lacking)}"
+                f"give {' and '.join(lacking)}"
             )
         yaw_rad, pitch_rad = to_yaw_pitch(camera.to_rays(self.samples[["x_px", "y_px"]].to_numpy(float)))
         return self.samples.assign(x_deg=np.degrees(yaw_rad), y_deg=np.degrees(pitch_rad))
@@ -106,7 +117,7 @@ class Recording:
         self.require_samples()
         if self.coordinates in NOT_ON_VIDEO:
             raise InputError(
-                f"{self.path}: not gaze on a scene video, since it {NOT_ON_VIDEO[self.coordinates]}"
+                f"{self.path}: not gaze on a scene video, as it {NOT_ON_VIDEO[self.coordinates]}"
             )
 
 

@@ -62,7 +62,12 @@ def shrunk(pixels: Array, size_px: tuple[int, int]) -> Array:
 
 
 class Video:
-    """A video file. Times are in ms from its first frame; sizes are as a player shows them."""
+    """A video file. Times are in ms from its first frame; sizes are as a player shows them.
+
+    Example:
+        >>> video = Video("scene.avi")
+        >>> rgb = video.frame_at(video.frame_times_ms[100])
+    """
 
     def __init__(self, path: Path | str) -> None:
         self.path = Path(path)

@@ -115,3 +115,11 @@ def test_a_failed_write_keeps_the_old_file(tmp_path):
         draft.write_text("half", encoding="utf-8")
         raise OSError(28, "No space left on device")
     assert [path.read_text(encoding="utf-8") for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_the_callers_size_guard_neither_stops_us_nor_is_switched_off(tmp_path, monkeypatch):
+    Image.new("RGB", (60, 40)).save(tmp_path / "a.tif")
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
+    assert read_image(str(tmp_path / "a.tif")).shape == (40, 60, 3)
+    with pytest.raises(Image.DecompressionBombError):
+        Image.open(tmp_path / "a.tif")

@@ -69,7 +69,7 @@ def core(tmp_path):
 
 
 def test_pupil_core(core):
-    with pytest.raises(InputError, match="--frame-size"):
+    with pytest.raises(InputError, match="`frame_size_px`"):
         read_recording(core)
     recording = read_recording(core, frame_size_px=(1280, 720))
     assert recording.samples.loc[1, ["x_px", "y_px"]].tolist() == [320, 540]
@@ -171,12 +171,12 @@ def test_each_missing_fact_names_its_option(etg, table, tmp_path):
         ("--frame-size", "400x200"),
     ):
         status, printed = etg(*arguments)
-        assert (status, options[0] in printed) == (1, True), printed
+        assert (status, options[0][2:] in printed.replace("_", "-")) == (1, True), printed
         arguments += options
     assert etg(*arguments)[0] == 0
     converted = pd.read_csv(tmp_path / "out.csv")
     assert (converted.x_px.count(), converted.iloc[-1, :3].tolist()) == (6, [80, 100, 150])
-    assert "correct --time-unit" in etg(*arguments, "--time-unit", "ms")[1]
+    assert "samples would come every" in etg(*arguments, "--time-unit", "ms")[1]
 
 
 def test_an_origin_in_the_centre(table):

@@ -107,7 +107,7 @@ def test_gaze_after_the_video_has_ended_is_not_put_on_its_last_frame(saved):
 
 def test_one_of_several_participants_must_be_chosen(saved):
     path = saved(raw_text(raw_trial(30, "007"), raw_trial(40, "7")))
-    with pytest.raises(InputError, match=r"--participant.*participant 007.*participant 7"):
+    with pytest.raises(InputError, match=r"`participant`.*participant 007.*participant 7"):
         read_recording(path)
     assert len(read_recording(path, ReadOptions(participant="7")).samples) == 40
     assert [one.name for one in read_recordings(path)] == ["export_007_Trial001", "export_7_Trial001"]
@@ -128,7 +128,11 @@ def test_mapped_trials_are_fixations_and_never_scene_gaze(etg, saved, tmp_path):
 def test_unsaid_coordinates_must_be_declared(etg, saved, tmp_path):
     path = saved(raw_text(raw_trial()[[TIME, "Category Binocular", X, Y]]))
     status, printed = etg("convert", path, "-o", tmp_path / "out.csv")
-    assert (status, "--coordinates" in printed, (tmp_path / "out.csv").exists()) == (1, True, False)
+    assert (status, "what its coordinates are" in printed, (tmp_path / "out.csv").exists()) == (
+        1,
+        True,
+        False,
+    )
     assert etg("convert", path, "-o", tmp_path / "out.csv", "--coordinates", "scene")[0] == 0
     assert pd.read_csv(tmp_path / "out.csv").x_px.count() == 26
 
@@ -144,7 +148,7 @@ def test_a_converted_table_keeps_its_tie_to_the_video(etg, saved, tmp_path):
 
 def test_events_need_the_frame_size_unless_they_are_the_vendors(etg, saved, tmp_path):
     arguments = "events", saved(raw_text(raw_trial())), "-o", tmp_path / "out.csv"
-    assert "--frame-size" in etg(*arguments)[1]
+    assert "its size in pixels" in etg(*arguments)[1]
     for options in (("--frame-size", "1280x960"), ("--method", "vendor")):
         assert etg(*arguments, *options)[0] == 0
         assert pd.read_csv(tmp_path / "out.csv").kind.tolist() == [
@@ -164,7 +168,7 @@ def test_the_frame_rate_gives_the_frame_size_if_the_gaze_agrees(etg, saved, tmp_
     frame_ms = (np.round(np.arange(30) * 0.0166 * fps) * 1000 / fps).astype(int)
     trial = raw_trial().assign(**{X: x_px, VIDEO_TIME: [f"00:00:00:{ms:03}" for ms in frame_ms]})
     status, printed = etg("events", saved(raw_text(trial)), "-o", tmp_path / "out.csv")
-    assert (status, "--frame-size" in printed) == (int(x_deg is None), True)
+    assert (status, "frame-size" in printed.replace("_", "-")) == (int(x_deg is None), True)
     if x_deg:
         assert pd.read_csv(tmp_path / "out.csv").x_deg[0] == pytest.approx(x_deg, abs=0.01)
 
@@ -180,7 +184,7 @@ def test_gaze_is_scaled_to_a_scaled_video(saved):
     assert read_recording(path, frame_size_px=(480, 360)).samples.y_px[0] == 150
     with pytest.raises(InputError, match="another shape"):
         read_recording(path, frame_size_px=(1920, 1080))
-    with pytest.raises(InputError, match=r"outside the video.*--frame-size"):
+    with pytest.raises(InputError, match=r"outside the video.*`frame_size_px`"):
         read_recording(saved(raw_text(raw_trial(200))), frame_size_px=(480, 360))
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from etgtools.files.headers import find_header, head_lines, likely_header, listed, name_key, read_bytes
 from etgtools.files.tables import TableFile
-from etgtools.recordings.clocks import FrameNumbers, FrameTimes, Offset, Unknown, VideoClock
+from etgtools.recordings.clocks import FixedStart, FrameNumbers, FrameTimes, MissingTie, VideoClock
 from etgtools.recordings.options import Coordinates, Export, ReadOptions
 from etgtools.recordings.recording import Recording
 from etgtools.recordings.samples import blocks, clock_fields, in_time_order, sample_table
@@ -103,7 +103,9 @@ def read(export: Export) -> list[Recording]:
                 participant=participant,
                 trial=trial or name,
                 frame_size_px=size_px,
-                clock=Offset(1000 * rows[time].iloc[0]) if time == AVI_TIME else _clock(path, rows, frame),
+                clock=FixedStart(1000 * rows[time].iloc[0])
+                if time == AVI_TIME
+                else _clock(path, rows, frame),
             )
         )
     return recordings
@@ -131,8 +133,8 @@ def _layout(path: Path, options: ReadOptions) -> ReadOptions:
     if not (layout.time_column and layout.x_column and layout.y_column):
         raise InputError(
             f"{path}: not a gaze export that we know, with columns {listed(likely_header(head).names)}; "
-            "for a plain table pass --time-column, --x-column and --y-column, and if need be --time-unit, "
-            "--units, --origin and --missing"
+            "for a plain table give `time_column`, `x_column` and `y_column`, and if need be `time_unit`, "
+            "`units`, `origin` and `missing`"
         )
     return layout
 
@@ -141,16 +143,14 @@ def _time_unit(path: Path, layout: ReadOptions) -> str:
     last_word = ["", *re.findall(r"[^\W_]+", (layout.time_column or "").casefold())][-1]
     if unit := layout.time_unit or TIME_UNITS.get(last_word):
         return unit
-    raise InputError(
-        f"{path}: {layout.time_column!r} does not name its unit; pass --time-unit s, ms, us or ns"
-    )
+    raise InputError(f"{path}: {layout.time_column!r} names no unit; set `time_unit` to s, ms, us or ns")
 
 
 def _check_rate(path: Path, time_ms: Array, unit: str) -> None:
     period_ms = np.median(np.diff(time_ms)) if len(time_ms) > 1 else 1
     if not PERIOD_RANGE_MS[0] <= period_ms <= PERIOD_RANGE_MS[1]:
         raise InputError(
-            f"{path}: with times in {unit}, samples would come every {period_ms:g} ms; correct --time-unit"
+            f"{path}: with times in {unit}, samples would come every {period_ms:g} ms; correct `time_unit`"
         )
 
 
@@ -166,7 +166,7 @@ def _lost(path: Path, xy: Array, missing: float | None, units: str) -> Array:
         others = xy[np.isfinite(xy).all(axis=1) & (xy != code).all(axis=1)]
         if code == round(code) and (code < 0 or (others < code).mean() > 0.99 if len(others) else True):
             raise InputError(
-                f"{path}: x and y are often {code:g}; if that marks lost gaze, pass --missing {code:g}"
+                f"{path}: x and y are often {code:g}; if that marks lost gaze, set `missing` to {code:g}"
             )
     return at_zero & (units != "deg")
 
@@ -175,10 +175,10 @@ def _check_units(path: Path, xy: Array, units: str | None) -> None:
     sizes = np.abs(xy[np.isfinite(xy)])
     if len(sizes) and units is None and np.median(sizes) < 2:
         raise InputError(
-            f"{path}: the positions are too small to be pixels; pass --units fraction, deg or px"
+            f"{path}: the positions are too small for pixels; set `units` to fraction, deg or px"
         )
     if len(sizes) and units == "fraction" and np.median(sizes) > 2:
-        raise InputError(f"{path}: the positions are too large to be fractions of the frame; pass --units px")
+        raise InputError(f"{path}: the positions are too large for fractions of the frame; set `units` to px")
 
 
 def _from_top_left(xy_px: Array, size_px: tuple[int, int], origin: str | None) -> Array:
@@ -195,7 +195,7 @@ def _declared(cell: str | None) -> Coordinates | None:
 def _clock(path: Path, rows: pd.DataFrame, frame: str) -> VideoClock | None:
     for name, clock in ((frame, FrameNumbers), ("video_time_ms", FrameTimes)):
         if name in rows and rows[name].isna().all():
-            return Unknown(
+            return MissingTie(
                 f"{path}: {name!r} is empty, so nothing ties the gaze to the video; fill it in or remove it"
             )
         if name in rows:

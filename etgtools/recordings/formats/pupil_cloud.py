@@ -9,7 +9,7 @@ import pandas as pd
 from etgtools.files.headers import find_header, read_bytes
 from etgtools.files.tables import TableFile
 from etgtools.recordings.camera import Camera
-from etgtools.recordings.clocks import FrameStamps, Offset, Unknown, VideoClock
+from etgtools.recordings.clocks import FixedStart, FrameStamps, MissingTie, VideoClock
 from etgtools.recordings.formats.sidecars import matrix_camera, understanding
 from etgtools.recordings.options import Export
 from etgtools.recordings.recording import Recording
@@ -98,7 +98,7 @@ def _model(info: dict, lens: dict, size_px: tuple[int, int] | None) -> str:
 
 def _clock(path: Path, section: str | None, gaze_ns: pd.Series) -> VideoClock:
     if not path.is_file():
-        return Unknown(
+        return MissingTie(
             f"{path}: no such file, and gaze starts seconds after the video; put it beside the gaze"
         )
     frames = TableFile.open(path, [TIME]).read([TIME], text=[SECTION])
@@ -108,4 +108,4 @@ def _clock(path: Path, section: str | None, gaze_ns: pd.Series) -> VideoClock:
             f"{path}: its frames are not from this recording; put the one exported with the gaze here"
         )
     stamps_ms = in_time_order(path, frames, TIME, "ns", zero=gaze_ns.min())["time_ms"].to_numpy()
-    return FrameStamps(stamps_ms, otherwise=Offset(-stamps_ms[0]))
+    return FrameStamps(stamps_ms, otherwise=FixedStart(-stamps_ms[0]))

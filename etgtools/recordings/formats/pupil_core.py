@@ -8,7 +8,7 @@ import numpy as np
 from etgtools.files.headers import find_header
 from etgtools.files.tables import TableFile
 from etgtools.recordings.camera import Camera
-from etgtools.recordings.clocks import FrameNumbers, FrameStamps, Unknown, VideoClock
+from etgtools.recordings.clocks import FrameNumbers, FrameStamps, MissingTie, VideoClock
 from etgtools.recordings.formats.sidecars import matrix_camera, understanding
 from etgtools.recordings.options import Export
 from etgtools.recordings.recording import Recording
@@ -50,7 +50,7 @@ def read(export: Export) -> list[Recording]:
     xy_px = (rows[POSITION].to_numpy(float) * [1, -1] + [0, 1]) * size_px
     time_ms = rows["time_ms"].to_numpy(float)
 
-    clock: VideoClock = Unknown(f"{path}: no {FRAME} ties the gaze to the video; export it again")
+    clock: VideoClock = MissingTie(f"{path}: no {FRAME} ties the gaze to the video; export it again")
     if FRAME in rows and rows[FRAME].notna().any():
         clock = FrameNumbers(time_ms, rows[FRAME].to_numpy(float))
     for file in filter(Path.is_file, dict.fromkeys(frames_files)):

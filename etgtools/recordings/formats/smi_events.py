@@ -30,7 +30,7 @@ def read(export: Export) -> list[Recording]:
     table = _event_rows(path, lines)
     eyes = [EYES[options.eye]] if options.eye in EYES else ["B", "L", "R"]
     if not (eye := next((eye for eye in eyes if (table["eye"] == eye).any()), None)):
-        raise InputError(f"{path}: there are no events for that eye; choose another with --eye")
+        raise InputError(f"{path}: there are no events for that eye; choose another with `eye`")
     above = lines[:100]
     stimulus, recordings = smi.stated(above, "Stimulus") or None, []
     for (trial,), rows in blocks(table[table["eye"] == eye], ["Trial"]):

@@ -53,9 +53,7 @@ def read(export: Export) -> list[Recording]:
         eye = next((eye for eye in wanted if (initials == eye).any()), None)
         table, binocular = table[initials == eye], binocular or eye == "B"
     if table.empty:
-        raise InputError(
-            f"{path}: there are no events in it, or none for that eye; check the export and --eye"
-        )
+        raise InputError(f"{path}: it has no events, or none for that eye; check the export and `eye`")
 
     recordings = []
     for (participant, subject, trial, stimulus), rows in blocks(table, NAMES):

@@ -9,7 +9,7 @@ import pandas as pd
 
 from etgtools.files.headers import read_bytes
 from etgtools.recordings.camera import Camera
-from etgtools.recordings.clocks import Offset, Unknown, VideoClock
+from etgtools.recordings.clocks import FixedStart, MissingTie, VideoClock
 from etgtools.recordings.formats.sidecars import calibrated_camera, json_lines, understanding
 from etgtools.recordings.options import Export
 from etgtools.recordings.recording import Recording
@@ -40,11 +40,11 @@ def read(export: Export) -> list[Recording]:
         video_starts_us = [item["ts"] - item["vts"] for item in objects if "vts" in item and item["s"] == 0]
         table = pd.DataFrame(gaze, columns=["ts", "s", "x", "y"], dtype=float)
     rows = in_time_order(path, table.sort_values("ts"), "ts", "us")
-    clock: VideoClock = Unknown(
+    clock: VideoClock = MissingTie(
         f"{path}: no `vts` ties the gaze to the video; copy the whole recording again"
     )
     if video_starts_us:
-        clock = Offset((rows["ts"].iloc[0] - np.median(video_starts_us)) / 1000)
+        clock = FixedStart((rows["ts"].iloc[0] - np.median(video_starts_us)) / 1000)
     size_px, folder = (camera.width_px, camera.height_px), path.resolve().parent
     in_segment = folder.parent.name == "segments"
     return [

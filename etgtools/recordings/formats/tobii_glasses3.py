@@ -9,7 +9,7 @@ import pandas as pd
 
 from etgtools.files.headers import read_bytes
 from etgtools.recordings.camera import Camera
-from etgtools.recordings.clocks import Offset
+from etgtools.recordings.clocks import FixedStart
 from etgtools.recordings.formats.sidecars import calibrated_camera, json_lines, understanding
 from etgtools.recordings.options import Export
 from etgtools.recordings.recording import Recording
@@ -45,7 +45,7 @@ def read(export: Export) -> list[Recording]:
             stimulus="scenevideo.mp4",
             frame_size_px=size_px,
             camera=camera,
-            clock=Offset(1000 * rows["timestamp"].iloc[0]),
+            clock=FixedStart(1000 * rows["timestamp"].iloc[0]),
         )
     ]
 
