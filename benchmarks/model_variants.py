@@ -24,25 +24,25 @@ from gazemodel.maps import DEFAULT_DETECTOR
 from gazemodel.scene.rasters import fixation_density
 from gazemodel.scoring.map_metrics import MetricSettings, score_maps
 from gazemodel.scoring.relaxation import RelaxationMap
-from gazemodel.simulation import Location, fit_preferences, prepare_scene, simulate, variant_label
+from gazemodel.simulation import ViewedScene, fit_preferences, prepare_scene, simulate, variant_label
 from gazemodel.simulation.comparison import DEFAULT_VARIANTS, ComparisonSettings, compare
 
 FOLDS, OBSERVERS, FIXATIONS = 5, 100, 10
 SHOWN_LEVELS = {"hits at 1%": 0, "at 10%": 3, "at 30%": 7}
 
 
-def read_locations(folder: Path, width_deg: float, detector: str | Path) -> list[Location]:
+def read_locations(folder: Path, width_deg: float, detector: str | Path) -> list[ViewedScene]:
     locations = []
     for name, people in read_fixations(folder / "fixations.csv").groupby("location"):
         path, mask = folder / "images" / f"{name}.jpg", read_mask(folder / "text_masks" / f"{name}.png")
         prepared = prepare_scene(
             read_image(path), resolve_scene(path, "flat", width_deg), mask, detector=detector
         )
-        locations.append(Location(str(name), prepared, people))
+        locations.append(ViewedScene(str(name), prepared, people))
     return locations
 
 
-def on_unseen_pictures(locations: list[Location], source: TextSource) -> pd.DataFrame:
+def on_unseen_pictures(locations: list[ViewedScene], source: TextSource) -> pd.DataFrame:
     tables = []
     for fold in range(FOLDS):
         others = [location for number, location in enumerate(locations) if number % FOLDS != fold]
@@ -53,7 +53,7 @@ def on_unseen_pictures(locations: list[Location], source: TextSource) -> pd.Data
     return pd.concat(tables)
 
 
-def uniform_points(locations: list[Location]) -> pd.DataFrame:
+def uniform_points(locations: list[ViewedScene]) -> pd.DataFrame:
     rng, tables = np.random.default_rng(0), []
     for location in locations:
         y, x = (
@@ -66,7 +66,7 @@ def uniform_points(locations: list[Location]) -> pd.DataFrame:
     return pd.concat(tables)
 
 
-def auc(location: Location, predicting: pd.DataFrame, predicted: pd.DataFrame) -> float:
+def auc(location: ViewedScene, predicting: pd.DataFrame, predicted: pd.DataFrame) -> float:
     scene = location.prepared.scene
     density = fixation_density(
         predicting[["pano_x", "pano_y"]], scene, 1.0, onto=scene.resized(scene.width_px // 2)
@@ -76,7 +76,7 @@ def auc(location: Location, predicting: pd.DataFrame, predicted: pd.DataFrame) -
     ].item()
 
 
-def scores(sources: dict[str, pd.DataFrame], locations: list[Location], folder: Path) -> pd.DataFrame:
+def scores(sources: dict[str, pd.DataFrame], locations: list[ViewedScene], folder: Path) -> pd.DataFrame:
     """Curves and areas are means over pictures; saccades are pooled. People are predicted by the others."""
     curves, areas, shifts = ({name: [] for name in sources} for _ in range(3))
     by_location = {name: table.groupby("location") for name, table in sources.items()}

@@ -80,17 +80,17 @@ def fit(
     from etgtools.cli.model_files import find_places, prepared_place
     from etgtools.files.models import write_model
     from etgtools.files.writing import refuse_overwriting
-    from gazemodel.simulation import Location, fit_model
+    from gazemodel.simulation import ViewedScene, fit_model
 
     found = find_places(fixations, panorama, mask, location, projection, width_deg)
     refuse_overwriting(
         output, *fixations, text_model, *(path for place, own, _ in found for path in (place.image, own))
     )
-    locations: list[Location] = []
+    locations: list[ViewedScene] = []
     with progress_bar("Fitting") as show:
         for place, own_mask, table in found:
             prepared = prepared_place(place, own_mask, text_model, always_detect=True)
-            locations.append(Location(place.image.stem, prepared, table))
+            locations.append(ViewedScene(place.image.stem, prepared, table))
             show(len(locations) / len(found) / 2)
         with naming(fixations[0]):
             model = fit_model(locations, seed=seed)

@@ -25,7 +25,7 @@ from gazemodel.scoring.relaxation import RelaxationMap, score_location
 from gazemodel.scoring.search import SearchSettings, search_trials
 from gazemodel.scoring.trials import PEOPLE, Tables
 from gazemodel.simulation import PreparedScene, prepare_scene
-from gazemodel.simulation.comparison import ComparisonSettings, Fold, Location, simulate_location
+from gazemodel.simulation.comparison import ComparisonSettings, Fold, ViewedScene, simulate_location
 
 MASK_FILE = "mask.png"
 DETECTIONS_FILE = "detections.npz"
@@ -107,7 +107,7 @@ def evaluate(
     people: pd.DataFrame,
     scene: Scene,
     mask_path: Path | None,
-    simulation: tuple[Location, list[Fold], ComparisonSettings] | None,
+    simulation: tuple[ViewedScene, list[Fold], ComparisonSettings] | None,
 ) -> Evaluation:
     """Simulate and score in one job, so that the many simulated fixations need not travel."""
     sources, shown, notes = {PEOPLE: people}, pd.DataFrame(), []

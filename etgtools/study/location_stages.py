@@ -150,7 +150,7 @@ class Analysis:
             return Job(location_jobs.prepare, arguments) if place.detections and settings.variants else None
 
         locations = [
-            comparison.Location(name, done.value, self.places[name].fixations)
+            comparison.ViewedScene(name, done.value, self.places[name].fixations)
             for name, done in self._each("Preparing scenes", job_for).items()
         ]
         if not locations:

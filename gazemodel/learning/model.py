@@ -32,6 +32,12 @@ class ShiftLaw(StableLaw):
     transitions: Array = field(default_factory=uniform_transitions)
     saccade_count: int = 0
 
+    def __repr__(self) -> str:
+        return (
+            f"<ShiftLaw of {self.saccade_count:,} saccades: alpha {self.alpha:.2f}, beta {self.beta:.2f}, "
+            f"gamma {self.gamma_deg:.2f} and delta {self.delta_deg:.2f} degrees>"
+        )
+
     def density(self, amplitude_deg: Array) -> Array:
         """Probability per degree, of the law cut off at zero."""
         return super().density(amplitude_deg) * (np.asarray(amplitude_deg) >= 0) / self.positive_mass
@@ -51,6 +57,13 @@ class GazeModel:
     feeding_rate: float = 4.0
     drift_per_patch: float = 0.0
     fitted: dict[TextSource, Preferences] = field(default_factory=dict)
+
+    def __repr__(self) -> str:
+        fitted = f"; fitted with the {' and the '.join(self.fitted)}" if self.fitted else ""
+        return (
+            f"<GazeModel: {self.short_share:.0%} short saccades of about {self.short.delta_deg:.1f} degrees, "
+            f"long ones of about {self.long.delta_deg:.1f}{fitted}>"
+        )
 
     @property
     def short_share(self) -> float:
@@ -76,7 +89,16 @@ def thesis_model() -> GazeModel:
 
 
 def learn_model(fixations: pd.DataFrame, scene: Scene) -> GazeModel:
-    """Learn from the fixations of one location."""
+    """Learn the amplitudes and directions of the short and long saccades at one location.
+
+    Args:
+        fixations: A table in viewing order, with `pano_x` and `pano_y` in pixels.
+        scene: The picture that they lie on. It must know its width in degrees.
+
+    Example:
+        >>> model = learn_model(people, Scene(800, 600, "flat", width_deg=33))
+        >>> model.long.delta_deg
+    """
     return learn_from_saccades(saccades(fixations, scene))
 
 

@@ -19,9 +19,18 @@ def saccades(fixations: pd.DataFrame, scene: Scene) -> pd.DataFrame:
     """One row per saccade between consecutive fixations of a scanpath.
 
     None is counted across a gap, an unmapped fixation, or two recordings, participants, tasks or
-    locations. Beside those labels the columns are `from_row` and `to_row` (positions in `fixations`),
-    `amplitude_deg`, `bearing_rad`, `direction_bin`, and `previous_bin`: the direction of the saccade
-    just before, or -1 if there was none.
+    locations.
+
+    Args:
+        fixations: A table in viewing order, with `pano_x` and `pano_y` in pixels.
+        scene: The picture that they lie on. It must know its width in degrees.
+
+    Returns:
+        Those labels, `from_row` and `to_row` (positions in `fixations`), `amplitude_deg`, `bearing_rad`,
+        `direction_bin`, and `previous_bin`: the direction of the saccade just before, or -1 if none.
+
+    Example:
+        >>> saccades(people, scene)["amplitude_deg"].median()
     """
     points_px = mapped_points_px(fixations)
     starts, ends = _consecutive_rows(fixations)

@@ -4,44 +4,46 @@ Each simulated observer stands in for one person, and runs on parameters learned
 `learn_fold` and `simulate_location` can be cached and run in any order and on any number of workers.
 """
 
-import zlib
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cache, partial
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
-from gazemodel.arrays import Array
-from gazemodel.errors import InputError
 from gazemodel.learning import (
     GazeModel,
-    Preferences,
-    TextSource,
-    TooFewSaccades,
     learn_from_saccades,
     saccades,
 )
 from gazemodel.learning.model import FEWEST_SACCADES
 from gazemodel.learning.shifts import mapped_points_px, scanpath_numbers
+from gazemodel.simulation.comparison_settings import ComparisonSettings
 from gazemodel.simulation.fitted import draw_durations, fitted_walker
-from gazemodel.simulation.fitting import FitSettings, fit_preferences
+from gazemodel.simulation.folds import (
+    Fold,
+    fold_count,
+    if_enough_saccades,
+    learn_fold,
+    participant_names,
+    without_people,
+)
 from gazemodel.simulation.forager import foraging_walker
-from gazemodel.simulation.landscape import survey
-from gazemodel.simulation.locations import Location, starts_like
-from gazemodel.simulation.settings import TASKS, SimulationSettings, task_named
+from gazemodel.simulation.landscape import build_landscape
+from gazemodel.simulation.settings import TASKS
 from gazemodel.simulation.variants import DEFAULT_VARIANTS, ITTI_KOCH, Variant, variant_label
+from gazemodel.simulation.viewed import ViewedScene, starts_like
 from gazemodel.simulation.walk import Observers
 from gazemodel.simulation.winner_take_all import winner_take_all
 
 __all__ = [
     "DEFAULT_VARIANTS",
-    "Comparison",
     "ComparisonSettings",
     "Fold",
     "Location",
+    "SimulatedVariants",
+    "ViewedScene",
     "compare",
     "fold_count",
     "learn_fold",
@@ -49,6 +51,7 @@ __all__ = [
     "variant_label",
 ]
 
+Location = ViewedScene  # The name under which the manual of 0.1.0 imports it.
 COLUMNS = [
     "source",
     "location",
@@ -60,127 +63,82 @@ COLUMNS = [
     "pano_y",
     "duration_ms",
 ]
-QUICK_FIT = FitSettings(saccades=5000, alternatives=23, rounds=6, round_locations=16, round_fixations=4000)
-Learned = TypeVar("Learned")
-
-
-@dataclass(frozen=True)
-class ComparisonSettings:
-    """`repeats` observers stand in for each person's scanpath.
-
-    People whose own task begins with "free" or "search" are simulated under that, and the rest under `task`.
-    """
-
-    variants: tuple[str, ...] = DEFAULT_VARIANTS
-    task: str = "search"
-    folds: int = 5
-    repeats: int = 4
-    seed: int = 0
-    simulation: SimulationSettings = field(default_factory=SimulationSettings)
-    fit: FitSettings = QUICK_FIT
-
-    def __post_init__(self) -> None:
-        task_named(self.task)
-        codes = [Variant.from_code(code).code for code in self.variants]
-        if "fitted-P" in codes and "fitted-A" not in codes:  # An oracle is never shown alone.
-            codes.insert(codes.index("fitted-P"), "fitted-A")
-        object.__setattr__(self, "variants", tuple(dict.fromkeys(codes)))
-        if self.folds < 2 or self.repeats < 1:
-            raise InputError("a comparison needs at least 2 folds and 1 observer for each person")
 
 
 @dataclass(frozen=True, eq=False)
-class Fold:
-    """What was learned over all locations without the `held_out` people, where there was enough."""
-
-    held_out: frozenset[str]
-    generic: GazeModel | None = None
-    fitted: dict[TextSource, Preferences] = field(default_factory=dict)
-
-
-@dataclass(frozen=True, eq=False)
-class Comparison:
+class SimulatedVariants:
     """Simulated fixations by `source`, and sentences that say what could not be simulated and why."""
 
     fixations: pd.DataFrame
     notes: list[str]
 
+    def __repr__(self) -> str:
+        sources = ", ".join(self.fixations["source"].unique())
+        return f"<SimulatedVariants: {len(self.fixations):,} fixations of {sources}; {len(self.notes)} notes>"
 
-def compare(locations: Sequence[Location], settings: ComparisonSettings = ComparisonSettings()) -> Comparison:
-    """Run every step for every location."""
+
+def compare(
+    locations: Sequence[ViewedScene], settings: ComparisonSettings = ComparisonSettings()
+) -> SimulatedVariants:
+    """Simulate every variant at every location, with parameters learned from other people.
+
+    Args:
+        locations: The pictures, each with its people's fixations.
+        settings: The variants, the number of folds and the seed.
+
+    Example:
+        >>> result = compare([ViewedScene("street", prepared, people)], ComparisonSettings(("S-S-A",)))
+        >>> result.fixations.groupby("source").size()
+    """
     folds = [learn_fold(locations, fold, settings) for fold in range(fold_count(locations, settings))]
     pieces = [simulate_location(location, folds, settings) for location in locations]
-    return Comparison(
+    return SimulatedVariants(
         _joined([piece.fixations for piece in pieces]), [note for piece in pieces for note in piece.notes]
     )
 
 
-def fold_count(locations: Sequence[Location], settings: ComparisonSettings = ComparisonSettings()) -> int:
-    return min(settings.folds, len(_everyone(locations)))
-
-
-def learn_fold(
-    locations: Sequence[Location], fold: int, settings: ComparisonSettings = ComparisonSettings()
-) -> Fold:
-    """Learn the generic model and the fitted variant from everyone but this fold's people."""
-    held_out = frozenset(_everyone(locations)[fold :: settings.folds])
-    others = [_without(location, held_out) for location in sorted(locations, key=lambda one: one.name)]
-    variants = [Variant.from_code(code) for code in settings.variants]
-    generic, fitted = None, {}
-    if any("G" in (variant.amplitudes, variant.angles) for variant in variants):
-        tables = [saccades(location.fixations, location.prepared.scene) for location in others]
-        generic = _if_enough(partial(learn_from_saccades, pd.concat(tables)))
-    for variant in variants:
-        if variant.is_fitted and variant.text:
-            fed = [location for location in others if variant.text in location.prepared.text]
-            seed = _seed(settings, variant.code, str(fold))
-            if fit := _if_enough(
-                partial(fit_preferences, fed, variant.text, settings.fit, settings.simulation, seed)
-            ):
-                fitted[variant.text] = fit
-    return Fold(held_out, generic, fitted)
-
-
 def simulate_location(
-    location: Location, folds: Sequence[Fold], settings: ComparisonSettings = ComparisonSettings()
-) -> Comparison:
+    location: ViewedScene, folds: Sequence[Fold], settings: ComparisonSettings = ComparisonSettings()
+) -> SimulatedVariants:
     """Simulate each variant for every person here or for none, so that all face the same people."""
     trials = _trials(location, folds, settings)
     if trials.empty:
-        return Comparison(
+        return SimulatedVariants(
             _joined([]), [f"{location.name}: no model was simulated, since no fixation lies on the picture."]
         )
-    stand_ins = _StandIns(location, [folds[number] for number in np.unique(trials["fold"])], trials, settings)
+    matched = _MatchedObservers(
+        location, [folds[number] for number in np.unique(trials["fold"])], trials, settings
+    )
     tables, left_out = [], defaultdict(list)
     for variant in map(Variant.from_code, settings.variants):
-        if reason := stand_ins.obstacle(variant):
+        if reason := matched.obstacle(variant):
             left_out[reason].append(variant.code)
         else:
-            tables.append(stand_ins.simulated(variant))
+            tables.append(matched.simulated(variant))
     notes = [
         f"{location.name}: {', '.join(codes)} left out, since {reason}." for reason, codes in left_out.items()
     ]
-    return Comparison(_joined(tables), notes)
+    return SimulatedVariants(_joined(tables), notes)
 
 
-class _StandIns:
+class _MatchedObservers:
     """The observers of one location, and what its variants share."""
 
     def __init__(
-        self, location: Location, folds: list[Fold], trials: pd.DataFrame, settings: ComparisonSettings
+        self, location: ViewedScene, folds: list[Fold], trials: pd.DataFrame, settings: ComparisonSettings
     ) -> None:
         self.location, self.prepared, self.folds, self.settings = location, location.prepared, folds, settings
         self.people = trials["participant"].nunique(dropna=False)
         self.trials = trials.loc[trials.index.repeat(settings.repeats)].reset_index(drop=True)
-        self.survey = cache(partial(survey, self.prepared, settings=settings.simulation))
-        others = [_without(location, fold.held_out).fixations for fold in folds]
+        self.landscape = cache(partial(build_landscape, self.prepared, settings=settings.simulation))
+        others = [without_people(location, fold.held_out).fixations for fold in folds]
         self.saccades = [saccades(fixations, self.prepared.scene) for fixations in others]
         self.specific = cache(
-            lambda: [_if_enough(partial(learn_from_saccades, table)) for table in self.saccades]
+            lambda: [if_enough_saccades(partial(learn_from_saccades, table)) for table in self.saccades]
         )
 
         models = np.unique(self.trials["fold"], return_inverse=True)[1]
-        starts_px, rng = np.empty((len(models), 2)), np.random.default_rng(_seed(settings, location.name))
+        starts_px, rng = np.empty((len(models), 2)), np.random.default_rng(settings.seed_for(location.name))
         for number, fixations in enumerate(others):
             starts_px[models == number] = starts_like(
                 fixations, self.prepared.scene, (models == number).sum(), rng
@@ -209,7 +167,7 @@ class _StandIns:
         return None
 
     def simulated(self, variant: Variant) -> pd.DataFrame:
-        rng = np.random.default_rng(_seed(self.settings, self.location.name, variant.code))
+        rng = np.random.default_rng(self.settings.seed_for(self.location.name, variant.code))
         counts = self.observers.fixation_counts
         owners = np.repeat(np.arange(len(counts)), counts)
         points_px, duration_ms = np.empty((len(owners), 2)), np.full(len(owners), np.nan)
@@ -230,7 +188,7 @@ class _StandIns:
             models = self._models(variant)
             for task in np.unique(self.trials["model_task"]):
                 # Reward N is blind to text and faces, and is paid nothing whatever the task.
-                landscape = self.survey(TASKS[task if variant.text else "search"], variant.text)
+                landscape = self.landscape(TASKS[task if variant.text else "search"], variant.text)
                 doing = (self.trials["model_task"] == task).to_numpy()
                 walker = foraging_walker(landscape, models, self.settings.simulation)
                 points_px[doing[owners]] = walker.scanpaths(self.observers[doing], rng)
@@ -245,7 +203,7 @@ class _StandIns:
         return [variant.model(fold.generic, own) for fold, own in zip(self.folds, specific, strict=True)]
 
 
-def _trials(location: Location, folds: Sequence[Fold], settings: ComparisonSettings) -> pd.DataFrame:
+def _trials(location: ViewedScene, folds: Sequence[Fold], settings: ComparisonSettings) -> pd.DataFrame:
     """One row for each scanpath with a fixation on the picture: whose it is, its length, fold and task."""
     table = location.fixations[location.prepared.scene.contains(mapped_points_px(location.fixations))]
     _, firsts, counts = np.unique(scanpath_numbers(table), return_index=True, return_counts=True)
@@ -254,38 +212,9 @@ def _trials(location: Location, folds: Sequence[Fold], settings: ComparisonSetti
     own_tasks = trials["task"].astype("string").str.lower().str.extract(f"^({'|'.join(TASKS)})")[0]
     return trials.assign(
         fixations=counts,
-        fold=[fold_of[person] for person in _people(trials)],
+        fold=[fold_of[person] for person in participant_names(trials)],
         model_task=own_tasks.fillna(settings.task),
     )
-
-
-def _people(fixations: pd.DataFrame) -> Array:
-    """Names as text, so that 7 and "7" are one person. Rows without a name are one person too."""
-    if "participant" not in fixations:
-        return np.full(len(fixations), "", object)
-    return fixations["participant"].astype("string").to_numpy(object, na_value="")
-
-
-def _everyone(locations: Sequence[Location]) -> list[str]:
-    """Location by location, so that dealing them in turn spreads each one's people over the folds."""
-    groups = [sorted(set(_people(one.fixations))) for one in sorted(locations, key=lambda one: one.name)]
-    return list(dict.fromkeys(person for group in groups for person in group))
-
-
-def _without(location: Location, people: frozenset[str]) -> Location:
-    kept = np.array([person not in people for person in _people(location.fixations)], bool)
-    return replace(location, fixations=location.fixations[kept])
-
-
-def _if_enough(learn: Callable[[], Learned]) -> Learned | None:
-    try:
-        return learn()
-    except TooFewSaccades:
-        return None
-
-
-def _seed(settings: ComparisonSettings, *names: str) -> list[int]:
-    return [settings.seed, *(zlib.crc32(name.encode()) for name in names)]
 
 
 def _joined(tables: list[pd.DataFrame]) -> pd.DataFrame:

@@ -21,7 +21,7 @@ FAINTEST_CORNER = 30.0  # In squared Sobel responses to L*; noise stays below it
 
 
 @dataclass(frozen=True)
-class Sight:
+class CueInput:
     """A picture in RGB and CIELAB with its scene, and the coarser `grid` on which cues are kept."""
 
     rgb: Array
@@ -33,33 +33,33 @@ class Sight:
         return blur(resampled(raster, self.grid), self.grid, sigma_deg)
 
 
-def _corners(sight: Sight) -> Array:
+def _corners(picture: CueInput) -> Array:
     """The structure tensor's smaller eigenvalue: high on detail, low on plain areas and straight edges."""
-    lightness = np.ascontiguousarray(sight.lab[..., 0])
+    lightness = np.ascontiguousarray(picture.lab[..., 0])
     across, down = (
-        across_seam(lambda part, dx=dx: cv2.Sobel(part, -1, dx, 1 - dx), lightness, sight.scene, 1)  # type: ignore[misc]
+        across_seam(lambda part, dx=dx: cv2.Sobel(part, -1, dx, 1 - dx), lightness, picture.scene, 1)  # type: ignore[misc]
         for dx in (1, 0)
     )
-    xx, yy, xy = (sight.smoothed(product, 0.4) for product in (across**2, down**2, across * down))
+    xx, yy, xy = (picture.smoothed(product, 0.4) for product in (across**2, down**2, across * down))
     return np.log1p(np.maximum(xx + yy - np.hypot(xx - yy, 2 * xy), 0) / FAINTEST_CORNER) / 5
 
 
-def _rare_colour(sight: Sight) -> Array:
+def _rare_colour(picture: CueInput) -> Array:
     """The self-information of each place's colour, as in Torralba's saliency."""
-    steps = (resampled(sight.lab, sight.grid) - COLOUR_LOWEST) / COLOUR_SPAN * COLOUR_BINS
+    steps = (resampled(picture.lab, picture.grid) - COLOUR_LOWEST) / COLOUR_SPAN * COLOUR_BINS
     colours = np.ravel_multi_index(tuple(np.moveaxis(steps.astype(np.intp), -1, 0)), COLOUR_BINS, mode="clip")
-    shares = np.bincount(colours.ravel(), np.repeat(sight.grid.row_areas(), sight.grid.width_px))
-    return sight.smoothed(-np.log(np.maximum(shares, 1e-4)).astype(np.float32)[colours] / 6, 0.5)
+    shares = np.bincount(colours.ravel(), np.repeat(picture.grid.row_areas(), picture.grid.width_px))
+    return picture.smoothed(-np.log(np.maximum(shares, 1e-4)).astype(np.float32)[colours] / 6, 0.5)
 
 
-def _skin(sight: Sight) -> Array:
+def _skin(picture: CueInput) -> Array:
     """Skin-like colour stands in for the people whose faces the frontal detector misses."""
-    distance = cv2.transform(np.square((sight.lab - SKIN_LAB) / SKIN_SPREAD), np.ones((1, 3)))
-    return np.sqrt(sight.smoothed(np.exp(-np.minimum(distance, 60) / 2), 0.5))
+    distance = cv2.transform(np.square((picture.lab - SKIN_LAB) / SKIN_SPREAD), np.ones((1, 3)))
+    return np.sqrt(picture.smoothed(np.exp(-np.minimum(distance, 60) / 2), 0.5))
 
 
-def _figure(sight: Sight) -> Array:
-    return sight.smoothed(feature_maps(sight.rgb, sight.scene, ["p_object"])["p_object"], 0.7)
+def _figure(picture: CueInput) -> Array:
+    return picture.smoothed(feature_maps(picture.rgb, picture.scene, ["p_object"])["p_object"], 0.7)
 
 
 def _text_middle(text: Array, grid: Scene) -> Array:
@@ -73,8 +73,8 @@ def _border(way_out: Array) -> Array:
     return np.minimum(way_out**8, way_out)
 
 
-APPEARANCE_CUES: dict[str, Callable[[Sight], Array]] = {
-    "saliency": lambda sight: resampled(itti_koch_saliency(sight.rgb, sight.scene), sight.grid),
+APPEARANCE_CUES: dict[str, Callable[[CueInput], Array]] = {
+    "saliency": lambda picture: resampled(itti_koch_saliency(picture.rgb, picture.scene), picture.grid),
     "corners": _corners,
     "rare_colour": _rare_colour,
     "skin": _skin,
@@ -111,8 +111,8 @@ CUES = (*MAP_CUES, *MEMORY_CUES)
 
 
 def appearance_cues(image: Array, scene: Scene, grid: Scene) -> dict[str, Array]:
-    sight = Sight(image, to_lab(image), scene, grid)
-    return {name: cue(sight) for name, cue in APPEARANCE_CUES.items()}
+    picture = CueInput(image, to_lab(image), scene, grid)
+    return {name: cue(picture) for name, cue in APPEARANCE_CUES.items()}
 
 
 def layout_cues(grid: Scene) -> dict[str, Array]:

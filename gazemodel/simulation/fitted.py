@@ -10,10 +10,10 @@ from gazemodel.errors import InputError
 from gazemodel.learning import Durations, Preferences, TextSource
 from gazemodel.scene import Scene
 from gazemodel.simulation.cues import APPEARANCE_CUES, CUES, FACE_CUE, JOINT_CUES, MEMORY_CUES, TEXT_CUES
-from gazemodel.simulation.motor import Motor, short_candidate_share
 from gazemodel.simulation.offsets import offsets_between, squared_distances
 from gazemodel.simulation.prepared import PreparedScene
 from gazemodel.simulation.settings import SimulationSettings
+from gazemodel.simulation.shift_sampler import ShiftSampler, short_candidate_share
 from gazemodel.simulation.walk import Candidates, Walker
 
 REMEMBERED_FIXATIONS = 20
@@ -32,7 +32,7 @@ def fitted_walker(
         if level not in LEVEL_CUES:
             raise InputError(
                 f"the fitted variant has no level {level!r}, only {', '.join(LEVEL_CUES)}; "
-                "choose the thesis's variant (--variant thesis) to switch it off"
+                "set `variant` to thesis to switch it off"
             )
     for unknown in {cue for fit in fits for cue in fit.weights} - set(CUES):
         raise InputError(f"there is no cue {unknown!r} for the model to weigh; use {', '.join(CUES)}")
@@ -47,7 +47,7 @@ def fitted_walker(
         np.array([short_candidate_share(fit) for fit in fits], np.float32),
         settings.candidates,
     )
-    return Walker(prepared.scene, Motor.of_preferences(fits), new_chooser, settings.candidates)
+    return Walker(prepared.scene, ShiftSampler.of_preferences(fits), new_chooser, settings.candidates)
 
 
 def log_priority(prepared: PreparedScene, source: TextSource, weights: Sequence[dict[str, float]]) -> Array:

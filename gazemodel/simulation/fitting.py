@@ -23,8 +23,8 @@ from gazemodel.learning.shifts import mapped_points_px, scanpath_numbers
 from gazemodel.scoring.trials import durations_ms
 from gazemodel.simulation.cues import CUES, MAP_CUES
 from gazemodel.simulation.fitted import DURATION_CUE, REMEMBERED_FIXATIONS, fitted_walker, memory_cues
-from gazemodel.simulation.locations import Location, starts_like
 from gazemodel.simulation.settings import SimulationSettings
+from gazemodel.simulation.viewed import ViewedScene, starts_like
 from gazemodel.simulation.walk import Observers, candidates_from
 
 AMPLITUDE_GROUPS, BINS_PER_GROUP = 16, 4
@@ -53,8 +53,19 @@ class FitSettings:
     longest_scanpath: int = 60
 
 
-def fit_model(locations: Sequence[Location], effort: FitSettings = FitSettings(), seed: int = 0) -> GazeModel:
-    """The thesis's laws over these locations, with the fitted variant for each source of text they have."""
+def fit_model(
+    locations: Sequence[ViewedScene], effort: FitSettings = FitSettings(), seed: int = 0
+) -> GazeModel:
+    """Learn the thesis's laws over these locations, and the fitted variant for each source of text.
+
+    Args:
+        locations: The pictures, each with its people's fixations.
+        effort: How much work goes into the fit.
+        seed: The same seed gives the same model.
+
+    Example:
+        >>> model = fit_model([ViewedScene("street", prepare_scene(image, scene), people)])
+    """
     model = learn_from_saccades(pd.concat([saccades(one.fixations, one.prepared.scene) for one in locations]))
     for source in get_args(TextSource):
         if fed := [location for location in locations if source in location.prepared.text]:
@@ -63,7 +74,7 @@ def fit_model(locations: Sequence[Location], effort: FitSettings = FitSettings()
 
 
 def fit_preferences(
-    locations: Sequence[Location],
+    locations: Sequence[ViewedScene],
     source: TextSource,
     effort: FitSettings = FitSettings(),
     settings: SimulationSettings = SimulationSettings(),
@@ -93,7 +104,7 @@ def fit_preferences(
 class _Shifts:
     """A location's saccades, each with what came before it."""
 
-    location: Location
+    location: ViewedScene
     source: TextSource
     gaze_px: Array
     earlier_px: Array
@@ -102,7 +113,7 @@ class _Shifts:
     bearing_rad: Array
 
     @classmethod
-    def of(cls, location: Location, source: TextSource) -> "_Shifts":
+    def of(cls, location: ViewedScene, source: TextSource) -> "_Shifts":
         scene, points_px = location.prepared.scene, mapped_points_px(location.fixations).astype(np.float32)
         table = saccades(location.fixations, scene)
         on_picture = scene.contains(points_px)

@@ -9,9 +9,9 @@ import numpy as np
 from gazemodel.arrays import Array
 from gazemodel.learning import GazeModel
 from gazemodel.simulation.landscape import Landscape, reward_probability
-from gazemodel.simulation.motor import FEED, FLY, Motor
 from gazemodel.simulation.offsets import bell, offsets_between, squared_distances
 from gazemodel.simulation.settings import SimulationSettings
+from gazemodel.simulation.shift_sampler import FEED, FLY, ShiftSampler
 from gazemodel.simulation.walk import Candidates, Walker
 
 FOCUS_CLOSENESS = np.exp(-2)  # Of a small patch at the rim of the focus of attention.
@@ -32,7 +32,7 @@ def foraging_walker(
     landscape: Landscape, models: Sequence[GazeModel], settings: SimulationSettings
 ) -> Walker:
     new_chooser = partial(Forager, landscape, models, settings)
-    return Walker(landscape.prepared.scene, Motor.of_models(models), new_chooser, settings.candidates)
+    return Walker(landscape.prepared.scene, ShiftSampler.of_models(models), new_chooser, settings.candidates)
 
 
 def acuity(squared_deg: Array, focus_deg: float, settings: SimulationSettings) -> Array:

@@ -41,7 +41,7 @@ class Landscape:
     patches: Patches
 
 
-def survey(
+def build_landscape(
     prepared: PreparedScene, task: Task, source: TextSource | None, settings: SimulationSettings
 ) -> Landscape:
     """What every observer starts from. Without a source of text, no objects are known."""

@@ -29,6 +29,9 @@ class PreparedScene:
     picture_cues: dict[str, Array]
     text_cues: dict[TextSource, dict[str, Array]]
 
+    def __repr__(self) -> str:
+        return f"<PreparedScene: {self.scene}, text from the {' and the '.join(self.text)}>"
+
     @property
     def saliency(self) -> Array:
         return self.picture_cues["saliency"]
@@ -62,8 +65,16 @@ def prepare_scene(
 ) -> PreparedScene:
     """Compute saliency and the likelihoods of text and faces, for an RGB picture.
 
-    The picture, the text `mask` and the maps of `detect_text` and `detect_faces` may have any resolution.
-    Without `detected_text` the `detector` is run; None saves that time where only the mask will be used.
+    Args:
+        image: The picture. It and the three maps may have any resolution.
+        scene: Its projection and width in degrees.
+        mask: The true text, as nonzero pixels.
+        detected_text: The result of `detect_text`, if you have it already.
+        detector: The text detector to run otherwise. None saves that time where only the mask is used.
+        detected_faces: The result of `detect_faces`, if you have it already.
+
+    Example:
+        >>> prepared = prepare_scene(image, Scene(800, 600, "flat", width_deg=33))
     """
     given = {"picture": image, "mask": mask, "map of text": detected_text, "map of faces": detected_faces}
     for name, raster in given.items():

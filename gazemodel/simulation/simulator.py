@@ -12,7 +12,7 @@ from gazemodel.learning.stored import model_from_json
 from gazemodel.scene import Scene
 from gazemodel.simulation.fitted import draw_durations, fitted_walker
 from gazemodel.simulation.forager import foraging_walker
-from gazemodel.simulation.landscape import survey
+from gazemodel.simulation.landscape import build_landscape
 from gazemodel.simulation.prepared import PreparedScene
 from gazemodel.simulation.settings import TASKS, SimulationSettings, Task, task_named
 from gazemodel.simulation.walk import Observers, Progress, default_starts
@@ -34,7 +34,7 @@ def chosen_model(model: GazeModel | None, task: str | Task, variant: Kind | None
         shipped = variant in (None, "fitted") and task_named(task) == TASKS["free"]
         model = free_viewing_model() if shipped else thesis_model()
     if variant == "fitted" and not model.fitted:
-        raise InputError("there are no fitted parameters for this task or model; make them with `etg fit`")
+        raise InputError("there are no fitted parameters for this task or model; fit a `model` first")
     if variant not in (None, "thesis", "fitted", "itti-koch"):
         raise InputError(f"there is no variant {variant!r}; use thesis, fitted or itti-koch")
     return model, variant or ("fitted" if model.fitted else "thesis")
@@ -53,22 +53,39 @@ def simulate(
     settings: SimulationSettings = SimulationSettings(),
     progress: Progress | None = None,
 ) -> pd.DataFrame:
-    """A fixation table with one `participant` for each observer, numbered from 1.
+    """Simulate observers on a picture.
 
-    `variant` is the fitted one if the model holds it, and else the thesis's. The fitted variant does the
-    task of the people it was fitted to, and adds `duration_ms`. `text` is the mask if the scene has one,
-    which makes the observers oracles. `start_px` is where gaze rests before the first fixation.
+    Args:
+        prepared: The picture, from `prepare_scene`.
+        model: From `learn_model` or `fit_model`. None takes the shipped fit for free viewing, and the
+            thesis's parameters for a search.
+        observers: How many to simulate.
+        fixations: How many each one makes.
+        task: "free", "search" or a `Task`. The fitted variant does the task of the people it was fitted to.
+        seed: The same seed gives the same table.
+        variant: By default the fitted one if the model holds it, and otherwise the thesis's.
+        text: By default the mask if the scene has one, which makes the observers oracles.
+        start_px: Where gaze rests before the first fixation, as x and y in pixels.
+        settings: The levels and constants of the model.
+        progress: Called with the share that is done.
+
+    Returns:
+        A fixation table with `participant` (from 1), `pano_x` and `pano_y` in pixels, and from the fitted
+        variant `duration_ms`.
+
+    Example:
+        >>> table = simulate(prepare_scene(image, scene), model, observers=14, task="search")
     """
     check_counts(observers, fixations)
     model, variant = chosen_model(model, task, variant)
     source, rng = text_source(prepared, text), np.random.default_rng(seed)
-    group = alike_observers(prepared.scene, observers, fixations, start_px, rng)
+    group = identical_observers(prepared.scene, observers, fixations, start_px, rng)
     table = {"participant": np.repeat(np.arange(1, observers + 1), fixations)}
     durations = None
     if variant == "itti-koch":
         points_px = np.tile(winner_take_all(prepared, fixations, settings), (observers, 1))
     elif variant == "thesis":
-        landscape = survey(prepared, task_named(task), source, settings)
+        landscape = build_landscape(prepared, task_named(task), source, settings)
         points_px = foraging_walker(landscape, [model], settings).scanpaths(group, rng, progress)
     elif source in model.fitted:
         points_px = fitted_walker(prepared, source, [model.fitted[source]], settings).scanpaths(
@@ -102,7 +119,7 @@ def text_source(prepared: PreparedScene, text: TextSource | None) -> TextSource:
     return source
 
 
-def alike_observers(
+def identical_observers(
     scene: Scene, count: int, fixations: int, start_px: tuple[float, float] | None, rng: np.random.Generator
 ) -> Observers:
     if start_px is not None and not scene.contains(np.array(start_px, float)):

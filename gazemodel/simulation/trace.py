@@ -8,11 +8,11 @@ import numpy as np
 from gazemodel.arrays import Array
 from gazemodel.learning import GazeModel, thesis_model
 from gazemodel.simulation.forager import Forager, foraging_walker
-from gazemodel.simulation.landscape import Landscape, survey
+from gazemodel.simulation.landscape import Landscape, build_landscape
 from gazemodel.simulation.offsets import offsets_between
 from gazemodel.simulation.prepared import PreparedScene
 from gazemodel.simulation.settings import SimulationSettings, Task, task_named
-from gazemodel.simulation.simulator import alike_observers
+from gazemodel.simulation.simulator import identical_observers
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +34,10 @@ class StepTrace:
     candidates_deg: Array
     expected_rewards: Array
 
+    def __repr__(self) -> str:
+        state = "feeding" if self.is_feeding else "flying"
+        return f"<StepTrace: step {len(self.path_deg) - 1}, {state}, {len(self.candidates_deg)} candidates>"
+
 
 def trace_step(
     prepared: PreparedScene,
@@ -44,10 +48,23 @@ def trace_step(
     start_px: tuple[float, float] | None = None,
     settings: SimulationSettings = SimulationSettings(),
 ) -> StepTrace:
-    """Follow the observer that `simulate` gives for one observer and this seed, up to its shift `step`."""
+    """Follow the observer that `simulate` gives for one observer and this seed, up to its shift `step`.
+
+    Args:
+        prepared: The picture, from `prepare_scene`.
+        model: The laws of saccades; by default the thesis's.
+        task: "search", "free" or a `Task`.
+        step: Which shift of gaze to lay open, from 1.
+        seed: As for `simulate`.
+        start_px: Where gaze rests before the first fixation, as x and y in pixels.
+        settings: The levels and constants of the model.
+
+    Example:
+        >>> trace_step(prepared, model, step=3).candidates_deg
+    """
     models, rng, scene = [model or thesis_model()], np.random.default_rng(seed), prepared.scene
-    landscape = survey(prepared, task_named(task), prepared.best_text_source, settings)
-    observer = alike_observers(scene, 1, step, start_px, rng)
+    landscape = build_landscape(prepared, task_named(task), prepared.best_text_source, settings)
+    observer = identical_observers(scene, 1, step, start_px, rng)
     forager = Forager(landscape, models, settings, observer.models)
     steps = list(islice(foraging_walker(landscape, models, settings).steps(observer, forager, rng), step))
     path_px = np.concatenate([observer.starts_px, *(one.landing_px for one in steps)])

@@ -43,6 +43,11 @@ class Variant:
     def is_fitted(self) -> bool:
         return self.code.startswith("fitted")
 
+    @property
+    def is_oracle(self) -> bool:
+        """Whether it is given the true text mask."""
+        return self.text == "mask"
+
     def model(self, generic: GazeModel | None, specific: GazeModel | None) -> GazeModel:
         """Join the amplitudes and the angles that the code names. An unused model may be None."""
         models = {code: model for code, model in (("G", generic), ("S", specific)) if model}
@@ -57,7 +62,15 @@ class Variant:
         )
 
 
+def is_oracle(source: str) -> bool:
+    """Whether a table's `source` is a variant that was given the true text mask. People are not."""
+    try:
+        return Variant.from_code(source).is_oracle
+    except InputError:
+        return False
+
+
 def variant_label(code: str) -> str:
     """The name for a legend. A variant that is fed the true mask is called an oracle."""
     variant = Variant.from_code(code)
-    return f"{variant.code} (oracle)" if variant.text == "mask" else variant.code
+    return f"{variant.code} (oracle)" if variant.is_oracle else variant.code

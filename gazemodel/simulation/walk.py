@@ -10,8 +10,8 @@ import numpy as np
 from gazemodel.arrays import Array
 from gazemodel.learning import direction_bins
 from gazemodel.scene import Scene
-from gazemodel.simulation.motor import Motor
 from gazemodel.simulation.offsets import from_polar, to_polar
+from gazemodel.simulation.shift_sampler import ShiftSampler
 
 REDRAWS = 5
 OBSERVERS_AT_ONCE = 256  # Their arrays then stay in the processor's cache.
@@ -59,7 +59,7 @@ class Walker:
     """One variant, ready on one scene. `new_chooser` takes the observers' model numbers."""
 
     scene: Scene
-    motor: Motor
+    sampler: ShiftSampler
     new_chooser: Callable[[Array], Chooser]
     candidate_count: int
 
@@ -112,7 +112,7 @@ class Walker:
         drift_deg: Array,
     ) -> Candidates:
         """Equation 3.16."""
-        shift = self.motor.draw(models, states, previous_bins, self.candidate_count, rng)
+        shift = self.sampler.draw(models, states, previous_bins, self.candidate_count, rng)
         if drift_deg.any():
             shift = to_polar(from_polar(*shift) + drift_deg[:, None])
         return candidates_from(self.scene, gaze_px, *shift)

@@ -9,9 +9,9 @@ from gazemodel.errors import InputError
 from gazemodel.learning import saccades, thesis_model
 from gazemodel.simulation import (
     FitSettings,
-    Location,
     SimulationSettings,
     Variant,
+    ViewedScene,
     fit_preferences,
     free_viewing_model,
     simulate,
@@ -62,7 +62,9 @@ def differences(fit, flat, poster, crowd, settings=SimulationSettings()):
 
 
 def test_the_fitted_variant_behaves_like_the_people_it_was_fitted_to(flat, poster, crowd):
-    fit = fit_preferences([Location("a", flat, crowd)], "mask", FitSettings(rounds=6, round_fixations=4000))
+    fit = fit_preferences(
+        [ViewedScene("a", flat, crowd)], "mask", FitSettings(rounds=6, round_fixations=4000)
+    )
     gaps, table = differences(fit, flat, poster, crowd)
     assert gaps.max() < 0.05
     assert fit.durations.text_factor > 1.6
@@ -70,7 +72,7 @@ def test_the_fitted_variant_behaves_like_the_people_it_was_fitted_to(flat, poste
 
 
 def test_calibration_undoes_what_choosing_among_few_candidates_distorts(flat, poster, crowd):
-    scarce, place = SimulationSettings(candidates=12), [Location("a", flat, crowd)]
+    scarce, place = SimulationSettings(candidates=12), [ViewedScene("a", flat, crowd)]
     raw, calibrated = (
         differences(
             fit_preferences(place, "mask", FitSettings(rounds=n, round_fixations=4000), scarce),
@@ -105,22 +107,22 @@ def test_an_oracle_is_never_asked_for_alone():
     assert ComparisonSettings(("fitted-P",)).variants == ("fitted-A", "fitted-P")
 
 
-def test_nothing_of_a_person_reaches_their_own_stand_ins(flat, few):
+def test_nothing_of_a_person_reaches_their_own_matched(flat, few):
     settings = ComparisonSettings(("G-G-N", "S-S-P", "fitted-P"), repeats=2, fit=SLIGHT)
     changed = few.copy()
     own = changed["participant"] == "p1"
     changed.loc[own, ["pano_x", "pano_y", "duration_ms"]] *= 0.5
-    before, after = (compare([Location("a", flat, table)], settings).fixations for table in (few, changed))
-    stand_ins = before["participant"] == "p1"
-    pd.testing.assert_frame_equal(before[stand_ins], after[stand_ins])
-    moved = (before["pano_x"] != after["pano_x"])[~stand_ins]
+    before, after = (compare([ViewedScene("a", flat, table)], settings).fixations for table in (few, changed))
+    matched = before["participant"] == "p1"
+    pd.testing.assert_frame_equal(before[matched], after[matched])
+    moved = (before["pano_x"] != after["pano_x"])[~matched]
     assert moved.groupby(before["source"]).mean().min() > 0.9
 
 
-def test_each_scanpath_has_stand_ins_of_its_length_whatever_the_order(flat, few):
+def test_each_scanpath_has_matched_of_its_length_whatever_the_order(flat, few):
     people = few.assign(task="free viewing").drop([0, 1])
     people.loc[30, ["pano_x", "pano_y"]] = np.nan
-    places = [Location("a", flat, people), Location("b", flat, few.iloc[::-1])]
+    places = [ViewedScene("a", flat, people), ViewedScene("b", flat, few.iloc[::-1])]
     settings = ComparisonSettings(("G-U-N", "fitted-P", "Itti-Koch"), repeats=2, fit=SLIGHT)
     forwards, backwards = (
         compare(order, settings).fixations.query("location == 'a'") for order in (places, places[::-1])
@@ -132,10 +134,10 @@ def test_each_scanpath_has_stand_ins_of_its_length_whatever_the_order(flat, few)
 
 def test_what_cannot_be_cross_validated_is_left_out_with_its_reason(flat, few):
     places = [
-        Location("busy", flat, few),
-        Location("lonely", flat, few[few["participant"] == "p0"]),
-        Location("brief", flat, few.groupby("participant").head(6)),
-        Location("lost", flat, few.assign(pano_x=np.nan)),
+        ViewedScene("busy", flat, few),
+        ViewedScene("lonely", flat, few[few["participant"] == "p0"]),
+        ViewedScene("brief", flat, few.groupby("participant").head(6)),
+        ViewedScene("lost", flat, few.assign(pano_x=np.nan)),
     ]
     result = compare(places, ComparisonSettings(("G-U-N", "S-U-N", "G-U-A"), repeats=1))
     simulated = result.fixations.groupby("location")["source"].agg(set).to_dict()
@@ -149,7 +151,7 @@ def test_what_cannot_be_cross_validated_is_left_out_with_its_reason(flat, few):
 
 def test_the_people_of_one_location_fall_in_different_folds(flat, few):
     places = [
-        Location(name, flat, few.iloc[:2].assign(participant=pair))
+        ViewedScene(name, flat, few.iloc[:2].assign(participant=pair))
         for name, pair in (("x", [1, 3]), ("y", [2, 4]))
     ]
     assert learn_fold(places, 0, ComparisonSettings((), folds=2)).held_out == {"1", "2"}

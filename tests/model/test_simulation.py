@@ -11,7 +11,7 @@ from gazemodel.learning import GazeModel, ShiftLaw, saccades, thesis_model
 from gazemodel.scene import Scene
 from gazemodel.scoring.relaxation import RelaxationMap
 from gazemodel.simulation import TASKS, SimulationSettings, Task, prepare_scene, simulate, trace_step
-from gazemodel.simulation.landscape import survey
+from gazemodel.simulation.landscape import build_landscape
 
 BLIND = SimulationSettings(("proto-objects",), candidates=1)
 STRIDING = GazeModel(ShiftLaw(2, 0, 0.7, 2), ShiftLaw(1.6, 1, 4, 20), 6)
@@ -161,7 +161,7 @@ def test_patches_out_of_view_draw_no_flight():
 
 
 def test_a_sign_across_the_seam_is_one_patch(turn):
-    patches = survey(turn, TASKS["search"], "mask", SimulationSettings(("saliency",))).patches
+    patches = build_landscape(turn, TASKS["search"], "mask", SimulationSettings(("saliency",))).patches
     assert len(patches.centres_px) == 7
     assert turn.scene.distance_deg(patches.centres_px, np.array([-0.5, 65.5])).min() < 0.1
     assert np.sqrt(patches.covariances_deg2[:, 0, 0]) == pytest.approx(8 / 12**0.5, rel=0.03)

@@ -13,12 +13,15 @@ from gazemodel.simulation.walk import default_starts
 
 
 @dataclass(frozen=True, eq=False)
-class Location:
-    """`fixations` are in viewing order, with the unmapped ones kept."""
+class ViewedScene:
+    """A location's prepared picture and its `fixations`, in viewing order with the unmapped ones kept."""
 
     name: str
     prepared: PreparedScene
     fixations: pd.DataFrame
+
+    def __repr__(self) -> str:
+        return f"<ViewedScene {self.name!r}: {len(self.fixations):,} fixations>"
 
 
 def starts_like(fixations: pd.DataFrame, scene: Scene, count: int, rng: np.random.Generator) -> Array:

@@ -18,7 +18,7 @@ BEARING_CHANCES = np.linspace(1e-9, 1 - 1e-9, 257)
 
 
 @dataclass(frozen=True, eq=False)
-class Motor:
+class ShiftSampler:
     """Quantile tables of several models, so that observers of all of them can step together.
 
     `amplitudes_deg` is indexed by model, state and quantile; `bearings_rad` by model, state, previous
@@ -29,7 +29,7 @@ class Motor:
     bearings_rad: Array
 
     @classmethod
-    def of_models(cls, models: Sequence[GazeModel]) -> "Motor":
+    def of_models(cls, models: Sequence[GazeModel]) -> "ShiftSampler":
         laws = [(model.short, model.long) for model in models]
         amplitudes = [
             [_stable_quantiles(law.alpha, law.beta, law.gamma_deg, law.delta_deg) for law in pair]
@@ -38,14 +38,14 @@ class Motor:
         return cls._built(amplitudes, np.array([[law.transitions for law in pair] for pair in laws]))
 
     @classmethod
-    def of_preferences(cls, fits: Sequence[Preferences]) -> "Motor":
+    def of_preferences(cls, fits: Sequence[Preferences]) -> "ShiftSampler":
         bins = np.arange(DIRECTION_BINS)
         turns = (bins - bins[:, None]) % DIRECTION_BINS
         transitions = np.array([fit.direction_shares[:, None] * fit.turn_shares[turns] for fit in fits])
         return cls._built([_histogram_quantiles(fit) for fit in fits], transitions)
 
     @classmethod
-    def _built(cls, amplitudes_deg: Sequence, transitions: Array) -> "Motor":
+    def _built(cls, amplitudes_deg: Sequence, transitions: Array) -> "ShiftSampler":
         transitions = transitions / transitions.sum(axis=-1, keepdims=True)
         rows = np.concatenate([transitions, transitions.mean(axis=-2, keepdims=True)], axis=-2)
         # Each row sums to 1, so one running sum serves them all.
