@@ -77,13 +77,13 @@ def compare(
     from etgtools.cli.analysis_files import Place
     from etgtools.cli.results import write_results
     from gazemodel.errors import InputError
-    from gazemodel.scoring.comparison import ComparisonSettings, compare_location, summarise_comparison
+    from gazemodel.scoring.comparison import ScanpathSettings, compare_location, summarise_comparison
     from gazemodel.scoring.relaxation import HORIZON_CHANCE, UNIFORM_CHANCE, RelaxationMap, score_sources
     from gazemodel.scoring.trials import PEOPLE
 
     if (image := panorama or mask) is None:
         raise InputError("the picture is unknown; give --panorama, --mask or both")
-    settings = ComparisonSettings(first_fixations, radius_deg, scanpath_fixations, partners)
+    settings = ScanpathSettings(first_fixations, radius_deg, scanpath_fixations, partners)
     place = Place.of(image, [people, *others], projection, width_deg, location, needs_degrees=True)
     names = [PEOPLE, HORIZON_CHANCE, UNIFORM_CHANCE, *(path.stem for path in others)]
     sources = {PEOPLE: place.fixations([people], location)}

@@ -23,7 +23,7 @@ from gazemodel.scoring.trials import (
 
 
 @dataclass(frozen=True)
-class ComparisonSettings:
+class ScanpathSettings:
     """`first_fixations` count towards TPR and FPR, each covering `radius_deg`, within which two fixations
     also match. Scanpaths are compared over `scanpath_fixations`, each of the people's with `partners` others.
     """
@@ -36,10 +36,10 @@ class ComparisonSettings:
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
             if not 0 < value < np.inf:
-                raise InputError(f"{name} is {value}; it must be above 0")
+                raise InputError(f"`{name}` is {value}; it must be above 0")
 
 
-DEFAULT_SETTINGS = ComparisonSettings()
+DEFAULT_SETTINGS = ScanpathSettings()
 
 
 def compare_location(
@@ -47,9 +47,27 @@ def compare_location(
     scene: Scene,
     mask: Array | None = None,
     location: str = "",
-    settings: ComparisonSettings = DEFAULT_SETTINGS,
+    settings: ScanpathSettings = DEFAULT_SETTINGS,
 ) -> Tables:
-    """One location's part of `summarise_comparison`. One of the fixation tables is called "people"."""
+    """Measure one location's scanpaths, for `summarise_comparison`.
+
+    Parameters
+    ----------
+    sources
+        Fixation tables by name. The others are set against the one called "people".
+    scene
+        The picture's size and projection, with its width in degrees.
+    mask
+        True on text. Without it there are no detection rates.
+    location
+        The name to put in the tables.
+    settings
+        How many fixations count, and how far each reaches in degrees.
+
+    Examples
+    --------
+    >>> measured = compare_location({"people": fixations, "model": simulated}, scene, mask, "street")
+    """
     if PEOPLE not in sources:
         raise InputError(f'no source is called "{PEOPLE}"; give that name to the one to compare with')
     people = Scanpaths.of(sources[PEOPLE], scene, settings.scanpath_fixations)
@@ -90,7 +108,21 @@ def _pair_up(people: Scanpaths, others: Scanpaths, partners: int) -> Array:
 
 
 def summarise_comparison(pieces: Iterable[Tables]) -> Tables:
-    """The amplitude tables, `scanpath_similarity` and, with masks, `discriminability`."""
+    """Compare models with people, at each location and overall.
+
+    Parameters
+    ----------
+    pieces
+        What `compare_location` gave for each location.
+
+    Returns
+    -------
+    `amplitude_distribution`, `amplitude_tests`, `scanpath_similarity` and, with masks, `discriminability`.
+
+    Examples
+    --------
+    >>> tables = summarise_comparison([compare_location({"people": fixations, "model": simulated}, scene)])
+    """
     parts: dict[str, list[pd.DataFrame]] = {}
     for piece in pieces:
         for name, table in piece.items():

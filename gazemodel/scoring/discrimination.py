@@ -126,5 +126,27 @@ def discrimination_images(
     controls_px: Array | None = None,
     width_deg: float = PATCH_WIDTH_DEG,
 ) -> dict[str, Array]:
-    """The mean L* patch, `width_deg` across, at each condition's fixations and at control points."""
+    """The mean patch of lightness at each condition's fixations, and at control points.
+
+    Parameters
+    ----------
+    image
+        The picture, as RGB `uint8`.
+    scene
+        The picture's size and projection.
+    fixations
+        A fixation table of one location, in viewing order.
+    controls_px
+        Where people look whatever is shown, of shape (n, 2); see `map_study.control_points`.
+    width_deg
+        The patch's width in degrees.
+
+    Returns
+    -------
+    Square arrays of L*, from 0 to 100, by condition.
+
+    Examples
+    --------
+    >>> patches = discrimination_images(image, scene, fixations, width_deg=4)
+    """
     return pooled_images([patch_sums(image, scene, fixations, controls_px, width_deg)])

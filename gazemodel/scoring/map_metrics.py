@@ -12,7 +12,7 @@ from gazemodel.errors import InputError
 from gazemodel.maps.catalogue import feature_scene
 from gazemodel.scene import Scene
 from gazemodel.scene.rasters import reduced_scene
-from gazemodel.scoring.map_metrics_inputs import MetricSettings, Population, Reading, placed_looks
+from gazemodel.scoring.map_metrics_inputs import MapReading, MetricSettings, WeightedValues, place_fixations
 from gazemodel.scoring.trials import count_fixations
 
 EPSILON = 2.2204e-16  # The MIT saliency benchmark's guard against the logarithm of zero.
@@ -30,7 +30,7 @@ class Metric:
 
     label: str
     chance: float | None
-    of_fixations: Callable[[Reading], Array] | None = None
+    of_fixations: Callable[[MapReading], Array] | None = None
     of_densities: Callable[[Array, Array, Array], float] | None = None
     needs_controls: bool = False
     needs_degrees: bool = False
@@ -39,22 +39,22 @@ class Metric:
     bounds: tuple[float, float] = (-np.inf, np.inf)
 
 
-def _roc_area(reading: Reading, shuffled: bool = False) -> Array:
+def _roc_area(reading: MapReading, shuffled: bool = False) -> Array:
     controls = reading.controls if shuffled else reading.patches
     return np.mean(controls.shares_below(reading.fixated), axis=0)
 
 
-def _nss(reading: Reading) -> Array:
+def _nss(reading: MapReading) -> Array:
     if reading.patches.rows.min() == reading.patches.rows.max():
         return np.zeros_like(reading.fixated)
     return (reading.fixated - reading.patches.mean) / reading.patches.deviation
 
 
-def _fm_ratio(reading: Reading) -> Array:
+def _fm_ratio(reading: MapReading) -> Array:
     return reading.fixated / reading.map.mean
 
 
-def _cpa(reading: Reading, with_ties: bool = False) -> Array:
+def _cpa(reading: MapReading, with_ties: bool = False) -> Array:
     shares = reading.map_shares[with_ties]
     observed, chance = shares[:-1], shares[-1]
     if reading.is_constant or chance == 1:
@@ -62,31 +62,31 @@ def _cpa(reading: Reading, with_ties: bool = False) -> Array:
     return (observed - chance) / (1 - chance)
 
 
-def _casa(reading: Reading, shuffled: bool = False) -> Array:
+def _casa(reading: MapReading, shuffled: bool = False) -> Array:
     """The thesis's weighted difference of histograms, in the limit of fine bins: a difference of means."""
     controls = reading.controls if shuffled else reading.patches
     return (reading.fixated - controls.mean) / (reading.highest - reading.lowest or np.inf)
 
 
-def _information_gain(reading: Reading, shuffled: bool = False) -> Array:
-    looks = reading.looks
-    baseline = looks.prior if shuffled else 1
-    return np.log2((reading.density[looks.pixels].astype(float) + EPSILON * reading.density.size) / baseline)
+def _information_gain(reading: MapReading, shuffled: bool = False) -> Array:
+    placed = reading.placed
+    baseline = placed.prior if shuffled else 1
+    return np.log2((reading.density[placed.pixels].astype(float) + EPSILON * reading.density.size) / baseline)
 
 
 def _correlation(predicted: Array, observed: Array, areas: Array) -> float:
     a, b = predicted - 1, observed - 1  # A density's mean is 1.
-    spread = np.sqrt(Population(a * a, areas).mean * Population(b * b, areas).mean)
-    return Population(a * b, areas).mean / spread if spread > 1e-12 and np.ptp(a) > 0 else 0.0
+    spread = np.sqrt(WeightedValues(a * a, areas).mean * WeightedValues(b * b, areas).mean)
+    return WeightedValues(a * b, areas).mean / spread if spread > 1e-12 and np.ptp(a) > 0 else 0.0
 
 
 def _similarity(predicted: Array, observed: Array, areas: Array) -> float:
-    return Population(np.minimum(predicted, observed), areas).mean
+    return WeightedValues(np.minimum(predicted, observed), areas).mean
 
 
 def _divergence(predicted: Array, observed: Array, areas: Array) -> float:
     ratio = observed / (predicted + EPSILON * predicted.size)
-    return Population(observed * np.log(ratio + EPSILON), areas).mean
+    return WeightedValues(observed * np.log(ratio + EPSILON), areas).mean
 
 
 METRICS = {
@@ -125,14 +125,14 @@ METRICS = {
 }
 
 
-def why_unknown(metric: Metric, reading: Reading) -> str:
+def why_unknown(metric: Metric, reading: MapReading) -> str:
     """Why the metric has no value here; empty if it has one."""
-    looks = reading.looks
-    if not len(looks.points_px):
+    placed = reading.placed
+    if not len(placed.points_px):
         return "no fixation lies on the picture"
-    if metric.needs_controls and not len(looks.controls_px):
+    if metric.needs_controls and not len(placed.controls_px):
         return "no fixations from other pictures to serve as controls"
-    if metric.needs_degrees and looks.scene.width_deg is None:
+    if metric.needs_degrees and placed.scene.width_deg is None:
         return "the picture's width in degrees is unknown"
     if metric.needs_true_zero and reading.lowest < 0:
         return "the map has negative values"  # Perhaps a log density: no shift would make it a density.
@@ -157,20 +157,39 @@ def score_maps(
     controls_px: Array | None = None,
     metrics: Iterable[str] = METRICS,
 ) -> pd.DataFrame:
-    """Score maps of one picture by all its fixations together: `map, metric, value, reason` and counts.
+    """Score maps of one picture by all its fixations together.
 
-    The maps share one size: the picture's, or that of a resized copy. Fixations without a place on the
-    picture are left out and counted. `controls_px` are the control points of the shuffled metrics
-    (see `map_study.control_points`). `reason` says why a value is empty.
+    Parameters
+    ----------
+    maps
+        Arrays by name. They share one size: the picture's, or that of a resized copy.
+    scene
+        The picture's size and projection.
+    fixations
+        A fixation table. Rows without a place on the picture are left out and counted.
+    settings
+        How a map is read round a fixation.
+    controls_px
+        Where people look whatever is shown, of shape (n, 2); see `map_study.control_points`.
+    metrics
+        Names in `METRICS`.
+
+    Returns
+    -------
+    `map`, `metric`, `value` and the counts. `reason` says why a value is empty.
+
+    Examples
+    --------
+    >>> scores = score_maps({"text": mask * 1.0}, scene, fixations, metrics=["auc", "nss"])
     """
     metrics = list(metrics)
     if unknown := [name for name in metrics if name not in METRICS]:
         raise InputError(f"there is no metric {unknown[0]!r}; use one of {', '.join(METRICS)}")
     grid = scene.resized(next((values.shape[1] for values in maps.values()), scene.width_px))
-    looks = placed_looks(fixations, controls_px, scene, grid, settings)
+    placed = place_fixations(fixations, controls_px, scene, grid, settings)
     rows = []
     for map_name, values in maps.items():
-        reading = Reading(values, looks)
+        reading = MapReading(values, placed)
         for name in metrics:
             reason = why_unknown(METRICS[name], reading)
             rows.append((map_name, name, np.nan if reason else _pooled(METRICS[name], reading), reason))
@@ -178,9 +197,9 @@ def score_maps(
     return table.assign(**count_fixations(fixations, scene).sum())
 
 
-def _pooled(metric: Metric, reading: Reading) -> float:
-    looks = reading.looks
+def _pooled(metric: Metric, reading: MapReading) -> float:
+    placed = reading.placed
     if metric.of_densities:
-        return metric.of_densities(reading.density, looks.density, looks.areas)
+        return metric.of_densities(reading.density, placed.density, placed.areas)
     assert metric.of_fixations
-    return float(np.average(metric.of_fixations(reading), weights=looks.weights))
+    return float(np.average(metric.of_fixations(reading), weights=placed.weights))

@@ -36,15 +36,17 @@ class MetricSettings:
 
     def __post_init__(self) -> None:
         if not 0 <= self.radius_deg <= MAX_RADIUS_DEG:
-            raise InputError(f"the radius is {self.radius_deg:g} degrees; give 0 to {MAX_RADIUS_DEG}")
+            raise InputError(f"`radius_deg` is {self.radius_deg:g} degrees; give 0 to {MAX_RADIUS_DEG}")
         if not 0 < self.sigma_deg <= MAX_RADIUS_DEG:
-            raise InputError(f"the blur is {self.sigma_deg:g} degrees; give above 0, up to {MAX_RADIUS_DEG}")
+            raise InputError(
+                f"`sigma_deg` is {self.sigma_deg:g} degrees; give above 0, up to {MAX_RADIUS_DEG}"
+            )
         if self.patch not in PATCHES:
-            raise InputError(f"the patch is {self.patch!r}; use {' or '.join(PATCHES)}")
+            raise InputError(f"`patch` is {self.patch!r}; use {' or '.join(PATCHES)}")
 
 
 @dataclass(frozen=True)
-class Population:
+class WeightedValues:
     """Rows of map values, and the share of the whole that each value of a row stands for."""
 
     rows: Array
@@ -56,7 +58,7 @@ class Population:
 
     @cached_property
     def deviation(self) -> float:
-        return np.sqrt(Population(np.square(self.rows - self.mean), self.shares).mean)
+        return np.sqrt(WeightedValues(np.square(self.rows - self.mean), self.shares).mean)
 
     def shares_below(self, values: Array) -> tuple[Array, Array]:
         """For each value, the share of the population that is lower, and that is not higher."""
@@ -74,7 +76,7 @@ class Population:
 
 
 @dataclass(frozen=True)
-class Looks:
+class PlacedFixations:
     """Fixations on the picture with their weights, and control points, to score any number of maps by."""
 
     scene: Scene
@@ -95,13 +97,13 @@ class Looks:
     def density(self) -> Array:
         return point_density(self.points_px, self.weights, self.scene, self.settings.sigma_deg)
 
-    def at_controls(self, values: Array) -> Population:
+    def at_controls(self, values: Array) -> WeightedValues:
         """On a full turn, where yaw 0 is arbitrary, a control point stands for its whole row."""
         rows, columns = self.scene.pixel_index(self.controls_px)
         if not self.scene.wraps:
-            return Population(values[rows, columns][None], np.array([1 / len(rows)]))
+            return WeightedValues(values[rows, columns][None], np.array([1 / len(rows)]))
         rows, counts = np.unique(rows, return_counts=True)
-        return Population(values[rows], counts / (counts.sum() * self.scene.width_px))
+        return WeightedValues(values[rows], counts / (counts.sum() * self.scene.width_px))
 
     @cached_property
     def prior(self) -> Array:
@@ -111,25 +113,27 @@ class Looks:
         return PRIOR_UNIFORM_SHARE + (1 - PRIOR_UNIFORM_SHARE) * at_fixations
 
 
-def placed_looks(
+def place_fixations(
     fixations: pd.DataFrame, controls_px: Array | None, scene: Scene, grid: Scene, settings: MetricSettings
-) -> Looks:
+) -> PlacedFixations:
     """The fixations and control points that lie on the scene, carried onto `grid`, a resized copy of it."""
     refuse_several_locations(fixations)
     placed = fixations[on_picture(fixations, scene)]
     weights = durations_ms(placed) if settings.by_duration else np.ones(len(placed))
     if missing := np.count_nonzero(~(weights > 0)):
-        raise InputError(f"{missing} fixations have no duration; give duration_ms, or do not weight by it")
+        raise InputError(
+            f"{missing} fixations have no duration; give duration_ms, or leave `by_duration` off"
+        )
     controls_px = np.empty((0, 2)) if controls_px is None else controls_px[scene.contains(controls_px)]
     points_px = scene.rescaled(mapped_points_px(placed), grid)
-    return Looks(grid, points_px, weights, scene.rescaled(controls_px, grid), settings)
+    return PlacedFixations(grid, points_px, weights, scene.rescaled(controls_px, grid), settings)
 
 
-class Reading:
+class MapReading:
     """One map, read at the fixations. A constant map, even of zeros, is read as the uniform map of ones."""
 
-    def __init__(self, values: Array, looks: Looks) -> None:
-        check_covers(values, looks.scene)
+    def __init__(self, values: Array, placed: PlacedFixations) -> None:
+        check_covers(values, placed.scene)
         values = np.asarray(values, np.result_type(values, np.float32))
         self.lowest, self.highest = float(values.min()), float(values.max())
         if values.ndim != 2 or not np.isfinite([self.lowest, self.highest]).all():
@@ -137,22 +141,22 @@ class Reading:
         self.is_constant = self.lowest == self.highest
         if self.is_constant:
             values, self.lowest, self.highest = np.ones_like(values), 1.0, 1.0
-        self.looks, self.map = looks, Population(values, looks.areas)
+        self.placed, self.map = placed, WeightedValues(values, placed.areas)
 
     @cached_property
-    def patches(self) -> Population:
+    def patches(self) -> WeightedValues:
         """The map as the patch reads it everywhere, so that controls are read just as fixations are."""
-        settings, scene = self.looks.settings, self.looks.scene
+        settings, scene = self.placed.settings, self.placed.scene
         read = PATCHES[settings.patch](self.map.rows, scene, settings.radius_deg)
-        return Population(read, self.looks.areas)
+        return WeightedValues(read, self.placed.areas)
 
     @cached_property
     def fixated(self) -> Array:
-        return self.patches.rows[self.looks.pixels].astype(float)
+        return self.patches.rows[self.placed.pixels].astype(float)
 
     @cached_property
-    def controls(self) -> Population:
-        return self.looks.at_controls(self.patches.rows)
+    def controls(self) -> WeightedValues:
+        return self.placed.at_controls(self.patches.rows)
 
     @cached_property
     def map_shares(self) -> tuple[Array, Array]:

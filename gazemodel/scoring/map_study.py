@@ -15,7 +15,7 @@ from gazemodel.scene import Scene
 from gazemodel.scene.rasters import point_density, reduced_scene, resampled
 from gazemodel.scoring.discrimination import PatchSum, condition_labels, patch_sums
 from gazemodel.scoring.map_metrics import DEFAULT_SETTINGS, METRICS, Metric, scoring_scene, why_unknown
-from gazemodel.scoring.map_metrics_inputs import Looks, MetricSettings, Reading, placed_looks
+from gazemodel.scoring.map_metrics_inputs import MapReading, MetricSettings, PlacedFixations, place_fixations
 from gazemodel.scoring.trials import labels, on_picture
 
 JACKKNIFE_PX_PER_SIGMA = 1.5
@@ -36,12 +36,29 @@ class LocationMaps:
     patches: dict[str, PatchSum]
     previews: dict[str, Array]
 
+    def __repr__(self) -> str:
+        maps, people = (self.scores[name].nunique() for name in ("map", "participant"))
+        return f"LocationMaps({maps} maps, {people} participants)"
+
 
 def control_points(fixations: Mapping[str, pd.DataFrame], scenes: Mapping[str, Scene]) -> dict[str, Array]:
     """For each location, the fixations of the others carried onto it: where people look whatever is shown.
 
     Flat pictures lend to flat ones, by share of width and height. Panoramas lend to panoramas, by share
     of width and by pitch. Past `MAX_CONTROLS` an even selection is taken.
+
+    Parameters
+    ----------
+    fixations, scenes
+        Each location's fixation table and scene, by its name.
+
+    Returns
+    -------
+    Points in pixels, of shape (n, 2), by location.
+
+    Examples
+    --------
+    >>> controls = control_points({"a": fixations, "b": simulated}, {"a": scene, "b": scene})
     """
     lent = [np.empty((0, 4))]
     for number, (name, table) in enumerate(fixations.items()):
@@ -79,21 +96,43 @@ def score_location(
 ) -> LocationMaps:
     """Compute and score the maps of one picture, and sum its patches for the discrimination images.
 
-    `own_maps` cover the picture at any resolution. They are scored too, and replace built-in maps of
-    the same name, which are then not computed.
+    Parameters
+    ----------
+    image
+        The picture, as RGB `uint8`.
+    scene
+        The picture's size and projection.
+    fixations
+        A fixation table of one location, in viewing order.
+    controls_px
+        Where people look whatever is shown, of shape (n, 2); see `map_study.control_points`.
+    target
+        Pictures of what was searched for, which the target maps need.
+    names
+        The built-in maps to compute; by default all.
+    settings
+        How a map is read round a fixation.
+    detector
+        The text detector's name, or its model file.
+    own_maps
+        Further maps by name, at any resolution. One with a built-in map's name replaces it.
+
+    Examples
+    --------
+    >>> maps = score_location(image, scene, fixations, names=["edge"])
     """
     grid = scoring_scene(scene, settings)
-    looks = placed_looks(fixations, controls_px, scene, grid, settings)
+    placed = place_fixations(fixations, controls_px, scene, grid, settings)
     own = {name: resampled(np.asarray(values, np.float32), grid) for name, values in (own_maps or {}).items()}
     maps = builtin_maps(image, scene, grid, names, target, detector, known=own) | own
-    placed = fixations[on_picture(fixations, scene)]
-    trials = labels(placed, ["participant"]).assign(condition=condition_labels(placed))
-    scores, reasons = _score_participants(maps, looks, trials)
+    on_scene = fixations[on_picture(fixations, scene)]
+    trials = labels(on_scene, ["participant"]).assign(condition=condition_labels(on_scene))
+    scores, reasons = _score_participants(maps, placed, trials)
     preview = grid.resized(min(grid.width_px, PREVIEW_WIDTH_PX))
     return LocationMaps(
         scores,
         reasons,
-        {} if scene.width_deg is None else patch_sums(image, scene, placed, controls_px),
+        {} if scene.width_deg is None else patch_sums(image, scene, on_scene, controls_px),
         {
             name: np.round(255 * unit_range(resampled(v, preview))).astype(np.uint8)
             for name, v in maps.items()
@@ -102,19 +141,19 @@ def score_location(
 
 
 def _score_participants(
-    maps: Mapping[str, Array], looks: Looks, trials: pd.DataFrame
+    maps: Mapping[str, Array], placed: PlacedFixations, trials: pd.DataFrame
 ) -> tuple[pd.DataFrame, dict[tuple[str, str], str]]:
     person = trials.groupby(["condition", "participant"], sort=False).ngroup().to_numpy()
     people = trials.drop_duplicates()
-    shares = looks.weights / np.bincount(person, looks.weights)[person]
+    shares = placed.weights / np.bincount(person, placed.weights)[person]
     groups = [
-        _Group(looks, person, shares, members)
+        _GroupDensity(placed, person, shares, members)
         for members in people.groupby("condition", sort=False).indices.values()
-        if looks.scene.width_deg is not None
+        if placed.scene.width_deg is not None
     ]
     values, reasons = np.full((len(maps), len(people), len(METRICS)), np.nan), {}
     for (map_name, raster), table in zip(maps.items(), values, strict=True):
-        reading = Reading(raster, looks)
+        reading = MapReading(raster, placed)
         for (name, metric), column in zip(METRICS.items(), table.T, strict=True):
             if reason := why_unknown(metric, reading):
                 reasons[map_name, name] = reason
@@ -127,19 +166,21 @@ def _score_participants(
     return keys.join(pd.DataFrame(values.reshape(-1, len(METRICS)), columns=list(METRICS))), reasons
 
 
-class _Group:
+class _GroupDensity:
     """The fixation density of one condition's participants, and of all but each one of them."""
 
-    def __init__(self, looks: Looks, person: Array, shares: Array, members: Array) -> None:
-        scene, sigma_deg = looks.scene, looks.settings.sigma_deg
-        self.members, self.areas = members, looks.areas
+    def __init__(self, placed: PlacedFixations, person: Array, shares: Array, members: Array) -> None:
+        scene, sigma_deg = placed.scene, placed.settings.sigma_deg
+        self.members, self.areas = members, placed.areas
         self.coarse = reduced_scene(scene, JACKKNIFE_PX_PER_SIGMA / sigma_deg)
         self.density, each = (
             np.zeros(scene.shape, np.float32),
             np.empty((len(members), *self.coarse.shape), np.float32),
         )
         for number, member in enumerate(members):
-            own = point_density(looks.points_px[person == member], shares[person == member], scene, sigma_deg)
+            own = point_density(
+                placed.points_px[person == member], shares[person == member], scene, sigma_deg
+            )
             self.density += own / len(members)
             each[number] = resampled(own, self.coarse)
         self.without_each = (each.sum(axis=0) - each).clip(0) / max(1, len(members) - 1)

@@ -12,7 +12,7 @@ from gazemodel.scoring.discrimination import pooled_images
 from gazemodel.scoring.map_metrics import METRICS
 from gazemodel.scoring.map_study import LocationMaps
 from gazemodel.scoring.statistics import (
-    Comparison,
+    MeanDifference,
     compare_means,
     holm,
     mean_interval,
@@ -23,7 +23,7 @@ from gazemodel.scoring.trials import Tables, first_reason
 
 ALL_CONDITIONS = "all conditions"
 UNITS = ("participant", "location")
-TEST_COLUMNS = list(Comparison._fields)
+TEST_COLUMNS = list(MeanDifference._fields)
 
 
 @dataclass(frozen=True)
@@ -34,9 +34,24 @@ class MapResults:
     tables: Tables
     discrimination: dict[str, Array]
 
+    def __repr__(self) -> str:
+        return f"MapResults(tables={list(self.tables)}, discrimination={list(self.discrimination)})"
+
 
 def pool_locations(locations: Mapping[str, LocationMaps]) -> MapResults:
-    """Every location counts once, and every participant once within it; intervals are over participants."""
+    """Map scores over all locations, with tests between maps and between conditions.
+
+    Every location counts once, and every participant once within it. Intervals are over participants.
+
+    Parameters
+    ----------
+    locations
+        What `map_study.score_location` gave for each location, by its name.
+
+    Examples
+    --------
+    >>> results = pool_locations({"street": score_location(image, scene, fixations, names=["edge"])})
+    """
     images = pooled_images(part.patches for part in locations.values())
     parts = [part.scores.assign(location=name) for name, part in locations.items() if len(part.scores)]
     if not parts:

@@ -40,7 +40,7 @@ def assign_regions(
     A fixation has one region: the smallest that holds it or, if none does, the nearest within the margin.
     """
     if not margin_deg >= 0:
-        raise InputError(f"the margin is {margin_deg:g} degrees; it must be 0 or more")
+        raise InputError(f"`margin_deg` is {margin_deg:g} degrees; it must be 0 or more")
     scored = on_picture(fixations, scene)
     found = nearest_labels(
         region_labels(regions, scene), scene, mapped_points_px(fixations)[scored], margin_deg
@@ -53,11 +53,30 @@ def assign_regions(
 def analyse_regions(
     fixations: pd.DataFrame, regions: Sequence[Region], scene: Scene, margin_deg: float = 0
 ) -> Tables:
-    """The region tables of one location. A trial is one location, participant, task and recording.
+    """Dwell, visits, time to first fixation and transitions at one location.
 
-    `region_fixations` is the timeline, `region_metrics` has every region for every trial,
-    `region_summary` their means over participants, and `region_transitions` the saccades between them.
-    Times count from a trial's `trial_start_ms` if the table has that column, and otherwise from 0.
+    A trial is one location, participant, task and recording. Its times count from `trial_start_ms` if the
+    table has that column, and otherwise from 0.
+
+    Parameters
+    ----------
+    fixations
+        A fixation table of one location, in viewing order.
+    regions
+        Named shapes on the picture.
+    scene
+        The picture's size and projection.
+    margin_deg
+        A fixation in no region goes to the nearest one within this many degrees.
+
+    Returns
+    -------
+    `region_fixations` is the timeline, `region_metrics` has every region for every trial, `region_summary`
+    their means over participants, and `region_transitions` the saccades between them.
+
+    Examples
+    --------
+    >>> summary = analyse_regions(fixations, regions, scene, margin_deg=1)["region_summary"]
     """
     refuse_several_locations(fixations)
     refuse_unordered(fixations)
@@ -98,16 +117,16 @@ def _metrics(
     timeline: pd.DataFrame, counts: pd.DataFrame, trials: Array, places: Array, names: Array
 ) -> pd.DataFrame:
     firsts = first_rows(trials)
-    looks = timeline[["order", "time_ms", "duration_ms"]].assign(
+    scored = timeline[["order", "time_ms", "duration_ms"]].assign(
         cell=trials * len(names) + places,
         arrives=pd.Series(places).groupby(trials).diff() != 0,
         untimed=timeline["duration_ms"].isna(),
         unmapped_before=counts["unmapped"].groupby(trials).cumsum(),
     )[places != NOT_SCORED]
     cells = pd.RangeIndex(len(firsts) * len(names))
-    sums = looks.assign(count=1).groupby("cell")[["count", "arrives", "duration_ms", "untimed"]].sum()
+    sums = scored.assign(count=1).groupby("cell")[["count", "arrives", "duration_ms", "untimed"]].sum()
     sums = sums.reindex(cells, fill_value=0)
-    first = looks.drop_duplicates("cell").set_index("cell").reindex(cells)
+    first = scored.drop_duplicates("cell").set_index("cell").reindex(cells)
     trial = cells.to_numpy() // len(names)
     totals, left_out = sums.groupby(trial).transform("sum"), counts.groupby(trials).sum().iloc[trial]
     blank, untimed = totals["count"] == 0, totals["untimed"] > 0

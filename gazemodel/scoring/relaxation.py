@@ -37,6 +37,19 @@ class RelaxationMap:
 
     Level p is the smallest zone of everything within some distance of text that covers p% of the
     scene. `levels` gives each zone's true `area_pct` and its `distance_deg`.
+
+    Parameters
+    ----------
+    mask
+        True on text, at the picture's size.
+    scene
+        The picture's size and projection.
+    levels_pct
+        The zones' sizes, in percent of the scene.
+
+    Examples
+    --------
+    >>> relaxation = RelaxationMap(mask, scene, levels_pct=(5, 10))
     """
 
     def __init__(self, mask: Array, scene: Scene, levels_pct: Sequence[float] = LEVELS_PCT) -> None:
@@ -67,6 +80,10 @@ class RelaxationMap:
                 "note": np.where(unreachable, UNREACHABLE, EMPTY_MASK if self.is_empty else ""),
             }
         )
+
+    def __repr__(self) -> str:
+        size = f"{self.scene.width_px}x{self.scene.height_px} px"
+        return f"RelaxationMap({size}, levels_pct={self.levels['level_pct'].tolist()})"
 
     def hits(self, points_px: Array) -> Array:
         """For each point and level, whether the point is in the zone. A point off the picture is in none."""
@@ -154,7 +171,23 @@ def participant_curves(fixations: pd.DataFrame, relaxation: RelaxationMap) -> pd
 
 
 def relaxation_curve(fixations: pd.DataFrame, relaxation: RelaxationMap) -> pd.DataFrame:
-    """One row per level. `hit_rate` pools all fixations; `participant_mean` counts each person once."""
+    """The share of fixations in each zone around the text.
+
+    Parameters
+    ----------
+    fixations
+        A fixation table of one location, in viewing order.
+    relaxation
+        The zones of that location.
+
+    Returns
+    -------
+    One row per level. `hit_rate` pools all fixations; `participant_mean` counts each person once.
+
+    Examples
+    --------
+    >>> curve = relaxation_curve(fixations, RelaxationMap(mask, scene))
+    """
     curves = participant_curves(fixations, relaxation)
     rates = curves[["hit_rate", "horizon_chance"]].mul(curves["fixations"], axis=0)
     totals = rates.join(curves[COUNT_COLUMNS]).groupby(curves["level_pct"], sort=False).sum(min_count=1)
@@ -217,7 +250,22 @@ def summarise_scores(curves: pd.DataFrame) -> pd.DataFrame:
 
 
 def score_sources(locations: Mapping[str, tuple[RelaxationMap, Mapping[str, pd.DataFrame]]]) -> pd.DataFrame:
-    """`score_location` at each location, then `summarise_scores`: the content of `scores.csv`."""
+    """Hit rates of people, models and chance, at each location and overall.
+
+    Parameters
+    ----------
+    locations
+        By name, each location's zones and its fixation tables. One table is called "people".
+
+    Returns
+    -------
+    The content of `scores.csv`: one row per location, source and level.
+
+    Examples
+    --------
+    >>> sources = {"people": fixations, "model": simulated}
+    >>> scores = score_sources({"street": (RelaxationMap(mask, scene), sources)})
+    """
     return summarise_scores(pd.concat([score_location(*pair, name) for name, pair in locations.items()]))
 
 

@@ -29,30 +29,30 @@ BATCH_CELLS = 120_000
 AMPLITUDE_DEG, BEARING_RAD, DURATION_MS = 2, 3, 4
 
 
-class Padded(NamedTuple):
+class PaddedSequences(NamedTuple):
     """Sequences side by side, filled with zeros past their lengths."""
 
     values: Array
     lengths: Array
 
     @classmethod
-    def of(cls, values: Array, owners: Array, count: int) -> "Padded":
+    def of(cls, values: Array, owners: Array, count: int) -> "PaddedSequences":
         lengths = np.bincount(owners, minlength=count)
         padded = np.zeros((lengths.max(initial=1), count, values.shape[1]))
         padded[pd.Series(owners).groupby(owners).cumcount(), owners] = values
         return cls(padded, lengths)
 
-    def pick(self, which: Array) -> "Padded":
+    def pick(self, which: Array) -> "PaddedSequences":
         lengths = self.lengths[which]
-        return Padded(self.values[: lengths.max(initial=1), which], lengths)
+        return PaddedSequences(self.values[: lengths.max(initial=1), which], lengths)
 
 
 class Scanpaths(NamedTuple):
     """A table's scanpaths: their labels, first fixations and saccades, and all their amplitudes."""
 
     labels: pd.DataFrame
-    points: Padded
-    shifts: Padded
+    points: PaddedSequences
+    shifts: PaddedSequences
     amplitudes: pd.DataFrame
 
     @classmethod
@@ -70,8 +70,8 @@ class Scanpaths(NamedTuple):
         joined = kept[ends]
         return cls(
             names,
-            Padded.of(points_px[kept], owners[kept], len(names)),
-            Padded.of(np.column_stack(known)[joined], owners[starts[joined]], len(names)),
+            PaddedSequences.of(points_px[kept], owners[kept], len(names)),
+            PaddedSequences.of(np.column_stack(known)[joined], owners[starts[joined]], len(names)),
             pd.DataFrame(
                 {"participant": names["participant"].array[owners[starts]], "amplitude_deg": amplitude_deg}
             ),
@@ -109,23 +109,38 @@ def compare_pairs(
 
 
 def multimatch(a: Array, b: Array, scene: Scene) -> Array:
-    """Shape, direction, length, position and duration similarity, from 0 to 1 (Dewhurst et al. 2012).
+    """MultiMatch (Dewhurst et al. 2012), without its optional simplification.
 
-    Each scanpath is an unbroken (n, 3) array of x and y in pixels and duration. It is not simplified.
+    Parameters
+    ----------
+    a, b
+        Unbroken scanpaths of shape (n, 3): x and y in pixels, and the duration.
+    scene
+        The picture's size and projection.
+
+    Returns
+    -------
+    The similarity of shape, direction, length, position and duration, each from 0 to 1.
+
+    Examples
+    --------
+    >>> path = np.array([[10, 10, 200], [50, 20, 300], [30, 40, 250]])
+    >>> multimatch(path, path, scene)
+    array([1., 1., 1., 1., 1.])
     """
 
-    def shifts(scanpath: Array) -> Padded:
+    def shifts(scanpath: Array) -> PaddedSequences:
         _refuse_long(len(scanpath))
         starts, ends = scanpath[:-1, :2], scanpath[1:, :2]
         known = [starts, scene.distance_deg(starts, ends), scene.bearing_rad(starts, ends), scanpath[:-1, 2]]
-        return Padded(np.column_stack(known)[:, None], np.array([len(starts)]))
+        return PaddedSequences(np.column_stack(known)[:, None], np.array([len(starts)]))
 
     if min(len(a), len(b)) < 3 or np.isnan(a[:, :2].sum() + b[:, :2].sum()):
         return np.full(len(MULTIMATCH), np.nan)
     return _multimatch(shifts(a), shifts(b), scene)[0]
 
 
-def _multimatch(a: Padded, b: Padded, scene: Scene) -> Array:
+def _multimatch(a: PaddedSequences, b: PaddedSequences, scene: Scene) -> Array:
     vector_a, vector_b = (one[..., AMPLITUDE_DEG] * np.exp(1j * one[..., BEARING_RAD]) for one, _ in (a, b))
     unlike_deg = np.abs(vector_a[:, None] - vector_b)
     way, on_way = _cheapest_way(unlike_deg, np.maximum(a.lengths, 1), np.maximum(b.lengths, 1))
@@ -190,7 +205,18 @@ def _edits(differ: Array, ends_a: Array, ends_b: Array) -> Array:
 
 
 def edit_distance(a: Array, b: Array) -> int:
-    """Levenshtein's distance between two sequences of labels, such as the regions fixated."""
+    """Levenshtein's distance: the fewest insertions, deletions and replacements that turn `a` into `b`.
+
+    Parameters
+    ----------
+    a, b
+        Sequences of labels, such as the regions fixated.
+
+    Examples
+    --------
+    >>> edit_distance(["door", "sign", "sky"], ["door", "sky"])
+    1
+    """
     _refuse_long(max(len(a), len(b)))
     differ = np.asarray(a, dtype=object)[:, None] != np.asarray(b, dtype=object)
     return int(_edits(differ[..., None], np.array([len(a)]), np.array([len(b)]))[0])

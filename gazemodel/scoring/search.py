@@ -68,11 +68,30 @@ def search_trials(
     scene: Scene,
     settings: SearchSettings = DEFAULT_SETTINGS,
 ) -> pd.DataFrame:
-    """One row per search trial at one location, with its times or the reason why it is `excluded`.
+    """Time each search at one location. A target is tested alone, so no other region takes its fixations.
 
-    `trials` has a `target` (a region's name), the labels that pick out each trial's fixations, and
-    optionally `condition`, `trial` (its number), `trial_start_ms` and `response_ms`. Without `trials`
-    those are read from `fixations`. A target is tested alone, so no other region takes its fixations.
+    Parameters
+    ----------
+    fixations
+        A fixation table of one location, in viewing order.
+    trials
+        A `target` (a region's name), the labels that pick out each trial's fixations, and optionally
+        `condition`, `trial` (its number), `trial_start_ms` and `response_ms`. With None these columns are
+        read from `fixations`.
+    regions
+        Named shapes on the picture.
+    scene
+        The picture's size and projection.
+    settings
+        The margin in degrees, and the time limit in milliseconds.
+
+    Returns
+    -------
+    One row per trial, with its times in milliseconds or the reason why it is `excluded`.
+
+    Examples
+    --------
+    >>> trials = search_trials(fixations.assign(target="sign"), None, regions, scene)
     """
     refuse_several_locations(fixations)
     refuse_unordered(fixations)
@@ -137,7 +156,7 @@ def _declared_trials(
     if trials is None:
         trials = fixations.filter([*NAMES, *NUMBERS]).drop_duplicates()
     if "target" not in trials:
-        raise InputError("no search target is given; add a column `target` that names a region")
+        raise InputError('no search target is given; add a column "target" that names a region')
     trials = trials[labels(trials, ["target"])["target"].to_numpy() != ""]
     scanpath = _matching_scanpaths(labels(trials), labels(heads))
     heads = heads.reset_index(drop=True).reindex(scanpath)
@@ -177,10 +196,25 @@ def _matching_scanpaths(trials: pd.DataFrame, scanpaths: pd.DataFrame) -> Array:
 
 
 def analyse_search(trials: pd.DataFrame, settings: SearchSettings = DEFAULT_SETTINGS) -> Tables:
-    """`search_trials` of all locations, with `search_summary` and `search_tests`.
+    """Summarise search times, and test each two conditions.
 
     The rank-sum test is the thesis's and treats trials as independent. The `p_value` beside it,
     and every interval, is over participants.
+
+    Parameters
+    ----------
+    trials
+        What `search_trials` gave, for any number of locations.
+    settings
+        Whether to leave out each participant's first trial.
+
+    Returns
+    -------
+    `search_trials`, `search_summary` and `search_tests`.
+
+    Examples
+    --------
+    >>> tables = analyse_search(search_trials(fixations.assign(target="sign"), None, regions, scene))
     """
     trials = trials.reset_index(drop=True)
     if settings.skip_first_trial:
@@ -211,5 +245,5 @@ def analyse_search(trials: pd.DataFrame, settings: SearchSettings = DEFAULT_SETT
 def _is_first(trials: pd.DataFrame) -> pd.Series:
     """By `trial` number, or at a single location by the order of the rows."""
     if trials["trial"].isna().any() and trials["location"].nunique() > 1:
-        raise InputError("it is unknown which search trial came first; number them in a column `trial`")
+        raise InputError('it is unknown which search trial came first; number them in a column "trial"')
     return ~trials.sort_values("trial", kind="stable")["participant"].duplicated().sort_index()

@@ -3,7 +3,9 @@
 Intervals are Student's at 95%: with the 3 to 15 people of a field study a bootstrap is too narrow.
 """
 
+import warnings
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +19,7 @@ CONFIDENCE = 0.95
 UNBOUNDED = (-np.inf, np.inf)
 
 
-class Comparison(NamedTuple):
+class MeanDifference(NamedTuple):
     """A difference of means. `count` is the number of pairs, or of values in both groups."""
 
     difference: float
@@ -98,36 +100,35 @@ def _p_value(difference: Array, error: Array, freedom: Array) -> Array:
     return 2 * stdtr(np.where(freedom > 0, freedom, np.nan), -np.abs(difference) / spread)
 
 
-def compare_means(a: pd.Series, b: pd.Series) -> Comparison:
+def compare_means(a: pd.Series, b: pd.Series) -> MeanDifference:
     """Test `a` minus `b`, each indexed by participant and holding one value for each.
 
     Where two or more participants are in both it is a paired t-test on those, otherwise Welch's test.
     """
+    from scipy import stats  # Half a second to import, which commands without a test are spared.
+
     a, b = a.dropna(), b.dropna()
     shared = a.index.intersection(b.index)
     if len(shared) > 1:
-        difference, error, count = _mean_and_error(a.loc[shared].to_numpy() - b.loc[shared].to_numpy())
-        freedom, test = count - 1, "paired t"
+        gaps = a.loc[shared].to_numpy(float) - b.loc[shared].to_numpy(float)
+        samples, difference, name, test = (
+            [gaps],
+            gaps.mean(),
+            "paired t",
+            partial(stats.ttest_1samp, popmean=0),
+        )
     else:
-        (mean_a, error_a, count_a), (mean_b, error_b, count_b) = (
-            _mean_and_error(x.to_numpy()) for x in (a, b)
-        )
-        difference, error, count, test = (
-            mean_a - mean_b,
-            np.hypot(error_a, error_b),
-            count_a + count_b,
-            "Welch",
-        )
-        with np.errstate(invalid="ignore", divide="ignore"):
-            freedom = error**4 / (error_a**4 / (count_a - 1) + error_b**4 / (count_b - 1))
-    half, p_value = _half_width(error, freedom), _p_value(difference, error, freedom)
-    return Comparison(
-        float(difference),
-        float(difference - half),
-        float(difference + half),
-        float(p_value),
-        int(count),
-        test,
+        samples, difference = [a.to_numpy(float), b.to_numpy(float)], a.mean() - b.mean()
+        name, test = "Welch", partial(stats.ttest_ind, equal_var=False)
+    low = high = p_value = np.nan
+    if min(map(len, samples)) > 1 and max(map(np.ptp, samples)) > 1e-12 * abs(difference):
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # One side may be constant.
+            result = test(*samples)
+        (low, high), p_value = result.confidence_interval(CONFIDENCE), result.pvalue
+    elif min(map(len, samples)) > 1 and name == "paired t":
+        low = high = difference
+    return MeanDifference(
+        float(difference), float(low), float(high), float(p_value), sum(map(len, samples)), name
     )
 
 

@@ -33,9 +33,24 @@ PCA_COLUMNS = ["location", "participant", "task", "component", "score", "explain
 def analyse_tasks(
     fixations: pd.DataFrame, region_metrics: pd.DataFrame | None = None, seed: int = 0
 ) -> Tables:
-    """Fixation durations per task and, given the regions' metrics, how alike the dwell shares are.
+    """How the task changes fixation durations and the regions looked at.
 
-    Returns `task_durations` and `task_duration_histogram`, then `task_similarity` and `task_pca`.
+    Parameters
+    ----------
+    fixations
+        A fixation table with a column `task`, of any number of locations.
+    region_metrics
+        That table of `analyse_regions`. Without it only durations are compared.
+    seed
+        Of the random draws in the test.
+
+    Returns
+    -------
+    `task_durations` and `task_duration_histogram`, then `task_similarity` and `task_pca`.
+
+    Examples
+    --------
+    >>> tables = analyse_tasks(fixations, analyse_regions(fixations, regions, scene)["region_metrics"])
     """
     tables = fixation_durations(fixations)
     if region_metrics is None:
@@ -172,15 +187,23 @@ def _shuffles(who: Array, task: Array, seed: int) -> Iterator[Array]:
 
 def principal_components(shares: pd.DataFrame) -> pd.DataFrame:
     """Each share vector's score on the first three components, of those that have any variance."""
-    if len(shares) < 2:
+    vectors = shares.to_numpy()
+    count = (
+        min(COMPONENTS, np.linalg.matrix_rank(vectors - vectors.mean(axis=0), 1e-9)) if len(shares) > 1 else 0
+    )
+    if not count:
         return pd.DataFrame()
-    centred = (shares - shares.mean()).to_numpy()
-    _, sizes, axes = np.linalg.svd(centred, full_matrices=False)
-    axes = axes[sizes > 1e-9][:COMPONENTS]
-    axes *= np.sign(np.take_along_axis(axes, np.abs(axes).round(9).argmax(axis=1)[:, None], axis=1))
-    table = shares.index.repeat(len(axes)).to_frame(index=False)
-    return table.assign(
-        component=np.tile(np.arange(len(axes)) + 1, len(shares)),
-        score=(centred @ axes.T).ravel(),
-        explained_share=np.tile(sizes[: len(axes)] ** 2 / (sizes**2).sum(), len(shares)),
+    from sklearn.decomposition import PCA
+
+    pca = PCA(count, svd_solver="full").fit(vectors)
+    # Two regions load equally, and rounding alone would then choose an axis's sign.
+    signs = np.sign(pca.components_[range(count), np.abs(pca.components_).round(9).argmax(axis=1)])
+    return (
+        shares.index.repeat(count)
+        .to_frame(index=False)
+        .assign(
+            component=np.tile(np.arange(count) + 1, len(shares)),
+            score=(pca.transform(vectors) * signs).ravel(),
+            explained_share=np.tile(pca.explained_variance_ratio_, len(shares)),
+        )
     )

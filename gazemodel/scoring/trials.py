@@ -90,7 +90,7 @@ def refuse_unordered(fixations: pd.DataFrame) -> None:
     for row in np.flatnonzero(steps_ms < 0)[:1]:
         raise InputError(
             f"start_ms goes back from {start_ms[row] - steps_ms[row]:.0f} to {start_ms[row]:.0f} in a trial; "
-            "put the rows in viewing order, or give each trial its own `recording`"
+            'put the rows in viewing order, or give each trial its own "recording"'
         )
 
 

@@ -63,7 +63,7 @@ def test_all_built_in_maps_with_controls_and_a_figure(etg, table):
         (("--controls", "looks.csv", *PIXEL), "from other locations"),
         ((*PIXEL, "--by-duration"), "looks.csv: 40 fixations have no duration"),
         ((*PIXEL, "-o", "looks.csv"), "this is an input"),
-        ((*FLAT, "--radius-deg", -1), "the radius is -1"),
+        ((*FLAT, "--radius-deg", -1), " is -1 degrees"),
         (FLAT, "give --width-deg, or --radius-deg 0"),
     ],
 )
