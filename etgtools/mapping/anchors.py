@@ -8,14 +8,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from etgtools.mapping.flow import LOST_VARIANCE_DEG2
-from etgtools.mapping.glimpses import Glimpse
-from etgtools.mapping.keyframe import Keyframe, Matches
-from etgtools.mapping.matcher import FAR_EVIDENCE, Fix, Matcher
-from etgtools.mapping.reference import Reference
+from etgtools.mapping.geometry.keyframe import Keyframe, PointPairs
+from etgtools.mapping.geometry.rotations import level_axes
+from etgtools.mapping.matching.matcher import FAR_EVIDENCE, LocatedFrame, Matcher
+from etgtools.mapping.matching.reference import Reference
+from etgtools.mapping.motion.choosing import TrackedFrame
+from etgtools.mapping.motion.flow import LOST_VARIANCE_DEG2
+from etgtools.mapping.motion.scan import lean_threads, working_size
 from etgtools.mapping.result import Mapping
-from etgtools.mapping.rotations import level_axes
-from etgtools.mapping.scan import lean_threads, working_size
 from etgtools.mapping.track import Track
 from etgtools.recordings.video import Video
 from gazemodel.arrays import Array
@@ -38,7 +38,7 @@ def propose_from_anchors(
     """
     video, track = video if isinstance(video, Video) else Video(video), mapping.track
     samples = mapping.gaze[mapping.gaze["x_deg"].notna()]
-    pinned: list[Fix] = []
+    pinned: list[LocatedFrame] = []
     for anchor in anchors.itertuples():
         own = samples[samples["time_ms"].between(anchor.start_ms, anchor.end_ms)]
         if len(own):
@@ -47,11 +47,11 @@ def propose_from_anchors(
         return pd.DataFrame(columns=COLUMNS, dtype=float)
     with lean_threads():
         matcher = Matcher(_reference(Path(panorama), Path(panorama).stat().st_mtime_ns))
-        found = [fix for pin in pinned for fix in _searched_around(pin, track, video, matcher)]
-    matches = track.matches | {fix.glimpse.frame: fix.keyframe.matches for fix in (*found, *pinned)}
-    mended = replace(track, matches=matches, poses={fix.glimpse.frame: fix.keyframe.pose for fix in pinned})
+        found = [hit for pin in pinned for hit in _searched_around(pin, track, video, matcher)]
+    matches = track.matches | {hit.tracked.frame: hit.keyframe.matches for hit in (*found, *pinned)}
+    mended = replace(track, matches=matches, poses={hit.tracked.frame: hit.keyframe.pose for hit in pinned})
 
-    fixations, pinned_ms = mapping.fixations, np.array([fix.glimpse.time_ms for fix in pinned])
+    fixations, pinned_ms = mapping.fixations, np.array([hit.tracked.time_ms for hit in pinned])
     starts_ms, ends_ms = (fixations[name].to_numpy()[:, None] for name in ("start_ms", "end_ms"))
     is_anchor = (starts_ms <= anchors["end_ms"].to_numpy()) & (ends_ms >= anchors["start_ms"].to_numpy())
     near = np.abs(fixations["video_time_ms"].to_numpy()[:, None] - pinned_ms) < PROPOSAL_SPAN_MS
@@ -78,9 +78,9 @@ def _reference(path: Path, modified_ns: int) -> Reference:
     return Reference(path)
 
 
-def _glimpse(track: Track, frame: int, grey: Array) -> Glimpse:
+def _tracked(track: Track, frame: int, grey: Array) -> TrackedFrame:
     head = track.head
-    return Glimpse(
+    return TrackedFrame(
         frame,
         head.times_ms[frame],
         grey,
@@ -90,21 +90,21 @@ def _glimpse(track: Track, frame: int, grey: Array) -> Glimpse:
     )
 
 
-def _pinned(track: Track, samples: pd.DataFrame, pano_px: Array) -> Fix:
+def _pinned(track: Track, samples: pd.DataFrame, pano_px: Array) -> LocatedFrame:
     """The frame in the middle of a fixation, turned so that its gaze falls on the given point."""
-    head, optics, times_ms = track.head, track.optics, samples["video_time_ms"].to_numpy()
+    head, viewing, times_ms = track.head, track.viewing, samples["video_time_ms"].to_numpy()
     frame = head.nearest_frame(float(np.median(times_ms)))
     stable = head.stabilised(times_ms, track.camera.to_rays(samples[["x_px", "y_px"]].to_numpy()))
     ray = normalised(stable.mean(axis=0) @ head.orientations[frame])
     target = track.scene.to_directions(pano_px[0])
-    target = normalised(2 * target - optics.parallax.from_spot(target, target))
+    target = normalised(2 * target - viewing.parallax.from_spot(target, target))
     rough = _upright_pose(track, frame)
     pose = level_axes(target) @ level_axes(normalised(rough @ ray)).T @ rough
-    matches = Matches(
+    matches = PointPairs(
         track.camera.to_pixels(ray[None]), pano_px, np.array([CLICK_SD_RAD * track.camera.focal_px[0]])
     )
-    return Fix(
-        _glimpse(track, frame, np.empty(0)), Keyframe(optics, matches, head.spins[frame], pose=pose), 0
+    return LocatedFrame(
+        _tracked(track, frame, np.empty(0)), Keyframe(viewing, matches, head.spins[frame], pose=pose), 0
     )
 
 
@@ -127,22 +127,24 @@ def _upright_pose(track: Track, frame: int) -> Array:
     return np.stack([right, down, np.cross(right, down)])
 
 
-def _searched_around(pin: Fix, track: Track, video: Video, matcher: Matcher) -> Iterator[Fix]:
+def _searched_around(
+    pin: LocatedFrame, track: Track, video: Video, matcher: Matcher
+) -> Iterator[LocatedFrame]:
     """Match the unlocated frames on both sides of a pinned one, each from the last that was found."""
-    located_ms, time_ms = track.head.times_ms[track.located_frames], pin.glimpse.time_ms
+    located_ms, time_ms = track.head.times_ms[track.located_frames], pin.tracked.time_ms
     start_ms = located_ms[located_ms <= time_ms].max(initial=time_ms - SEARCH_SPAN_MS) + SEARCH_STEP_MS
     end_ms = located_ms[located_ms > time_ms].min(initial=time_ms + SEARCH_SPAN_MS) - SEARCH_STEP_MS
-    size_px, glimpses = working_size(video.width_px, video.height_px, matcher.reference.looks_flat), []
+    size_px, frames = working_size(video.width_px, video.height_px, matcher.reference.looks_flat), []
     for frame in video.frames(start_ms, draft=True) if start_ms < end_ms else ():
         if frame.time_ms > end_ms:
             break
         if frame.time_ms >= start_ms and not frame.damaged:
-            glimpses.append(_glimpse(track, track.head.nearest_frame(frame.time_ms), frame.grey(size_px)))
+            frames.append(_tracked(track, track.head.nearest_frame(frame.time_ms), frame.grey(size_px)))
             start_ms = frame.time_ms + SEARCH_STEP_MS
-    earlier = [glimpse for glimpse in glimpses if glimpse.time_ms < time_ms]
-    for side in (earlier[::-1], glimpses[len(earlier) :]):
+    earlier = [tracked for tracked in frames if tracked.time_ms < time_ms]
+    for side in (earlier[::-1], frames[len(earlier) :]):
         guide = pin
-        for glimpse in side:
-            fix = matcher.follow(glimpse, guide)
-            if fix and fix.evidence >= FAR_EVIDENCE:
-                yield (guide := fix)
+        for tracked in side:
+            hit = matcher.follow(tracked, guide)
+            if hit and hit.evidence >= FAR_EVIDENCE:
+                yield (guide := hit)

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 from etgtools.events.settings import EventSettings
 from etgtools.files.images import read_image, write_image
-from etgtools.mapping.reference import Reference
-from etgtools.mapping.scan import Scan
+from etgtools.mapping.matching.reference import Reference
+from etgtools.mapping.motion.scan import Scan
 from etgtools.mapping.settings import MappingSettings
 from etgtools.recordings.options import ReadOptions
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from etgtools.mapping.rotations import level_axes
+from etgtools.mapping.geometry.rotations import level_axes
 from etgtools.mapping.status import judged
 from etgtools.mapping.track import Placed, Track
 from gazemodel.arrays import Array
@@ -35,7 +35,7 @@ def _rows(track: Track, frames: Array, max_error_deg: float) -> pd.DataFrame:
     camera, times_ms = track.camera, track.head.times_ms[frames]
     size_px = np.array([camera.width_px, camera.height_px])
     probes_px = (size_px - 1) / 2 + PROBES * size_px
-    rays = track.optics.rays(probes_px[None], track.head.spins[frames, None])
+    rays = track.viewing.rays(probes_px[None], track.head.spins[frames, None])
     placed = track.place(times_ms.repeat(len(PROBES)), rays.reshape(-1, 3))
     # A frame is located if any part of it is: its middle may be sky, or the wall beside a picture.
     errors_deg, middle = placed.error_deg.reshape(-1, len(PROBES)).min(axis=1), np.s_[CENTRE :: len(PROBES)]

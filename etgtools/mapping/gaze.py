@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 
 from etgtools.events import EventSettings, detect_events
+from etgtools.mapping.geometry.rotations import rotated
+from etgtools.mapping.motion.head import HeadMotion
 from etgtools.mapping.result import Mapping
-from etgtools.mapping.rotations import rotated
 from etgtools.mapping.settings import MappingSettings
 from etgtools.mapping.stabilise import TimedRays, steps_deg, trace_of, tracked_steps_deg
 from etgtools.mapping.status import UNKNOWN_DEG, judged
 from etgtools.mapping.summary import summarise
-from etgtools.mapping.track import Placed, Track
+from etgtools.mapping.track import GazePlacer, Placed, Track
 from etgtools.recordings.recording import Recording
 from gazemodel.arrays import Array
 from gazemodel.scene import normalised
@@ -28,7 +29,7 @@ def map_gaze(
 ) -> Mapping:
     """Map every sample of a recording through its located video, and detect events on the stabilised gaze."""
     timed = TimedRays.of(recording, track.head, track.camera, settings.sync_offset_ms)
-    placed = place_gaze(track, timed)
+    placed = place_gaze(track, track.head, timed)
     steps, rough = tracked_steps_deg(timed, track.head), timed.rays
     if not track.scene.is_flat:
         steady = np.maximum(placed.error_deg[:-1], placed.error_deg[1:]) < STEADY_ERROR_DEG
@@ -56,10 +57,10 @@ def map_gaze(
     return Mapping(track, summary, gaze, found, fixations)
 
 
-def place_gaze(track: Track, timed: TimedRays) -> Placed:
+def place_gaze(placer: GazePlacer, head: HeadMotion, timed: TimedRays) -> Placed:
     """Place the seen samples. Doubt about their timing costs more, the faster the head turns."""
-    times_ms, head = timed.video_time_ms[timed.seen], track.head
-    placed = track.place(times_ms, timed.rays)
+    times_ms = timed.video_time_ms[timed.seen]
+    placed = placer.place(times_ms, timed.rays)
     speed_deg_ms = np.interp(times_ms, head.times_ms, np.degrees(np.linalg.norm(head.spins, axis=1)))
     return replace(placed, error_deg=np.hypot(placed.error_deg, speed_deg_ms * timed.doubt_ms))
 
@@ -90,7 +91,7 @@ def place_fixations(
     middles = (firsts + stops - 1) // 2
     centres = Placed(
         directions,
-        track.optics.shown_px(directions, placed.pano_px[middles, 0]),
+        track.viewing.shown_px(directions, placed.pano_px[middles, 0]),
         np.sqrt(sums(np.minimum(placed.error_deg, 100) ** 2 * weights) / sums(weights)),
         sums(placed.matched.astype(int)) > 0,
     )

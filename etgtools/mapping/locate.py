@@ -6,16 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
-from etgtools.mapping.conflicts import without_conflicts
-from etgtools.mapping.flow import DRIFT_DEG2_PER_FRAME, LOST_VARIANCE_DEG2
-from etgtools.mapping.glimpses import Glimpse, GlimpseChooser
-from etgtools.mapping.head import HeadMotion
-from etgtools.mapping.locator import Locator
-from etgtools.mapping.reference import Reference
-from etgtools.mapping.rotations import nearest_rotation, to_turns
-from etgtools.mapping.scan import Batch, Scan, head_motion
+from etgtools.mapping.geometry.rotations import nearest_rotation, to_turns
+from etgtools.mapping.matching.conflicts import without_conflicts
+from etgtools.mapping.matching.locator import Locator
+from etgtools.mapping.matching.reference import Reference
+from etgtools.mapping.motion.choosing import FrameChooser, TrackedFrame
+from etgtools.mapping.motion.flow import DRIFT_DEG2_PER_FRAME, LOST_VARIANCE_DEG2
+from etgtools.mapping.motion.head import HeadMotion
+from etgtools.mapping.motion.scan import Batch, Scan, head_motion
 from etgtools.mapping.settings import MappingSettings
-from etgtools.mapping.track import Track
+from etgtools.mapping.track import Track, TrackNotes
 from etgtools.recordings.camera import Camera
 from etgtools.recordings.video import Video
 from gazemodel.arrays import Array
@@ -51,35 +51,35 @@ def locate_scan(
     video = scan.video
     size_px = video.width_px, video.height_px
     camera = camera.resized(*size_px) if camera else Camera.guessed(*size_px)
-    locator, chooser, frames = Locator(reference, camera, settings), GlimpseChooser(), 0
+    locator, chooser, frames = Locator(reference, camera, settings), FrameChooser(), 0
     batches: list[Batch] = []
     for batch in scan:
         if settings.matcher == "keypoints":
             for index in np.flatnonzero(~batch.damaged).tolist():
-                locator.add_alone(Glimpse.alone(batch.greys[index], frames + index))
+                locator.add_alone(TrackedFrame.alone(batch.greys[index], frames + index))
         else:
-            for glimpse in chooser.choose(batch, locator.optics.camera if locator.optics else camera):
-                locator.add(glimpse)
+            for tracked in chooser.choose(batch, locator.viewing.camera if locator.viewing else camera):
+                locator.add(tracked)
         frames += len(batch.greys)
         batches.append(replace(batch, greys=[]))
         if progress:
             progress(min(1, batch.times_ms[-1] / max(video.stated_duration_ms, 1)))
-    optics = locator.finish()
-    if optics is None:
+    viewing = locator.finish()
+    if viewing is None:
         raise InputError(
             f"{video.path}: none of its {frames} frames was found on {reference.path}; check that the video "
             "was recorded at this place, in similar light"
         )
-    notes = {
-        "video": str(video.path.absolute()),
-        "panorama": str(reference.path.absolute()),
-        "damaged_frames": sum(int(batch.damaged.sum()) for batch in batches),
-        "stated_duration_ms": video.stated_duration_ms,
-        "lens_zoom": 1.0 if camera.source == "guess" else optics.camera.focal_px[0] / camera.focal_px[0],
-        "width_sd_deg": locator.finder.width_sd_deg,
-    }
+    notes = TrackNotes(
+        video=str(video.path.absolute()),
+        panorama=str(reference.path.absolute()),
+        damaged_frames=sum(int(batch.damaged.sum()) for batch in batches),
+        stated_duration_ms=video.stated_duration_ms,
+        lens_zoom=1.0 if camera.source == "guess" else viewing.camera.focal_px[0] / camera.focal_px[0],
+        width_sd_deg=locator.finder.width_sd_deg,
+    )
     matches = {frame: matches for frame, (matches, _) in locator.located.items()}
-    track = Track(optics, head_motion(batches, optics.camera), matches, notes)
+    track = Track(viewing, head_motion(batches, viewing.camera), matches, notes)
     if settings.matcher == "keypoints":
         return _without_tracking(track)
     return _with_true_gain(without_conflicts(track))

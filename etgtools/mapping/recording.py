@@ -7,9 +7,9 @@ from pathlib import Path
 from etgtools.events import EventSettings
 from etgtools.mapping.gaze import map_gaze
 from etgtools.mapping.locate import Progress, locate_scan
-from etgtools.mapping.reference import Reference
+from etgtools.mapping.matching.reference import Reference
+from etgtools.mapping.motion.scan import Scan
 from etgtools.mapping.result import Mapping
-from etgtools.mapping.scan import Scan
 from etgtools.mapping.settings import MappingSettings
 from etgtools.mapping.summary import summarise_video
 from etgtools.mapping.track import with_tuples

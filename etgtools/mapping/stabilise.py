@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from etgtools.mapping.head import HeadMotion
-from etgtools.mapping.rotations import rotated
-from etgtools.mapping.scan import Scan, head_motion
+from etgtools.mapping.geometry.rotations import rotated
+from etgtools.mapping.motion.head import HeadMotion
+from etgtools.mapping.motion.scan import Scan, head_motion
 from etgtools.mapping.settings import MappingSettings
-from etgtools.mapping.sync import Sync, estimate_sync
+from etgtools.mapping.sync.estimate import Sync, estimate_sync
 from etgtools.recordings.camera import Camera
 from etgtools.recordings.recording import Recording
 from etgtools.recordings.video import Video
@@ -59,8 +59,8 @@ class TimedRays:
         if sync.verdict == "unrelated":
             raise InputError(
                 f"{recording.path}: the eye never turns against the head's movement in the video, so "
-                "they do not seem to be from one recording; check the pairing and --frame-size, or insist "
-                "with --sync-offset-ms 0"
+                "they do not seem to be from one recording; check the pairing and `frame_size_px`, or insist "
+                "with `sync_offset_ms` 0"
             )
         return cls(
             video_time_ms - sync.late_ms(video_time_ms), seen, rays, sync, sync.doubt_ms(video_time_ms[seen])
@@ -110,7 +110,7 @@ def stabilise_gaze(video: Video | Path | str, recording: Recording) -> pd.DataFr
     camera = recording.camera_for(video.width_px, video.height_px)
     if camera is None:
         raise InputError(
-            f"{recording.path}: the camera's lens is unknown; give its width in degrees as --field-deg"
+            f"{recording.path}: the camera's lens is unknown; give its width in degrees as `field_deg`"
         )
     with Scan(video, None, MappingSettings()) as scan:
         head = head_motion([replace(batch, greys=[]) for batch in scan], camera)

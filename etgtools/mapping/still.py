@@ -8,12 +8,12 @@ import numpy as np
 
 from etgtools.files.images import read_image
 from etgtools.mapping.frames import HOMOGRAPHY_COLUMNS, frame_table
-from etgtools.mapping.glimpses import Glimpse
-from etgtools.mapping.head import HeadMotion
-from etgtools.mapping.keyframe import Matches
-from etgtools.mapping.locator import Locator
-from etgtools.mapping.reference import Reference
-from etgtools.mapping.scan import lean_threads, working_size
+from etgtools.mapping.geometry.keyframe import PointPairs
+from etgtools.mapping.matching.locator import Locator
+from etgtools.mapping.matching.reference import Reference
+from etgtools.mapping.motion.choosing import TrackedFrame
+from etgtools.mapping.motion.head import HeadMotion
+from etgtools.mapping.motion.scan import lean_threads, working_size
 from etgtools.mapping.settings import MappingSettings
 from etgtools.mapping.track import Track
 from etgtools.recordings.camera import Camera
@@ -34,7 +34,7 @@ class LocatedPicture:
         return self.track.scene
 
     @property
-    def matches(self) -> Matches:
+    def matches(self) -> PointPairs:
         return self.track.matches[0]
 
     @property
@@ -70,10 +70,10 @@ def locate_picture(
     with lean_threads():
         locator = Locator(reference, camera, settings)
         locator.add_alone(
-            Glimpse.alone(shrunk(grey, working_size(width_px, height_px, reference.looks_flat)))
+            TrackedFrame.alone(shrunk(grey, working_size(width_px, height_px, reference.looks_flat)))
         )
-        optics = locator.finish()
-    if optics is None:
+        viewing = locator.finish()
+    if viewing is None:
         return None
     head = HeadMotion(np.zeros(1), np.zeros((1, 3)), np.zeros(1))
-    return LocatedPicture(Track(optics, head, {0: locator.located[0][0]}))
+    return LocatedPicture(Track(viewing, head, {0: locator.located[0][0]}))

@@ -10,7 +10,7 @@ import pandas as pd
 from etgtools.events import EventSettings
 from etgtools.mapping.result import Mapping
 from etgtools.mapping.settings import MappingSettings
-from etgtools.mapping.sync import Sync
+from etgtools.mapping.sync.estimate import Sync
 from etgtools.mapping.track import Track
 from etgtools.recordings.recording import Recording
 from gazemodel.scene import angle_between_deg
@@ -26,45 +26,43 @@ def summarise_video(track: Track, settings: MappingSettings) -> dict[str, Any]:
     edges = camera.to_rays(
         np.array([[-0.5, camera.centre_px[1]], [camera.width_px - 0.5, camera.centre_px[1]]])
     )
-    offset_m = float(np.linalg.norm(track.optics.parallax.offset_m))
+    offset_m = float(np.linalg.norm(track.viewing.parallax.offset_m))
     warnings = []
-    if notes["stated_duration_ms"] - times_ms[-1] > CUT_OFF_MS:
+    if notes.stated_duration_ms - times_ms[-1] > CUT_OFF_MS:
         warnings.append(
-            f"{notes['video']}: the file is cut off: it stops after {times_ms[-1] / 1000:.1f} of its "
-            f"{notes['stated_duration_ms'] / 1000:.1f} s, and the rest is unmapped; copy it again"
+            f"{notes.video}: the file is cut off: it stops after {times_ms[-1] / 1000:.1f} of its "
+            f"{notes.stated_duration_ms / 1000:.1f} s, and the rest is unmapped; copy it again"
         )
-    if notes["damaged_frames"]:
-        warnings.append(
-            f"{notes['video']}: {notes['damaged_frames']} frames are damaged and were not matched"
-        )
+    if notes.damaged_frames:
+        warnings.append(f"{notes.video}: {notes.damaged_frames} frames are damaged and were not matched")
     if offset_m > FAR_OFFSET_M:
         warnings.append(
             f"the wearer stood about {offset_m:.1f} m from the panorama's spot; check near things by eye"
         )
-    if settings.width_deg and abs(np.log(notes["lens_zoom"])) > SURPRISING_ZOOM:
-        size = "wider" if notes["lens_zoom"] > 1 else "narrower"
-        warnings.append(f"the video shows the picture to be {size} than stated; check --width-deg")
-    if notes["width_sd_deg"] > VAGUE_WIDTH_SHARE * (track.scene.width_deg or 0):
+    if settings.width_deg and abs(np.log(notes.lens_zoom)) > SURPRISING_ZOOM:
+        size = "wider" if notes.lens_zoom > 1 else "narrower"
+        warnings.append(f"the video shows the picture to be {size} than stated; check `width_deg`")
+    if notes.width_sd_deg > VAGUE_WIDTH_SHARE * (track.scene.width_deg or 0):
         warnings.append(
-            "the video shows too little of the panorama to measure its width well; give --width-deg"
+            "the video shows too little of the panorama to measure its width well; give `width_deg`"
         )
     return {
         "etgtools": version("etgtools"),
-        "video": notes["video"],
-        "panorama": notes["panorama"],
+        "video": notes.video,
+        "panorama": notes.panorama,
         "settings": {name: value for name, value in asdict(settings).items() if name != "threads"},
         "frames": len(times_ms),
         "matched_frames": len(track.matches),
-        "damaged_frames": notes["damaged_frames"],
+        "damaged_frames": notes.damaged_frames,
         "lens": {
             "source": camera.source,
             "width_deg": float(angle_between_deg(*edges)),
             "focal_px": camera.focal_px[0],
             "k1": (*camera.distortion, 0.0)[0],
-            "readout_ms": track.optics.readout_ms,
+            "readout_ms": track.viewing.readout_ms,
         },
         "offset_m": offset_m,
-        "width_sd_deg": notes["width_sd_deg"],
+        "width_sd_deg": notes.width_sd_deg,
         "warnings": warnings,
     }
 
@@ -128,7 +126,7 @@ def describe(mapping: Mapping) -> str:
             f"sync: {Sync(**summary['sync'])}",
         ]
     if scene.is_flat and summary["lens"]["source"] == "guess":
-        lines.append("lens: unknown, so degrees are rough; give its width as --field-deg")
+        lines.append("lens: unknown, so degrees are rough; give its width as `field_deg`")
     doubt = f" (give or take {summary['width_sd_deg']:.0f})" if summary["width_sd_deg"] else ""
     lines.append(f"picture: {scene.projection}, {scene.width_deg:.0f} degrees wide{doubt}")
     return "\n  ".join([*lines, *summary.get("notes", ())])

@@ -4,16 +4,16 @@ import json
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 from zipfile import BadZipFile
 
 import numpy as np
 
 from etgtools.files.writing import replacing
-from etgtools.mapping.head import HeadMotion
-from etgtools.mapping.keyframe import Keyframe, Matches
-from etgtools.mapping.optics import Optics, Parallax
-from etgtools.mapping.rotations import rotated
+from etgtools.mapping.geometry.keyframe import Keyframe, PointPairs
+from etgtools.mapping.geometry.rotations import rotated
+from etgtools.mapping.geometry.viewing import Parallax, ViewGeometry
+from etgtools.mapping.motion.head import HeadMotion
 from etgtools.recordings.camera import Camera
 from gazemodel.arrays import Array
 from gazemodel.errors import InputError
@@ -23,7 +23,7 @@ SIDE_KEYFRAMES = 2
 KEPT_FITS = 400
 FLOOR_DEG2 = 0.05**2
 MATCHED_WITHIN_MS = 450
-TRACK_VERSION = 1
+TRACK_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -37,28 +37,45 @@ class Placed:
     matched: Array
 
 
+class GazePlacer(Protocol):
+    """Whatever can say where camera rays, each at its own time, lie on a picture."""
+
+    def place(self, video_time_ms: Array, rays: Array) -> Placed: ...
+
+
+@dataclass(frozen=True)
+class TrackNotes:
+    """Facts about the inputs, for the summary. `lens_zoom` is the measured focal length over the stated."""
+
+    video: str = ""
+    panorama: str = ""
+    damaged_frames: int = 0
+    stated_duration_ms: float = 0.0
+    lens_zoom: float = 1.0
+    width_sd_deg: float = 0.0
+
+
 @dataclass(frozen=True)
 class Track:
-    """The optics, the head's motion, and the matches of the located frames by frame number.
+    """The viewing geometry, the head's motion, and the matches of the located frames by frame number.
 
-    `poses` holds the orientation of frames whose matches are too few to give one. `notes` are facts about
-    the inputs, for the summary.
+    `poses` holds the orientation of frames whose matches are too few to give one.
     """
 
-    optics: Optics
+    viewing: ViewGeometry
     head: HeadMotion
-    matches: dict[int, Matches]
-    notes: dict[str, Any] = field(default_factory=dict)
+    matches: dict[int, PointPairs]
+    notes: TrackNotes = TrackNotes()
     poses: dict[int, Array] = field(default_factory=dict)
     _fits: dict[int, Keyframe] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @property
     def scene(self) -> Scene:
-        return self.optics.scene
+        return self.viewing.scene
 
     @property
     def camera(self) -> Camera:
-        return self.optics.camera
+        return self.viewing.camera
 
     @cached_property
     def located_frames(self) -> Array:
@@ -70,7 +87,7 @@ class Track:
             if len(self._fits) >= KEPT_FITS:
                 self._fits.clear()
             keyframe = Keyframe(
-                self.optics, self.matches[frame], self.head.spins[frame], pose=self.poses.get(frame)
+                self.viewing, self.matches[frame], self.head.spins[frame], pose=self.poses.get(frame)
             )
             self._fits[frame] = keyframe
         return keyframe
@@ -98,7 +115,7 @@ class Track:
         close = np.abs(head.times_ms[sides] - times_ms) <= MATCHED_WITHIN_MS
         matched = (close & (np.abs(head.drifts_deg2[sides] - drifts_deg2) < 1)).any(axis=0)
         error_deg, back = np.sqrt(variance + head.unseen_deg2(times_ms)), np.argsort(order)
-        pano_px = self.optics.shown_px(directions, self._columns_px[np.maximum(following - 1, 0)])
+        pano_px = self.viewing.shown_px(directions, self._columns_px[np.maximum(following - 1, 0)])
         return Placed(directions[back], pano_px[back], error_deg[back], matched[back])
 
     @cached_property
@@ -109,7 +126,7 @@ class Track:
         """The best guess at where points of the video, shape (n, 2), lie on the panorama."""
         frame_px = np.atleast_2d(frame_px)
         times_ms = np.broadcast_to(np.asarray(video_time_ms, float), len(frame_px))
-        return self.place(times_ms, self.optics.camera.to_rays(frame_px)).pano_px
+        return self.place(times_ms, self.viewing.camera.to_rays(frame_px)).pano_px
 
     def to_frame(self, video_time_ms: Array | float, pano_px: Array) -> Array:
         """The inverse of `to_panorama`; NaN behind the camera."""
@@ -119,7 +136,7 @@ class Track:
         rays = normalised(rotated(inverse, targets))
         for _ in range(5):
             rays = normalised(rays + rotated(inverse, targets - self.place(times_ms, rays).directions))
-        return self.optics.camera.to_pixels(rays)
+        return self.viewing.camera.to_pixels(rays)
 
     def pose_at(self, video_time_ms: Array) -> Array:
         """Roughly the matrix from camera rays to directions, from the best-connected located frame."""
@@ -131,7 +148,7 @@ class Track:
 
     def save(self, path: Path) -> None:
         located = [self.matches[frame] for frame in self.located_frames.tolist()]
-        facts = {"version": TRACK_VERSION, "optics": asdict(self.optics), "notes": self.notes}
+        facts = {"version": TRACK_VERSION, "viewing": asdict(self.viewing), "notes": asdict(self.notes)}
         with replacing(path) as draft, draft.open("wb") as file:
             np.savez(
                 file,
@@ -154,12 +171,15 @@ class Track:
                 raise ValueError("another version of etgtools wrote it")
         except (ValueError, KeyError, EOFError, BadZipFile) as error:
             raise InputError(f"{path}: not a usable track ({error}); map the recording again") from error
-        parts = facts["optics"]
+        parts = facts["viewing"]
         kinds = {"camera": Camera, "scene": Scene, "parallax": Parallax}
-        optics = Optics(**parts | {name: kind(**with_tuples(parts[name])) for name, kind in kinds.items()})
-        matches = [Matches(block[:, :2], block[:, 2:4], block[:, 4]) for block in blocks]
+        viewing = ViewGeometry(
+            **parts | {name: kind(**with_tuples(parts[name])) for name, kind in kinds.items()}
+        )
+        matches = [PointPairs(block[:, :2], block[:, 2:4], block[:, 4]) for block in blocks]
         motion = HeadMotion(head[:, 0], head[:, 1:4], head[:, 4])
-        return cls(optics, motion, dict(zip(frames.tolist(), matches, strict=True)), facts["notes"])
+        located = dict(zip(frames.tolist(), matches, strict=True))
+        return cls(viewing, motion, located, TrackNotes(**facts["notes"]))
 
 
 def _combined(guesses: Array, variances: Array) -> tuple[Array, Array]:

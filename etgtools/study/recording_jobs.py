@@ -45,7 +45,7 @@ class MappingPlan:
     def load(self) -> tuple[Track, Recording]:
         """The track, and the whole recording with its gaze offsets."""
         track = Track.load(self.track)
-        track = replace(track, notes=track.notes | {"video": self.video, "panorama": self.panorama})
+        track = replace(track, notes=replace(track.notes, video=self.video, panorama=self.panorama))
         recording = replace(self.gaze.read(self.frame_size_px), name=self.name)
         return track, self.offsets.shift_gaze(recording, self.name)
 

@@ -7,7 +7,7 @@ import pytest
 from benchmarks.synthetic import RenderSettings, draw_street, render_recording
 from etgtools.files.images import write_image
 from etgtools.mapping import MappingSettings, locate_video, map_gaze, map_recording, stabilise_gaze
-from etgtools.mapping.conflicts import without_conflicts
+from etgtools.mapping.matching.conflicts import without_conflicts
 from etgtools.recordings import read_recording
 from gazemodel.errors import InputError
 

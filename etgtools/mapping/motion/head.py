@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from etgtools.mapping.flow import LOST_VARIANCE_DEG2
-from etgtools.mapping.rotations import from_turns, rotated
+from etgtools.mapping.geometry.rotations import from_turns, rotated
+from etgtools.mapping.motion.flow import LOST_VARIANCE_DEG2
 from gazemodel.arrays import Array
 
 HEAD_ACCELERATION_DEG_S2 = 400.0  # What an ordinary turn reaches; it bounds what is known between frames.

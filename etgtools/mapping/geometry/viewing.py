@@ -4,35 +4,35 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from etgtools.mapping.rotations import cross_matrix, rotated
+from etgtools.mapping.geometry.rotations import cross_matrix, rotated
 from etgtools.recordings.camera import Camera
 from gazemodel.arrays import Array
 from gazemodel.scene import Scene, normalised
 
 EYE_HEIGHT_M = 1.6
 WALL_SECTORS = 30
-USUAL_NEARNESS = 1 / 14
+USUAL_INVERSE_DEPTH = 1 / 14
 
 
 @dataclass(frozen=True)
 class Parallax:
     """The wearer stands `offset_m` from the panorama's spot, with the camera `neck_m` ahead of the axis.
 
-    The place is level ground ringed by walls, whose `wall_nearness` (1 / metres) varies with yaw.
+    The place is level ground ringed by walls, whose `walls_per_m` (1 / metres) varies with yaw.
     What this leaves unexplained is taken up frame by frame.
     """
 
     offset_m: tuple[float, ...] = (0.0, 0.0, 0.0)
     neck_m: float = 0.0
-    wall_nearness: tuple[float, ...] = (USUAL_NEARNESS,) * WALL_SECTORS
+    walls_per_m: tuple[float, ...] = (USUAL_INVERSE_DEPTH,) * WALL_SECTORS
 
     @staticmethod
     def sector_of(directions: Array) -> Array:
         return (np.arctan2(directions[..., 0], directions[..., 2]) / (2 * np.pi) + 0.5) * WALL_SECTORS
 
-    def nearness(self, directions: Array) -> tuple[Array, Array]:
+    def inverse_depths(self, directions: Array) -> tuple[Array, Array]:
         """Of the walls, and of the ground."""
-        ring = (*self.wall_nearness, self.wall_nearness[0])
+        ring = (*self.walls_per_m, self.walls_per_m[0])
         walls = np.interp(self.sector_of(directions), np.arange(WALL_SECTORS + 1), ring)
         return walls, directions[..., 1] / EYE_HEIGHT_M
 
@@ -41,12 +41,12 @@ class Parallax:
 
     def from_spot(self, directions: Array, ahead: Array) -> Array:
         """Where the panorama shows what the wearer, facing `ahead`, sees in these directions."""
-        nearness = np.maximum(*self.nearness(directions))
-        return normalised(directions + nearness[..., None] * self.viewpoint_m(ahead))
+        per_m = np.maximum(*self.inverse_depths(directions))
+        return normalised(directions + per_m[..., None] * self.viewpoint_m(ahead))
 
 
 @dataclass(frozen=True)
-class Optics:
+class ViewGeometry:
     """The lens, the time its shutter takes from top to bottom, the projection and the parallax.
 
     `roughness_deg` is how far matches stray from all that: things at other depths, and faults in stitching.

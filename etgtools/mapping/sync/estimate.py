@@ -6,8 +6,8 @@ from typing import Literal
 
 import numpy as np
 
-from etgtools.mapping.counter_rotation import STRIDE_MS, Line, Pairs
-from etgtools.mapping.head import HeadMotion
+from etgtools.mapping.motion.head import HeadMotion
+from etgtools.mapping.sync.counter_rotation import STRIDE_MS, LagLine, SamplePairs
 from gazemodel.arrays import Array
 
 NEAR_LATES_MS = np.arange(-1500, 1501, 25.0)
@@ -69,7 +69,7 @@ def estimate_sync(head: HeadMotion, video_time_ms: Array, rays: Array) -> Sync:
     unclear = Sync("unclear", sd_ms=UNKNOWN_SD_MS)
     if len(rays) < 3 or len(head.times_ms) < 10:
         return unclear
-    pairs = Pairs(head, video_time_ms, rays)
+    pairs = SamplePairs(head, video_time_ms, rays)
     rows = np.arange(len(pairs.starts_ms))
     if len(rows) < 2 * BLOCK_PAIRS:
         return unclear
@@ -100,16 +100,16 @@ def estimate_sync(head: HeadMotion, video_time_ms: Array, rays: Array) -> Sync:
     return Sync("applied", _at(lines[0], 0), lines[0].drift * 1e6, sd_ms, jumps)
 
 
-def _at(line: Line, time_ms: float) -> float:
+def _at(line: LagLine, time_ms: float) -> float:
     return line.late_ms + line.drift * (time_ms - line.middle_ms)
 
 
-def _without_slight_drift(line: Line, length_ms: float) -> Line:
+def _without_slight_drift(line: LagLine, length_ms: float) -> LagLine:
     clear = abs(line.drift) > 4 * line.drift_sd and abs(line.drift) * length_ms > 3 * SMALLEST_SHIFT_MS
     return line if clear else replace(line, drift=0.0)
 
 
-def _rough_lateness(pairs: Pairs, lates_ms: Array, clarity: float = 2) -> Array | None:
+def _rough_lateness(pairs: SamplePairs, lates_ms: Array, clarity: float = 2) -> Array | None:
     """Each pair's lateness on a grid; None unless that does `clarity` times better than any rival."""
     blocks = np.array_split(np.arange(len(pairs.starts_ms)), len(pairs.starts_ms) // BLOCK_PAIRS)
     counts = np.array([pairs.still_counts(lates_ms, rows) for rows in blocks])
@@ -132,7 +132,7 @@ def _best_path(gains: Array) -> tuple[Array, float]:
     return np.array(path[::-1]), float(totals[-1].max())
 
 
-def _are_unrelated(pairs: Pairs, head: HeadMotion) -> bool:
+def _are_unrelated(pairs: SamplePairs, head: HeadMotion) -> bool:
     turning = np.degrees(np.linalg.norm(head.spins, axis=1)) * 1000 > TURNING_DEG_S
     filmed = (pairs.starts_ms >= head.times_ms[0]) & (pairs.starts_ms <= head.times_ms[-1])
     rows = np.flatnonzero(filmed & turning[head.nearest_frame(pairs.starts_ms)])

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from etgtools.mapping.keyframe import Matches
-from etgtools.mapping.matcher import MAX_FOLLOWED_DRIFT_DEG2
-from etgtools.mapping.rotations import nearest_rotation, rotated
+from etgtools.mapping.geometry.keyframe import PointPairs
+from etgtools.mapping.geometry.rotations import nearest_rotation, rotated
+from etgtools.mapping.matching.matcher import MAX_FOLLOWED_DRIFT_DEG2
 from etgtools.mapping.track import Track
 from gazemodel.arrays import Array
 from gazemodel.scene import angle_between_deg, normalised
@@ -46,7 +46,7 @@ def without_conflicts(track: Track) -> Track:
     return replace(track, matches={frame: track.matches[frame] for frame in frames.tolist()})
 
 
-def _rough_pose(track: Track, matches: Matches) -> Array:
+def _rough_pose(track: Track, matches: PointPairs) -> Array:
     """Good to a degree or two, at a tenth of the cost of a keyframe."""
     rays, directions = track.camera.to_rays(matches.frame_px), track.scene.to_directions(matches.pano_px)
     return nearest_rotation(directions.T @ rays)

@@ -10,9 +10,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from etgtools.mapping.keyframe import Matches
-from etgtools.mapping.optics import USUAL_NEARNESS, WALL_SECTORS, Optics, Parallax
-from etgtools.mapping.rotations import cross_matrix, from_turns, nearest_rotation, rotated
+from etgtools.mapping.geometry.keyframe import PointPairs
+from etgtools.mapping.geometry.rotations import cross_matrix, from_turns, nearest_rotation, rotated
+from etgtools.mapping.geometry.viewing import USUAL_INVERSE_DEPTH, WALL_SECTORS, Parallax, ViewGeometry
 from etgtools.recordings.camera import Camera
 from gazemodel.arrays import Array
 from gazemodel.scene import from_yaw_pitch, normalised
@@ -32,9 +32,9 @@ REPEATS = 6  # Frames see the same things with the same errors, so matches count
 
 @dataclass(frozen=True)
 class Calibration:
-    """`optics` keeps the scene that was given; what the matches say of the projection is beside it."""
+    """`viewing` keeps the scene that was given; what the matches say of the projection is beside it."""
 
-    optics: Optics
+    viewing: ViewGeometry
     width_deg: float  # For a flat picture, at the scale of its middle.
     width_sd_deg: float
     horizon_offset_px: float
@@ -43,14 +43,14 @@ class Calibration:
 
 
 def calibrate(
-    optics: Optics,
+    viewing: ViewGeometry,
     nominal: Camera,
-    views: Sequence[tuple[Matches, Array]],
+    views: Sequence[tuple[PointPairs, Array]],
     free: Sequence[str],
     iterations: int = 4,
 ) -> Calibration:
     """Fit a panorama's `views` (matches and spin). `free` names what of `PROJECTION` may change."""
-    fit = _Fit(optics, nominal, views, free)
+    fit = _Fit(viewing, nominal, views, free)
     for _ in range(iterations):
         fit.step()
     return fit.result()
@@ -58,15 +58,19 @@ def calibrate(
 
 class _Fit:
     def __init__(
-        self, optics: Optics, nominal: Camera, views: Sequence[tuple[Matches, Array]], free: Sequence[str]
+        self,
+        viewing: ViewGeometry,
+        nominal: Camera,
+        views: Sequence[tuple[PointPairs, Array]],
+        free: Sequence[str],
     ) -> None:
-        self.start, self.nominal = optics, nominal
+        self.start, self.nominal = viewing, nominal
         counts = [len(matches) for matches, _ in views]
         self.firsts, self.view_of = np.cumsum([0, *counts[:-1]]), np.repeat(np.arange(len(views)), counts)
         self.frame_px = np.concatenate([matches.frame_px for matches, _ in views])
         self.noise_px = np.concatenate([matches.noise_px for matches, _ in views])
         self.spins = np.array([spin for _, spin in views])[self.view_of]
-        scene, camera, parallax = optics.scene, optics.camera, optics.parallax
+        scene, camera, parallax = viewing.scene, viewing.camera, viewing.parallax
         pano_px = np.concatenate([matches.pano_px for matches, _ in views])
         self.px_per_rad = scene.focal_px
         self.pano_rad = (pano_px - scene.centre_px) / self.px_per_rad
@@ -75,11 +79,11 @@ class _Fit:
         centre = np.subtract(camera.centre_px, nominal.centre_px) / nominal.focal_px
         k1 = (*camera.distortion, 0)[0] - (*nominal.distortion, 0)[0]
         lens = np.log(camera.focal_px[0] / nominal.focal_px[0]), k1, *centre
-        stance = optics.readout_ms, *parallax.offset_m, parallax.neck_m
+        stance = viewing.readout_ms, *parallax.offset_m, parallax.neck_m
         cylinder = float(scene.projection == "cylindrical")
-        self.values = np.array([*lens, *stance, 0, 0, cylinder, 0, *parallax.wall_nearness])
+        self.values = np.array([*lens, *stance, 0, 0, cylinder, 0, *parallax.walls_per_m])
         usual = (0, 0, 0, 0, 10, 0, 0, 0, 0.08, 0, -horizon_rad, 0.5, 0)
-        self.means = np.array([*usual, *[USUAL_NEARNESS] * WALL_SECTORS])
+        self.means = np.array([*usual, *[USUAL_INVERSE_DEPTH] * WALL_SECTORS])
         sds = (*LENS_SDS[nominal.source], 12, 0.4, 0.1, 0.4, 0.08, 0.5, 0.2 * height_rad, 0.7, 0.01)
         covariance = np.diag([*np.square(sds), *[0.01**2] * WALL_SECTORS])
         yaws = np.arange(WALL_SECTORS) * 2 * np.pi / WALL_SECTORS
@@ -87,10 +91,10 @@ class _Fit:
         self.moving = [i for i, name in enumerate(NAMES) if name not in PROJECTION or name in free]
         self.active = np.array([*self.moving, *range(len(NAMES), len(self.values))])
         self.prior = np.linalg.inv(covariance[np.ix_(self.active, self.active)])
-        outer = self._directions(self.values)[:, :, None] * optics.rays(self.frame_px, self.spins)[:, None]
+        outer = self._directions(self.values)[:, :, None] * viewing.rays(self.frame_px, self.spins)[:, None]
         self.poses = nearest_rotation(np.add.reduceat(outer, self.firsts))
 
-    def _optics(self, values: Array) -> Optics:
+    def _viewing(self, values: Array) -> ViewGeometry:
         log_focal, k1, centre_x, centre_y, readout_ms, *offset_m, neck_m = values[:9].tolist()
         (focal_x, focal_y), (x_px, y_px) = self.nominal.focal_px, self.nominal.centre_px
         camera = replace(
@@ -100,7 +104,7 @@ class _Fit:
             distortion=((*self.nominal.distortion, 0)[0] + k1, *self.nominal.distortion[1:]),
         )
         walls = tuple(values[len(NAMES) :].clip(0).tolist())
-        return Optics(camera, self.start.scene, readout_ms, Parallax(tuple(offset_m), neck_m, walls))
+        return ViewGeometry(camera, self.start.scene, readout_ms, Parallax(tuple(offset_m), neck_m, walls))
 
     def _directions(self, values: Array) -> Array:
         log_scale, horizon_rad, cylinder, stretch = values[9:13]
@@ -111,12 +115,12 @@ class _Fit:
         return from_yaw_pitch(yaw, up + cylinder * (np.arctan(up) - up))
 
     def step(self) -> None:
-        optics, poses = self._optics(self.values), self.poses[self.view_of]
+        viewing, poses = self._viewing(self.values), self.poses[self.view_of]
         ahead, directions = poses[..., 2], self._directions(self.values)
-        seen = rotated(poses, optics.rays(self.frame_px, self.spins))
-        expected = optics.parallax.from_spot(seen, ahead)
+        seen = rotated(poses, viewing.rays(self.frame_px, self.spins))
+        expected = viewing.parallax.from_spot(seen, ahead)
         # In frame pixels: in angles, a longer lens would always seem to fit better.
-        focal_px = optics.camera.focal_px[0]
+        focal_px = viewing.camera.focal_px[0]
         errors_px = (directions - expected) * focal_px
 
         jacobian = np.zeros((len(seen), 3, 3 + len(self.active)), np.float32)
@@ -124,7 +128,7 @@ class _Fit:
         for column, index in enumerate(self.moving, start=3):
             nudged = self.values.copy()
             nudged[index] += 1e-4
-            other = self._optics(nudged)
+            other = self._viewing(nudged)
             if NAMES[index] in PROJECTION:
                 change = self._directions(nudged) - expected
             elif NAMES[index] in STANCE:
@@ -132,14 +136,14 @@ class _Fit:
             else:
                 change = directions - expected + seen - rotated(poses, other.rays(self.frame_px, self.spins))
             jacobian[..., column] = (change * other.camera.focal_px[0] - errors_px) / 1e-4
-        walls, ground = optics.parallax.nearness(seen)
-        viewpoint_m = optics.parallax.viewpoint_m(ahead)
+        walls, ground = viewing.parallax.inverse_depths(seen)
+        viewpoint_m = viewing.parallax.viewpoint_m(ahead)
         across = viewpoint_m - expected * (viewpoint_m * expected).sum(axis=1, keepdims=True)
-        by_nearness = -focal_px * across * (walls > ground)[:, None]
-        sector, part = np.divmod(optics.parallax.sector_of(seen), 1)
+        by_depth = -focal_px * across * (walls > ground)[:, None]
+        sector, part = np.divmod(viewing.parallax.sector_of(seen), 1)
         for side, share in enumerate((1 - part, part)):
             columns = 3 + len(self.moving) + (sector.astype(int) + side) % WALL_SECTORS
-            jacobian[np.arange(len(seen)), :, columns] = by_nearness * share[:, None]
+            jacobian[np.arange(len(seen)), :, columns] = by_depth * share[:, None]
 
         squared = (errors_px**2).sum(axis=1)
         self.misfit_px, stray_px = np.sqrt(np.percentile(squared, MISFIT_PERCENTILES)).tolist()
@@ -167,7 +171,7 @@ class _Fit:
         scale_index = NAMES.index("log_scale")
         variances = dict(zip(self.active.tolist(), self.covariance.diagonal().tolist(), strict=True))
         return Calibration(
-            replace(self._optics(self.values), roughness_deg=self.roughness_deg),
+            replace(self._viewing(self.values), roughness_deg=self.roughness_deg),
             width_deg,
             width_deg * math.sqrt(variances.get(scale_index, 0)),
             scene.horizon_offset_px + horizon_rad * self.px_per_rad,

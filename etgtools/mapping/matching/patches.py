@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from etgtools.mapping.correlation import PATCH_PX, Peaks, find_peaks
-from etgtools.mapping.keyframe import Matches
-from etgtools.mapping.optics import Optics
-from etgtools.mapping.reference import Reference
+from etgtools.mapping.geometry.keyframe import PointPairs
+from etgtools.mapping.geometry.viewing import ViewGeometry
+from etgtools.mapping.matching.correlation import PATCH_PX, Peaks, find_peaks
+from etgtools.mapping.matching.reference import Reference
 from gazemodel.arrays import Array
 
 GRID_PX = 16  # Rays are traced this far apart, and interpolated between.
@@ -20,10 +20,10 @@ CHANCE_LEAD, CLEAR_LEAD, LONE_LEAD = 0.02, 0.13, 0.25
 
 
 @dataclass(frozen=True)
-class PatchMatches:
+class PatchEvidence:
     """Each match's `evidence` that the view is the right one, and whether it is too `clear` to doubt."""
 
-    matches: Matches
+    matches: PointPairs
     evidence: Array
     clear: Array
     shift_px: float
@@ -32,20 +32,20 @@ class PatchMatches:
 def match_patches(
     texture: Array,
     reference: Reference,
-    optics: Optics,
+    viewing: ViewGeometry,
     expected: Callable[[Array], Array],
     near_x_px: float,
     reach_px: int,
-) -> PatchMatches | None:
+) -> PatchEvidence | None:
     """`texture` is the frame's; `expected` takes full-size frame pixels to directions on the panorama."""
-    to_frame = np.array([optics.camera.width_px, optics.camera.height_px]) / texture.shape[::-1]
+    to_frame = np.array([viewing.camera.width_px, viewing.camera.height_px]) / texture.shape[::-1]
     margin = reach_px + GRID_PX // 2
     columns, rows = (np.arange(0, side + 2 * margin, GRID_PX) for side in texture.shape[::-1])
     grid_px = np.stack(np.meshgrid(columns, rows), axis=-1) + (GRID_PX / 2 - margin)
     directions = expected((grid_px * to_frame - 0.5).reshape(-1, 2)).reshape(len(rows), len(columns), 3)
-    middle_x_px = optics.shown_px(directions[len(rows) // 2, len(columns) // 2], near_x_px)[0]
-    lookup_px = np.nan_to_num(optics.near_px(directions, middle_x_px), nan=-1e6)
-    rendered = _render(reference, optics, lookup_px, optics.camera.focal_px[0] / to_frame[0])
+    middle_x_px = viewing.shown_px(directions[len(rows) // 2, len(columns) // 2], near_x_px)[0]
+    lookup_px = np.nan_to_num(viewing.near_px(directions, middle_x_px), nan=-1e6)
+    rendered = _render(reference, viewing, lookup_px, viewing.camera.focal_px[0] / to_frame[0])
     if rendered is None:
         return None
     view, view_to_pano = rendered
@@ -63,28 +63,28 @@ def match_patches(
     centres_px, shifts_px = corners[kept] + (PATCH_PX - 1) / 2, peaks.shifts_px[kept]
     noise_px = 0.12 + 0.025 / peaks.sharpness[kept] * np.sqrt(1 - peaks.correlations[kept].clip(0, 0.95) ** 2)
     pano_px = view_to_pano(centres_px + shifts_px + margin)
-    matches = Matches((centres_px + 0.5) * to_frame - 0.5, pano_px, noise_px * to_frame[0])
+    matches = PointPairs((centres_px + 0.5) * to_frame - 0.5, pano_px, noise_px * to_frame[0])
     evidence = np.maximum(peaks.leads[kept] - CHANCE_LEAD, 0) * (support[kept] > 0)
-    return PatchMatches(matches, evidence, clear[kept], float(np.median(np.abs(shifts_px).sum(axis=1))))
+    return PatchEvidence(matches, evidence, clear[kept], float(np.median(np.abs(shifts_px).sum(axis=1))))
 
 
 def _render(
-    reference: Reference, optics: Optics, lookup_px: Array, focal_px: float
+    reference: Reference, viewing: ViewGeometry, lookup_px: Array, focal_px: float
 ) -> tuple[Array, Callable[[Array], Array]] | None:
     """The panorama's texture through a coarse lookup grid, and a function from view to panorama pixels."""
-    shown = optics.scene.contains(lookup_px)[:-1]
+    shown = viewing.scene.contains(lookup_px)[:-1]
     if shown.sum() < 16:
         return None
-    if optics.scene.is_flat:  # The wearer may walk up to a flat picture.
+    if viewing.scene.is_flat:  # The wearer may walk up to a flat picture.
         scale = GRID_PX / max(np.median(np.hypot(*np.diff(lookup_px, axis=0)[shown].T)), 1e-3)
     else:
-        scale = focal_px / optics.scene.focal_px
+        scale = focal_px / viewing.scene.focal_px
     texture = reference.texture(float(np.clip(scale, 0.01, 4)))
     scale = np.array(texture.shape[::-1]) / (reference.width_px, reference.height_px)
     coarse = ((lookup_px + 0.5) * scale - 0.5).astype(np.float32)
     dense = cv2.resize(coarse, None, fx=GRID_PX, fy=GRID_PX, interpolation=cv2.INTER_LINEAR)
     # A seam that is only claimed is not matched across: the claim may yet fall.
-    if optics.scene.wraps and reference.ends_join:
+    if viewing.scene.wraps and reference.ends_join:
         view = cv2.remap(texture, dense, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
         if not shown.all():
             view[(dense[..., 1] < 0) | (dense[..., 1] > len(texture) - 1)] = 0

@@ -7,7 +7,7 @@ from itertools import pairwise
 import cv2
 import numpy as np
 
-from etgtools.mapping.keyframe import Matches
+from etgtools.mapping.geometry.keyframe import PointPairs
 from gazemodel.arrays import Array
 
 TILE_PIXELS = 300_000  # SIFT needs about 250 bytes a pixel.
@@ -53,7 +53,7 @@ def find_keypoints(grey: Array, full_size_px: tuple[int, int], skipped_share: fl
 
 def candidate_places(
     frame: Keypoints, index: Keypoints, frame_width_px: int
-) -> Iterator[tuple[Matches, float]]:
+) -> Iterator[tuple[PointPairs, float]]:
     """Groups of matches that agree on one place, largest first, each with panorama pixels per frame pixel.
 
     This is RANSAC without the dice: every match proposes a similarity from its own size and angle.
@@ -81,7 +81,7 @@ def candidate_places(
         _, first = np.unique(np.round(source[members]), return_index=True)
         if len(first) >= MIN_GROUP:
             frame_px, pano_px = (np.column_stack([z.real, z.imag])[members][first] for z in (source, target))
-            yield Matches(frame_px, pano_px, np.full(len(first), 0.005 * frame_width_px)), abs(similarity)
+            yield PointPairs(frame_px, pano_px, np.full(len(first), 0.005 * frame_width_px)), abs(similarity)
 
 
 def _likely_pairs(frame: Keypoints, index: Keypoints) -> tuple[Array, Array]:

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from etgtools.mapping.optics import Optics
-from etgtools.mapping.rotations import nearest_rotation
+from etgtools.mapping.geometry.rotations import nearest_rotation
+from etgtools.mapping.geometry.viewing import ViewGeometry
 from gazemodel.arrays import Array
 from gazemodel.scene import normalised
 
@@ -27,7 +27,7 @@ ENOUGH_TO_JUDGE = 15
 
 
 @dataclass(frozen=True)
-class Matches:
+class PointPairs:
     """Points of one frame, the same points on the panorama, and each pair's error in frame pixels."""
 
     frame_px: Array
@@ -42,8 +42,8 @@ class Matches:
         """The panorama's column in the middle of the matches."""
         return float(self.pano_px[:, 0].mean())
 
-    def __getitem__(self, kept: Array | slice) -> "Matches":
-        return Matches(self.frame_px[kept], self.pano_px[kept], self.noise_px[kept])
+    def __getitem__(self, kept: Array | slice) -> "PointPairs":
+        return PointPairs(self.frame_px[kept], self.pano_px[kept], self.noise_px[kept])
 
 
 def fit_pose(rays: Array, directions: Array, variances: Array, flexible: bool) -> Array:
@@ -65,21 +65,21 @@ class Keyframe:
 
     def __init__(
         self,
-        optics: Optics,
-        matches: Matches,
+        viewing: ViewGeometry,
+        matches: PointPairs,
         spin: Array,
         doubtful: Array | None = None,
         pose: Array | None = None,
     ) -> None:
-        self.optics, self.matches, self._flat = optics, matches, optics.scene.is_flat
+        self.viewing, self.matches, self._flat = viewing, matches, viewing.scene.is_flat
         self._linear_sd = FLAT_LINEAR_SD if self._flat else LINEAR_SD
-        self._rays = rays = normalised(optics.rays(matches.frame_px, spin))
-        directions = optics.scene.to_directions(matches.pano_px)
-        noise = (matches.noise_px / optics.camera.focal_px[0]) ** 2
+        self._rays = rays = normalised(viewing.rays(matches.frame_px, spin))
+        directions = viewing.scene.to_directions(matches.pano_px)
+        noise = (matches.noise_px / viewing.camera.focal_px[0]) ** 2
         self.pose = self._fitted_pose(directions, noise) if pose is None else pose
         residuals, (broad, ripple) = directions - self._expected(rays), self._kernels(rays)
 
-        ripple_sds = np.maximum(RIPPLE_SDS_RAD, np.radians(min(optics.roughness_deg, 2)))
+        ripple_sds = np.maximum(RIPPLE_SDS_RAD, np.radians(min(viewing.roughness_deg, 2)))
         covariances = broad + ripple_sds[:, None, None] ** 2 * ripple
         self.kept = _agreeing(covariances[1] + np.diag(noise), residuals, doubtful)
         covariances += np.diag(np.where(self.kept, noise, 1))
@@ -101,7 +101,7 @@ class Keyframe:
         return fit_pose(self._rays, normalised(seen), noise + misfits, self._flat)
 
     def _expected(self, rays: Array) -> Array:
-        return self.optics.parallax.from_spot(normalised(rays @ self.pose.T), self.pose[:, 2])
+        return self.viewing.parallax.from_spot(normalised(rays @ self.pose.T), self.pose[:, 2])
 
     def _ground(self, rays: Array) -> Array:
         return GROUND_SD * np.maximum(rays @ self.pose[1] - 0.1, 0)
@@ -129,8 +129,8 @@ class Keyframe:
         directions, covariance = self._predict(rays := normalised(rays))
         prior = self._linear_sd**2 + self._ripple_sd**2 + self._ground(rays) ** 2
         variance = np.maximum(prior - ((covariance @ self._precision) * covariance).sum(axis=1), 0)
-        nearness = np.exp((rays @ self._rays.T - 1) / NEARBY_RAD**2)
-        return directions, DEG2 * (variance + nearness @ self._misses / (nearness.sum(axis=1) + 0.1))
+        closeness = np.exp((rays @ self._rays.T - 1) / NEARBY_RAD**2)
+        return directions, DEG2 * (variance + closeness @ self._misses / (closeness.sum(axis=1) + 0.1))
 
 
 def _agreeing(covariance: Array, residuals: Array, doubtful: Array | None) -> Array:

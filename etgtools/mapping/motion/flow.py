@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from etgtools.mapping.rotations import cross_matrix
+from etgtools.mapping.geometry.rotations import cross_matrix
 from etgtools.recordings.camera import Camera
 from etgtools.recordings.video import shrunk
 from gazemodel.arrays import Array

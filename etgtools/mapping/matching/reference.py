@@ -8,7 +8,7 @@ import numpy as np
 
 from etgtools.files.images import image_size, read_image
 from etgtools.files.scenes import is_two_to_one
-from etgtools.mapping.keypoints import Keypoints, find_keypoints
+from etgtools.mapping.matching.keypoints import Keypoints, find_keypoints
 from gazemodel.arrays import Array
 from gazemodel.errors import InputError
 

@@ -14,9 +14,9 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from etgtools.files.images import image_size
-from etgtools.mapping.flow import FlowTracker, fit_turns
-from etgtools.mapping.head import HeadMotion
-from etgtools.mapping.reference import looks_flat
+from etgtools.mapping.matching.reference import looks_flat
+from etgtools.mapping.motion.flow import FlowTracker, fit_turns
+from etgtools.mapping.motion.head import HeadMotion
 from etgtools.mapping.settings import MappingSettings
 from etgtools.recordings.camera import Camera
 from etgtools.recordings.video import Video

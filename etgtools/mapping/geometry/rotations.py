@@ -1,4 +1,4 @@
-"""Rotations as stacks of 3x3 matrices. SciPy's take longer to import than a recording takes to track."""
+"""Rotations as stacks of 3x3 matrices. Importing SciPy's takes 0.3 s, a seventh of mapping a short video."""
 
 import numpy as np
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from etgtools.mapping.head import HeadMotion
-from etgtools.mapping.rotations import cross_matrix, rotated
+from etgtools.mapping.geometry.rotations import cross_matrix, rotated
+from etgtools.mapping.motion.head import HeadMotion
 from gazemodel.arrays import Array
 
 SPAN_MS = 100  # Long enough to lift the eye's turn above the tracker's noise, short enough to fit a fixation.
@@ -19,7 +19,7 @@ SACCADE_RAD = np.radians(15)
 
 
 @dataclass(frozen=True)
-class Line:
+class LagLine:
     """The gaze is `late_ms` late at `middle_ms`, and `drift` ms later each ms; with standard errors."""
 
     middle_ms: float
@@ -29,8 +29,8 @@ class Line:
     drift_sd: float
 
 
-class Pairs:
-    """Pairs of samples `SPAN_MS` apart between which the eye turned, though not by a large saccade."""
+class SamplePairs:
+    """SamplePairs of samples `SPAN_MS` apart between which the eye turned, though not by a large saccade."""
 
     def __init__(self, head: HeadMotion, times_ms: Array, rays: Array) -> None:
         # Noise that rivals what counts as still blurs the evidence, and lets saccades bias it.
@@ -61,7 +61,7 @@ class Pairs:
         """For each lateness, about how many of these pairs it makes still."""
         return _stillness(self._eye[rows] + self._by_head(lates_ms[:, None], rows)).sum(axis=1)
 
-    def fitted_line(self, rows: Array, rough_ms: Array) -> Line:
+    def fitted_line(self, rows: Array, rough_ms: Array) -> LagLine:
         """Robust least squares from each pair's rough lateness. The reflex's gain is fitted too."""
         times_ms = self.starts_ms[rows]
         middle_ms, length_ms = float(times_ms.mean()), max(float(np.ptp(times_ms)), 1)
@@ -79,13 +79,13 @@ class Pairs:
                 np.einsum("nij,ni->nj", weighted, moves),
             )
             values = values - inverse @ pulls.sum(axis=0)
-        # Pairs overlap, so the spread is taken between whole seconds.
+        # SamplePairs overlap, so the spread is taken between whole seconds.
         _, firsts = np.unique(times_ms // 1000, return_index=True)
         influence = np.add.reduceat(pulls, firsts) @ inverse
         sds = (1.5 + self.noisiness) * np.sqrt((influence**2).sum(axis=0)) + (
             np.inf if len(firsts) < 3 else 0
         )
-        return Line(
+        return LagLine(
             middle_ms,
             float(values[0]),
             float(values[1] / length_ms),

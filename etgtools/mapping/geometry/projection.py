@@ -7,10 +7,10 @@ from dataclasses import replace
 import numpy as np
 
 from etgtools.files.scenes import is_two_to_one, tagged_scene
-from etgtools.mapping.calibration import MISFIT_PERCENTILES, Calibration, calibrate
-from etgtools.mapping.keyframe import Matches, fit_pose
-from etgtools.mapping.optics import Optics
-from etgtools.mapping.reference import Reference
+from etgtools.mapping.geometry.calibration import MISFIT_PERCENTILES, Calibration, calibrate
+from etgtools.mapping.geometry.keyframe import PointPairs, fit_pose
+from etgtools.mapping.geometry.viewing import ViewGeometry
+from etgtools.mapping.matching.reference import Reference
 from etgtools.mapping.settings import MappingSettings
 from etgtools.recordings.camera import Camera
 from gazemodel.arrays import Array
@@ -18,7 +18,7 @@ from gazemodel.errors import InputError
 from gazemodel.scene import Projection, Scene, angle_between_deg, normalised
 from gazemodel.scene.geometry import MAX_WIDTH_DEG
 
-Views = Sequence[tuple[Matches, Array]]
+Views = Sequence[tuple[PointPairs, Array]]
 CLAIM_TOLERANCE = 0.2  # A claimed width stands unless one frame's scale is further from it than this.
 FULL_TURN_TOLERANCE_DEG = 3.0
 LEVEL_DEG = 2.5  # A horizon this near to the middle row is on it.
@@ -65,33 +65,33 @@ class ProjectionFinder:
         width_deg = self._settings.width_deg or math.degrees(2 * math.atan(width_in_focals / 2))
         return Scene(*self._size, "flat", min(width_deg, 170))
 
-    def first_optics(self, pano_px_per_frame_px: float) -> Optics | None:
-        """Optics that suit one frame seen at this scale, or None if no picture could be that wide."""
+    def first_viewing(self, pano_px_per_frame_px: float) -> ViewGeometry | None:
+        """A geometry that suits one frame seen at this scale, or None if no picture could be that wide."""
         camera, claim = self.nominal, self._claim
         width_rad = self._size[0] / (pano_px_per_frame_px * camera.focal_px[0])
         if claim and claim.is_flat:
-            return Optics(camera, claim)
+            return ViewGeometry(camera, claim)
         if claim:
             zoom = width_rad / math.radians(claim.width_px / claim.px_per_deg)
             stated = self._settings.width_deg is not None
             if (camera.source == "guess" or stated) and 0.25 < zoom < 4:
                 focal_px = camera.focal_px[0] * zoom, camera.focal_px[1] * zoom
                 far_off = abs(math.log(zoom)) > CLAIM_TOLERANCE or camera.source == "guess"
-                return Optics(replace(camera, focal_px=focal_px) if far_off else camera, claim)
+                return ViewGeometry(replace(camera, focal_px=focal_px) if far_off else camera, claim)
             if stated:
                 return None
             if abs(math.log(zoom)) < CLAIM_TOLERANCE:
-                return Optics(camera, claim)
+                return ViewGeometry(camera, claim)
         projection = self._settings.projection
         if projection == "flat" or (projection is None and self._reference.looks_flat and width_rad < 4):
-            return Optics(camera, self._flat(width_rad))
+            return ViewGeometry(camera, self._flat(width_rad))
         if math.degrees(width_rad) > MAX_WIDTH_DEG:
             if camera.source != "guess" or width_rad > 25:
                 return None
             zoom = width_rad / (2 * math.pi)
             camera = replace(camera, focal_px=(camera.focal_px[0] * zoom, camera.focal_px[1] * zoom))
             width_rad = 2 * math.pi
-        return Optics(camera, self._panorama(projection or "cylindrical", math.degrees(width_rad)))
+        return ViewGeometry(camera, self._panorama(projection or "cylindrical", math.degrees(width_rad)))
 
     def next_calibration(self, located: int) -> int:
         """How many frames must be located before `refined` is worth its cost again."""
@@ -102,38 +102,38 @@ class ProjectionFinder:
         if self._settings.width_deg is None and not self._reference.ends_join:
             self._measured = width_deg, sd_deg
 
-    def refined(self, optics: Optics, views: Views, final: bool = False) -> Optics:
-        """The optics that best explain all the views."""
+    def refined(self, viewing: ViewGeometry, views: Views, final: bool = False) -> ViewGeometry:
+        """The geometry that best explains all the views."""
         scales = [_scale(matches) for matches, _ in views]
         width_in_focals = self._size[0] / (float(np.median(scales)) * self.nominal.focal_px[0])
-        stated, was_flat = self._settings.projection, optics.scene.is_flat
+        stated, was_flat = self._settings.projection, viewing.scene.is_flat
         if stated == "flat" or (stated is None and was_flat and width_in_focals < NARROWEST_PANORAMA_RAD):
             return self._refined_flat(width_in_focals, views)[0]
         if was_flat:
             width_deg = self._settings.width_deg or math.degrees(width_in_focals)
-            optics = Optics(self.nominal, self._panorama("cylindrical", width_deg))
-        panorama = self._refined_panorama(optics, views, final)
+            viewing = ViewGeometry(self.nominal, self._panorama("cylindrical", width_deg))
+        panorama = self._refined_panorama(viewing, views, final)
         if stated or panorama.width_deg > WIDEST_FLAT_DEG:
-            return panorama.optics
+            return panorama.viewing
         flat, flat_misfit_px = self._refined_flat(width_in_focals, views)
         if panorama.misfit_px < flat_misfit_px * (0.7 if self._reference.looks_flat else 1):
-            return panorama.optics
+            return panorama.viewing
         self.width_sd_deg = 0.0
         return flat
 
-    def _refined_flat(self, width_in_focals: float, views: Views) -> tuple[Optics, float]:
+    def _refined_flat(self, width_in_focals: float, views: Views) -> tuple[ViewGeometry, float]:
         """A flat picture tells about the lens only if the camera turned about the spot it was taken from."""
-        moving = Optics(self.nominal, self._flat(width_in_focals))
+        moving = ViewGeometry(self.nominal, self._flat(width_in_focals))
         misfit_px, stray_px = np.percentile(_homography_misses_px(moving, views), MISFIT_PERCENTILES).tolist()
         turning = calibrate(moving, self.nominal, views, ("log_scale", "horizon_rad"), iterations=6)
         if len(views) < 8 or turning.misfit_px > 1.5 * misfit_px:
             roughness_deg = math.degrees(stray_px / self.nominal.focal_px[0])
             return replace(moving, roughness_deg=roughness_deg), min(misfit_px, turning.misfit_px)
         scene = self._flat(math.radians(turning.width_deg))
-        return replace(turning.optics, scene=scene), min(misfit_px, turning.misfit_px)
+        return replace(turning.viewing, scene=scene), min(misfit_px, turning.misfit_px)
 
-    def _refined_panorama(self, optics: Optics, views: Views, final: bool) -> Calibration:
-        settings, claim, scene = self._settings, self._claim, optics.scene
+    def _refined_panorama(self, viewing: ViewGeometry, views: Views, final: bool) -> Calibration:
+        settings, claim, scene = self._settings, self._claim, viewing.scene
         claimed = claim is not None and claim.width_deg == scene.width_deg
         sure = settings.width_deg is not None or (claimed and scene.wraps and self._reference.ends_join)
         whole_sphere = sure and scene.wraps and is_two_to_one(*self._size)
@@ -143,12 +143,12 @@ class ProjectionFinder:
             else []
         )
         if self._measured:
-            optics = replace(
-                optics, scene=self._panorama(scene.projection, self._measured[0], scene.horizon_offset_px)
+            viewing = replace(
+                viewing, scene=self._panorama(scene.projection, self._measured[0], scene.horizon_offset_px)
             )
         elif not sure:
             free.append("log_scale")
-        found = calibrate(optics, self.nominal, views, free, iterations=3 if claimed else 6)
+        found = calibrate(viewing, self.nominal, views, free, iterations=3 if claimed else 6)
 
         width_deg, self.width_sd_deg = self._measured or (found.width_deg, found.width_sd_deg)
         tolerance_deg = max(
@@ -168,23 +168,23 @@ class ProjectionFinder:
             3 if whole_sphere else 1
         ):
             horizon_px = found.horizon_offset_px
-        settled = replace(found.optics, scene=self._panorama(projection, width_deg, horizon_px))
-        if settled.scene == optics.scene:
-            return replace(found, optics=settled)
+        settled = replace(found.viewing, scene=self._panorama(projection, width_deg, horizon_px))
+        if settled.scene == viewing.scene:
+            return replace(found, viewing=settled)
         return calibrate(settled, self.nominal, views, free=(), iterations=2)
 
 
-def _scale(matches: Matches) -> float:
+def _scale(matches: PointPairs) -> float:
     """Panorama pixels per frame pixel."""
     spread_px = [np.sqrt(points.var(axis=0).sum()) for points in (matches.pano_px, matches.frame_px)]
     return float(spread_px[0] / spread_px[1])
 
 
-def _homography_misses_px(optics: Optics, views: Views) -> Array:
+def _homography_misses_px(viewing: ViewGeometry, views: Views) -> Array:
     """The distances, in frame pixels, between the matches and each frame's best homography."""
-    misses_deg, focal_px = [], optics.camera.focal_px[0]
+    misses_deg, focal_px = [], viewing.camera.focal_px[0]
     for matches, spin in views:
-        rays, directions = optics.rays(matches.frame_px, spin), optics.scene.to_directions(matches.pano_px)
+        rays, directions = viewing.rays(matches.frame_px, spin), viewing.scene.to_directions(matches.pano_px)
         pose = fit_pose(rays, directions, (matches.noise_px / focal_px) ** 2, flexible=True)
         misses_deg.append(
             angle_between_deg(normalised(directions @ np.linalg.pinv(pose).T), normalised(rays))

@@ -1,0 +1,1 @@
+"""From matched points to where any ray lies on the picture."""

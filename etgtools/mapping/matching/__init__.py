@@ -1,0 +1,1 @@
+"""Find the same points in a frame and in a picture."""

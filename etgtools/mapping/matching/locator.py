@@ -1,0 +1,155 @@
+"""Tie chosen frames to the panorama: follow on from the last one, and search afresh when that fails."""
+
+from collections import deque
+
+import numpy as np
+
+from etgtools.mapping.geometry.keyframe import Keyframe, PointPairs
+from etgtools.mapping.geometry.projection import ProjectionFinder
+from etgtools.mapping.geometry.viewing import ViewGeometry
+from etgtools.mapping.matching.matcher import (
+    FRESH_EVIDENCE,
+    MAX_FOLLOWED_DRIFT_DEG2,
+    RIVAL_SHARE,
+    SAME_PLACE_DEG,
+    LocatedFrame,
+    Matcher,
+)
+from etgtools.mapping.matching.reference import Reference
+from etgtools.mapping.motion.choosing import TrackedFrame
+from etgtools.mapping.settings import MappingSettings
+from etgtools.recordings.camera import Camera
+from gazemodel.arrays import Array
+from gazemodel.scene import angle_between_deg, to_yaw_pitch
+
+MISSES_BEFORE_FINE_INDEX = 6
+KNOWN_DEG2 = 4.0
+REMEMBERED_BYTES = 40e6
+CALIBRATION_VIEWS = 60
+
+
+class Locator:
+    """Takes frames in order, and keeps the matches of those that it locates in `located`, by frame."""
+
+    def __init__(self, reference: Reference, camera: Camera, settings: MappingSettings) -> None:
+        self.finder, self._matcher = ProjectionFinder(reference, camera, settings), Matcher(reference)
+        self.viewing: ViewGeometry | None = None
+        self.located: dict[int, tuple[PointPairs, Array]] = {}
+        self._recent: deque[tuple[TrackedFrame, float]] = deque()
+        self._last: LocatedFrame | None = None
+        self._last_search: TrackedFrame | None = None
+        self._misses = 0
+        self._next_calibration = 1
+
+    def add_alone(self, tracked: TrackedFrame) -> None:
+        """Locate a frame with no help from other frames."""
+        hit = self._matcher.search(tracked, self.viewing, self.finder, fine=True)
+        if hit:
+            self._accept(hit)
+
+    def add(self, tracked: TrackedFrame) -> None:
+        hit = self._matcher.follow(tracked, self._last) if self._last else None
+        if (hit is None or hit.evidence < FRESH_EVIDENCE) and self._worth_searching(tracked):
+            fresh = self._search(tracked)
+            if fresh and (hit is None or fresh.evidence > 2 * hit.evidence):
+                hit = fresh
+        if hit:
+            previous = self._last
+            earliest = self._run_backwards(self._accept(hit))
+            if previous:
+                self._measure_circle(previous, earliest)
+        self._recent.append((tracked, hit.evidence if hit else 0))
+        if len(self._recent) * tracked.grey.size > REMEMBERED_BYTES:
+            self._recent.popleft()
+
+    def _measure_circle(self, before: LocatedFrame, after: LocatedFrame) -> None:
+        """When the wearer turns off one end of a sweep and onto the other, the gap gives its true width."""
+        scene, drift_deg2 = after.keyframe.viewing.scene, before.drift_to(after.tracked)
+        crossed_px = before.keyframe.matches.x_px - after.keyframe.matches.x_px
+        if abs(crossed_px) < 280 * scene.px_per_deg or scene != before.keyframe.viewing.scene:
+            return
+        if min(before.evidence, after.evidence) > FRESH_EVIDENCE and drift_deg2 < KNOWN_DEG2:
+            turned = before.keyframe.pose @ before.tracked.orientation.T @ after.tracked.orientation[:, 2]
+            (expected, found), _ = to_yaw_pitch(np.stack([turned, after.keyframe.pose[:, 2]]))
+            gap_deg = np.sign(crossed_px) * ((np.degrees(expected - found) + 180) % 360 - 180)
+            width_deg = scene.width_px / scene.px_per_deg * 360 / (360 + gap_deg)
+            self.finder.close_circle(float(width_deg), float(np.sqrt(drift_deg2 + 1)))
+
+    def _worth_searching(self, tracked: TrackedFrame) -> bool:
+        """Not while the camera is known to point off the picture, or at the view that has just failed."""
+        if (
+            self._last
+            and self._last.drift_to(tracked) < KNOWN_DEG2
+            and not self._last.expects_picture(tracked)
+        ):
+            return False
+        previous = self._last_search
+        if previous is None:
+            return True
+        turned_deg = angle_between_deg(previous.orientation[:, 2], tracked.orientation[:, 2])
+        waited_ms = tracked.time_ms - previous.time_ms
+        lost_track = tracked.drift_deg2 - previous.drift_deg2 > MAX_FOLLOWED_DRIFT_DEG2
+        return bool(turned_deg > 15 or waited_ms > 1000 or lost_track)
+
+    def _search(self, tracked: TrackedFrame) -> LocatedFrame | None:
+        self._last_search = tracked
+        hit = self._matcher.search(
+            tracked, self.viewing, self.finder, self._misses >= MISSES_BEFORE_FINE_INDEX
+        )
+        self._misses += hit is None
+        return hit
+
+    def finish(self) -> ViewGeometry | None:
+        """Settle the viewing geometry. If the coarse index found nothing at all, try the fine one first."""
+        if not self.located and self._misses <= MISSES_BEFORE_FINE_INDEX:
+            unlocated = [tracked for tracked, _ in self._recent]
+            self._recent.clear()
+            self._misses, self._last_search = MISSES_BEFORE_FINE_INDEX, None
+            for tracked in unlocated:
+                self.add(tracked)
+        if self.viewing:
+            self.viewing = self.finder.refined(self.viewing, self._views(), final=True)
+        return self.viewing
+
+    def _accept(self, hit: LocatedFrame) -> LocatedFrame:
+        self._keep(hit)
+        self.viewing = self.viewing or hit.keyframe.viewing
+        if len(self.located) >= self._next_calibration:
+            self._next_calibration = self.finder.next_calibration(len(self.located))
+            self.viewing = self.finder.refined(self.viewing, self._views())
+            hit = LocatedFrame(
+                hit.tracked, Keyframe(self.viewing, *self.located[hit.tracked.frame]), hit.evidence
+            )
+        self._last = hit
+        return hit
+
+    def _keep(self, hit: LocatedFrame) -> None:
+        self.located[hit.tracked.frame] = hit.keyframe.matches[hit.keyframe.kept], hit.tracked.spin
+
+    def _views(self) -> list[tuple[PointPairs, Array]]:
+        frames = sorted(self.located)
+        picks = np.unique(np.linspace(0, len(frames) - 1, CALIBRATION_VIEWS).round().astype(int))
+        return [self.located[frames[pick]] for pick in picks]
+
+    def _run_backwards(self, hit: LocatedFrame) -> LocatedFrame:
+        """Fill in missed frames, and return the earliest hit. Earlier hits elsewhere are overruled unless
+        they fit clearly better: their trail has just run cold."""
+        for position in reversed(range(len(self._recent))):
+            tracked, evidence = self._recent[position]
+            if hit.drift_to(tracked) > MAX_FOLLOWED_DRIFT_DEG2:
+                break
+            if evidence:
+                if position == len(self._recent) - 1 and hit.tracked is not self._last_search:
+                    break
+                earlier = LocatedFrame(
+                    tracked, Keyframe(hit.keyframe.viewing, *self.located[tracked.frame]), evidence
+                )
+                if hit.apart_deg(earlier) < SAME_PLACE_DEG:
+                    break
+            found = self._matcher.follow(tracked, hit)
+            if found and found.evidence > RIVAL_SHARE * evidence:
+                self._keep(hit := found)
+                self._recent[position] = tracked, found.evidence
+            elif evidence:
+                break
+        return hit

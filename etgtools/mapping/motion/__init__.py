@@ -1,0 +1,1 @@
+"""How the camera moves from frame to frame."""

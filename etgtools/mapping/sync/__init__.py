@@ -1,0 +1,1 @@
+"""How late the gaze is against the video."""
