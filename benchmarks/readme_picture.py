@@ -12,13 +12,12 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.patheffects import withStroke
 
+from etgtools import Location, Mapping, load_results
 from etgtools.files.images import read_image
-from etgtools.mapping import Mapping
+from etgtools.plots.gaze import draw_picture, draw_scanpath, faded, reduced, with_heat
+from etgtools.plots.series import label, series_styles
+from etgtools.plots.style import COLOURS, save_figure, styled_figure
 from etgtools.recordings.video import Video
-from etgtools.report.analysis_figures.marks import label, looks
-from etgtools.report.gaze_figures import Place, draw_picture, draw_scanpath, faded, with_heat
-from etgtools.report.style import COLOURS, save_figure, styled_figure
-from etgtools.study import load_study
 from gazemodel.scene.rasters import fixation_density, perspective_view
 
 RECORDING, LOCATION, MOMENT_MS = "P03_high_street_search", "high_street", 9700
@@ -31,9 +30,9 @@ def _ring(axes: Axes, x_px: float, y_px: float, size: float) -> None:
     axes.plot(x_px, y_px, "o", ms=size, mfc="none", mec=GAZE_COLOUR, mew=1.5, path_effects=RIM)
 
 
-def _panorama(axes: Axes, place: Place, mapping: Mapping, fixation: pd.Series) -> None:
+def _panorama(axes: Axes, place: Location, mapping: Mapping, fixation: pd.Series) -> None:
     top, bottom = place.scene.from_angles_deg(np.zeros(2), np.array([48, -24]))[:, 1].astype(int)
-    image, small, rows = place.pixels(1600, slice(top, bottom))
+    image, small, rows = reduced(place.picture, place.scene, 1600, slice(top, bottom))
     draw_picture(axes, image, place.scene, small, rows)
     draw_scanpath(axes, mapping.fixations, place.scene, GAZE_COLOUR)
     axes.collections[0].set(linewidth=1.1, alpha=1, path_effects=[withStroke(linewidth=2.2, foreground="k")])
@@ -47,7 +46,7 @@ def _panorama(axes: Axes, place: Place, mapping: Mapping, fixation: pd.Series) -
 
 
 def _curves(axes: Axes, scores: pd.DataFrame) -> None:
-    for source, look in looks(SOURCES).items():
+    for source, look in series_styles(SOURCES).items():
         curve = scores[(scores["location"] == "overall") & (scores["source"] == source)]
         axes.plot(
             curve["level_pct"], curve["hit_rate"], markersize=3, linewidth=1, label=label(source), **look
@@ -57,14 +56,13 @@ def _curves(axes: Axes, scores: pd.DataFrame) -> None:
     axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), handlelength=1.6, borderaxespad=0.2)
 
 
-def draw(sample: Path, results: Path, output: Path) -> None:
-    study = load_study(sample)
-    mapping = Mapping.load(study.mapping_folder(RECORDING, results))
-    place, scene = Place(study.locations[LOCATION].panorama, mapping.scene), mapping.scene
+def draw(results: Path, output: Path) -> None:
+    loaded = load_results(results)
+    mapping, place = loaded.mapping(RECORDING), loaded.locations[LOCATION]
+    scene = place.scene
     fixation = mapping.fixations[mapping.fixations["start_ms"] < MOMENT_MS].iloc[-1]
-    video = Video(next(entry.video for entry in study.recordings if entry.name == RECORDING))
-    everyone = pd.read_csv(study.location_folder(LOCATION, results) / "fixations.csv")
-    density = fixation_density(everyone, scene, sigma_deg=1.2)
+    video = Video(mapping.plan.video)
+    density = fixation_density(place.fixations, scene, sigma_deg=1.2)
     heat = with_heat(faded(read_image(place.picture), 0.6), density / density.max())
     with styled_figure(4.45, 8.6) as figure:
         above, below = figure.subfigures(2, 1, height_ratios=(1.08, 1))
@@ -87,4 +85,4 @@ if __name__ == "__main__":
     parser.add_argument("output", type=Path)
     parser.add_argument("--results", type=Path, help="If they are not in the sample's own folder.")
     given = parser.parse_args()
-    draw(given.sample, given.results or given.sample / "results", given.output)
+    draw(given.results or given.sample / "results", given.output)

@@ -17,9 +17,9 @@ import pandas as pd
 
 from benchmarks.review_browser import Tab, chromium, review_command
 from benchmarks.synthetic import RenderSettings, draw_street, render_recording
+from etgtools.corrections import load_corrections, recording_corrections_folder
 from etgtools.files.images import read_image, write_image
 from etgtools.mapping import map_recording
-from etgtools.review.corrections import load_corrections, recording_corrections_folder
 from gazemodel.arrays import Array
 
 STRETCH_MS = (11_000, 16_000)

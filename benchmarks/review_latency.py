@@ -18,11 +18,11 @@ from benchmarks.review_anchors import painted_over
 from benchmarks.review_browser import Tab, chromium, review_command
 from benchmarks.synthetic import RenderSettings, draw_street, render_recording
 from benchmarks.synthetic.laps import repeat_video
+from etgtools.corrections import recording_corrections_folder
 from etgtools.files.images import write_image
 from etgtools.files.writing import write_table
 from etgtools.mapping import map_recording
 from etgtools.recordings import ReadOptions, read_recording
-from etgtools.review.corrections import recording_corrections_folder
 
 CLIP = RenderSettings(seconds=20, frame_size_px=(1280, 960), sensor_noise=2)
 REPEATS = 30

@@ -20,7 +20,7 @@ from typing import Any
 import psutil
 
 from benchmarks.processes import ETG
-from etgtools.review.corrections import Answer, Store
+from etgtools.corrections import Answer, Store
 from etgtools.study import load_study
 
 KILLS = 20

@@ -119,4 +119,5 @@ def test_the_source_files_and_functions_named_exist(page):
 
 
 def test_the_api_page_has_every_command():
-    assert set(re.findall(r"^\| `([\w-]+)` \|", text_of(ROOT / "docs/api.md"), re.MULTILINE)) == set(COMMANDS)
+    stages = text_of(ROOT / "docs/api.md").partition("## Stages")[2]
+    assert set(re.findall(r"^\| `([\w-]+)` \|", stages, re.MULTILINE)) == set(COMMANDS)

@@ -38,5 +38,6 @@ jobs:
       - run: ruff check .
       - run: ruff format --check .
       - run: mypy
+      - run: lint-imports
       - run: pytest
       - run: python benchmarks/study_install.py wheel

@@ -57,7 +57,7 @@ def _recording_cases(inputs: Path, out: Path, size: str) -> Iterator[Case]:
         video, panorama = inputs / length / "P01_street.avi", inputs / size / "street.jpg"
         arguments = [video, video.with_suffix(".txt"), "--panorama", panorama, "-o", out / length]
         given = f"{RECORDING_LABELS[length]}, {PANORAMA_LABELS[size]}"
-        return Case("map", given, arguments, "etgtools.mapping.map_to_folder")
+        return Case("map", given, arguments, "etgtools.processing.map_recording")
 
     length, video_length = LONGEST[size], VIDEO_LENGTHS[size]
     label, video = RECORDING_LABELS[length], inputs / video_length / "P01_street.avi"
@@ -69,7 +69,7 @@ def _recording_cases(inputs: Path, out: Path, size: str) -> Iterator[Case]:
     yield from map(mapping, dict.fromkeys([video_length, length]))
     shorter, longer = mapping(video_length), mapping(length)
     arguments = [out / video_length, "-o", out / "render.mp4"]
-    yield Case("render", shorter.given, arguments, "etgtools.mapping.render_video", shorter)
+    yield Case("render", shorter.given, arguments, "etgtools.processing.render_video", shorter)
     arguments = [out / length, "--same-panorama"]
     yield Case("review", longer.given, arguments, "etgtools.review.sources.open_sources", longer)
 

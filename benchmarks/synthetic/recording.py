@@ -29,7 +29,7 @@ class RenderSettings:
     fps: float = 24.0
     gaze_hz: float = 60.0
     dialect: Literal["raw", "legacy"] = "raw"
-    habits: Habits = Habits()  # noqa: RUF009 (it is frozen)
+    habits: Habits = Habits()
     gaze_noise_deg: float = 0.06
     gaze_offset_deg: tuple[float, float] = (0.0, 0.0)  # Slipped glasses: right and down.
     gaze_lag_ms: float = 0.0  # A sample shows where the eye was this long before its time stamp.

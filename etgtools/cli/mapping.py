@@ -6,8 +6,16 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from etgtools.cli.options import OutputOption, ProjectionOption, WidthDegOption, progress_bar
-from etgtools.cli.recordings import event_settings, option_groups, read_options
+from etgtools.cli.options import (
+    OutputOption,
+    ProjectionOption,
+    WidthDegOption,
+    option_groups,
+    progress_bar,
+    with_flags,
+)
+from etgtools.cli.recordings import event_settings, read_options
+from etgtools.files.writing import refuse_overwriting
 
 if TYPE_CHECKING:
     from etgtools.events import EventSettings
@@ -38,16 +46,15 @@ def map_command(
     max_error_deg: Annotated[float, typer.Option(help="Withhold positions with more estimated error.")] = 1.0,
 ) -> None:
     """Put a video's frames, its gaze and its fixations on a panorama."""
-    from etgtools.mapping import MappingSettings, map_to_folder
+    from etgtools.mapping import MappingSettings
+    from etgtools.processing import map_recording
 
     settings = MappingSettings(projection, width_deg, matcher, sync_offset_ms, max_error_deg)
     with progress_bar(f"Mapping {video.name}") as progress:
-        mapping = map_to_folder(video, gaze, panorama, output, settings, events, reading, progress)
-    from etgtools.mapping.summary import describe
-
-    print(f"{output}: {describe(mapping)}")
-    for warning in mapping.summary["warnings"]:
-        print(f"Warning: {warning}", file=sys.stderr)
+        mapping = map_recording(video, gaze, panorama, settings, events, reading, progress, output=output)
+    print(with_flags(f"{output}: {mapping}"))
+    for warning in mapping.findings.warnings:
+        print(with_flags(f"Warning: {warning}"), file=sys.stderr)
 
 
 @app.command()
@@ -60,11 +67,10 @@ def render(
 ) -> None:
     """Show a mapping: the scene video with its gaze beside the panorama, or one frame's matches."""
     from etgtools.files.images import write_image
-    from etgtools.files.writing import refuse_overwriting
-    from etgtools.mapping import Mapping, render_matches, render_video
+    from etgtools.processing import load_mapping, render_matches, render_video
 
-    mapping = Mapping.load(mapped)
-    refuse_overwriting(output, Path(mapping.summary["video"]), Path(mapping.summary["panorama"]))
+    mapping = load_mapping(mapped)
+    refuse_overwriting(output, *mapping.plan.inputs)
     if output.suffix.lower() in (".png", ".jpg", ".jpeg"):
         write_image(output, render_matches(mapping, time_ms))
     else:

@@ -5,8 +5,10 @@ from typing import Annotated, Literal
 
 import typer
 
-from etgtools.cli.analyses import LocationOption
-from etgtools.cli.options import OutputOption, ProjectionOption, WidthDegOption
+from etgtools.cli.options import OutputOption, ProjectionOption, Stated, WidthDegOption, option_groups
+from etgtools.cli.outputs import check_figure_name
+from etgtools.files.writing import refuse_overwriting, write_table
+from gazemodel.errors import InputError
 
 app = typer.Typer()
 
@@ -25,10 +27,12 @@ TextModelOption = Annotated[
 
 
 @app.command()
+@option_groups(stated=Stated)
 def saliency(
     image: ImageArgument,
     fixations: FixationsArgument,
     output: OutputOption,
+    stated: Stated,
     own_maps: Annotated[
         list[Path] | None,
         typer.Option(
@@ -45,17 +49,10 @@ def saliency(
     target_icon: Annotated[Path | None, typer.Option(help="An icon of the search target.")] = None,
     text_model: TextModelOption = None,
     figure: Annotated[Path | None, typer.Option(help="Also draw the maps here (.png, .pdf or .svg).")] = None,
-    location: LocationOption = None,
-    projection: ProjectionOption = None,
-    width_deg: WidthDegOption = None,
 ) -> None:
     """Score the built-in feature maps, or any model's map, against fixations."""
-    from etgtools.cli.analysis_files import Place, naming
-    from etgtools.cli.results import check_figure_name
-    from etgtools.files.images import read_image
+    from etgtools.cli.inputs import controls_px, naming, open_location
     from etgtools.files.maps import read_maps, read_preview
-    from etgtools.files.writing import refuse_overwriting, write_table
-    from gazemodel.errors import InputError
     from gazemodel.maps import DEFAULT_DETECTOR, Target, builtin_maps
     from gazemodel.scoring.map_metrics import MetricSettings, score_maps, scoring_scene
 
@@ -66,26 +63,24 @@ def saliency(
     if own_maps and (unused := text_model or target_picture or target_icon):
         raise InputError(f"{unused}: only the built-in maps use it; leave out either it or --map")
     settings = MetricSettings(radius_deg, patch, by_duration)
-    place = Place.of(image, [fixations], projection, width_deg, location)
-    scene = place.scene
+    place = open_location(image, [fixations], stated)
+    scene, points_px = place.scene, controls_px(place, controls)
     if radius_deg > 0 and scene.width_deg is None:
         raise InputError(f"{image}: its width in degrees is unknown; give --width-deg, or --radius-deg 0")
-    table = place.fixations([fixations], location)
-    controls_px = place.controls_px(controls, table) if controls else None
     if own_maps:
         maps = read_maps(own_maps, scene)
     else:
         target = Target(*(read_preview(path) if path else None for path in previews))
         grid, detector = scoring_scene(scene, settings), text_model or DEFAULT_DETECTOR
-        maps = builtin_maps(read_image(image), scene, grid, target=target, detector=detector)
+        maps = builtin_maps(place.image(), scene, grid, target=target, detector=detector)
     with naming(fixations):
-        scores = score_maps(maps, scene, table, settings, controls_px)
+        scores = score_maps(maps, scene, place.fixations, settings, points_px)
     write_table(output, scores)
     if figure:
-        from etgtools.report.map_figures import feature_maps_figure
-        from etgtools.report.style import save_figure
+        from etgtools.plots.maps import feature_maps_figure
+        from etgtools.plots.style import save_figure
 
-        save_figure(feature_maps_figure(maps, read_image(image, max_width_px=1000)), figure)
+        save_figure(feature_maps_figure(maps, place.image(1000)), figure)
     best = scores.loc[scores.loc[scores["metric"] == "auc", "value"].idxmax()]
     among = f", the highest of {len(maps)} maps" if len(maps) > 1 else ""
     typer.echo(f"{output}: {best['map']} has an AUC of {best['value']:.3f}{among}")
@@ -95,31 +90,26 @@ def saliency(
 
 
 @app.command()
+@option_groups(stated=Stated)
 def discrimination(
     image: ImageArgument,
     fixations: FixationsArgument,
     output: OutputOption,
+    stated: Stated,
     patch_width_deg: Annotated[float, typer.Option(help="The width of the patch.")] = 6,
     controls: ControlsOption = None,
-    location: LocationOption = None,
-    projection: ProjectionOption = None,
-    width_deg: WidthDegOption = None,
 ) -> None:
     """Draw the mean patch at each task's fixations, beside that at control points."""
-    from etgtools.cli.analysis_files import Place
-    from etgtools.cli.results import check_figure_name
-    from etgtools.files.images import read_image
-    from etgtools.files.writing import refuse_overwriting
-    from etgtools.report.map_figures import discrimination_figure
-    from etgtools.report.style import save_figure
+    from etgtools.cli.inputs import controls_px, open_location
+    from etgtools.plots.maps import discrimination_figure
+    from etgtools.plots.style import save_figure
     from gazemodel.scoring.discrimination import discrimination_images
 
     refuse_overwriting(output, image, fixations, controls)
     check_figure_name(output)
-    place = Place.of(image, [fixations], projection, width_deg, location, needs_degrees=True)
-    table = place.fixations([fixations], location)
-    controls_px = place.controls_px(controls, table) if controls else None
-    images = discrimination_images(read_image(image), place.scene, table, controls_px, patch_width_deg)
+    place = open_location(image, [fixations], stated, needs_degrees=True)
+    points_px = controls_px(place, controls)
+    images = discrimination_images(place.image(), place.scene, place.fixations, points_px, patch_width_deg)
     save_figure(discrimination_figure(images, patch_width_deg), output)
     typer.echo(f"{output}: the mean patches at {'; '.join(images)}")
 
@@ -140,9 +130,7 @@ def detect_text(
     """Draft a text mask, white on black, to be checked and corrected by eye."""
     from etgtools.files.images import read_image, write_image
     from etgtools.files.scenes import resolve_scene
-    from etgtools.files.writing import refuse_overwriting
     from gazemodel import maps
-    from gazemodel.errors import InputError
 
     refuse_overwriting(output, image, Path(detector))
     if output.exists() and not overwrite:

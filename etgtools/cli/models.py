@@ -5,9 +5,11 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from etgtools.cli.analyses import FixationsArgument, LocationOption
+from etgtools.cli.analyses import FixationsArgument
 from etgtools.cli.maps import ImageArgument, TextModelOption
-from etgtools.cli.options import OutputOption, ProjectionOption, SeedOption, WidthDegOption, progress_bar
+from etgtools.cli.options import OutputOption, SeedOption, Stated, geometry, option_groups, progress_bar
+from etgtools.cli.outputs import check_figure_name
+from etgtools.files.writing import refuse_overwriting, write_table
 
 if TYPE_CHECKING:
     from gazemodel.learning import GazeModel
@@ -37,60 +39,62 @@ WholeViewOption = Annotated[
 ]
 
 
+def _settings(without: WithoutOption = None, whole_view: WholeViewOption = False) -> "SimulationSettings":
+    from gazemodel.simulation.settings import CAMERA_VIEW_DEG, SimulationSettings
+
+    levels = tuple(level.lower() for level in without or [])
+    return SimulationSettings(levels, view_deg=None if whole_view else CAMERA_VIEW_DEG)
+
+
 @app.command()
+@option_groups(stated=Stated)
 def learn(
     fixations: FixationsArgument,
     panorama: Annotated[Path, typer.Option(help="The panorama or flat picture that they lie on.")],
     output: OutputOption,
-    location: LocationOption = None,
-    projection: ProjectionOption = None,
-    width_deg: WidthDegOption = None,
+    stated: Stated,
 ) -> None:
     """Learn the amplitudes and directions of short and long saccades."""
-    from etgtools.cli.analysis_files import Place, naming
+    from etgtools.cli.inputs import naming, open_location
     from etgtools.files.models import write_model
-    from etgtools.files.writing import refuse_overwriting
     from gazemodel.learning import learn_model
 
     refuse_overwriting(output, *fixations, panorama)
-    place = Place.of(panorama, fixations, projection, width_deg, location, needs_degrees=True)
-    table = place.fixations(fixations, location)
+    place = open_location(panorama, fixations, stated, needs_degrees=True)
     with naming(fixations[0]):
-        model = learn_model(table, place.scene)
+        model = learn_model(place.fixations, place.scene)
     write_model(output, model, {panorama: place.scene})
     _describe(output, model)
 
 
 @app.command()
+@option_groups(stated=Stated)
 def fit(
     fixations: Annotated[list[Path], typer.Argument(metavar="FIXATIONS...", help="Tables of the fixations.")],
     panorama: Annotated[Path, typer.Option(help="Their picture, or a folder of pictures named by location.")],
     output: OutputOption,
+    stated: Stated,
     mask: Annotated[
         Path | None, typer.Option(help="Its text mask, or a folder of masks named by location.")
     ] = None,
     text_model: TextModelOption = None,
-    location: LocationOption = None,
     seed: SeedOption = 0,
-    projection: ProjectionOption = None,
-    width_deg: WidthDegOption = None,
 ) -> None:
     """Learn as `learn` does, and fit the fitted variant too: what draws the eye, and for how long."""
-    from etgtools.cli.analysis_files import naming
-    from etgtools.cli.model_files import find_places, prepared_place
+    from etgtools.cli.inputs import naming
+    from etgtools.cli.model_files import find_locations, prepared
     from etgtools.files.models import write_model
-    from etgtools.files.writing import refuse_overwriting
     from gazemodel.simulation import ViewedScene, fit_model
 
-    found = find_places(fixations, panorama, mask, location, projection, width_deg)
+    found = find_locations(fixations, panorama, mask, stated)
     refuse_overwriting(
-        output, *fixations, text_model, *(path for place, own, _ in found for path in (place.image, own))
+        output, *fixations, text_model, *(f for one in found for f in (one.picture, one.mask_file))
     )
     locations: list[ViewedScene] = []
     with progress_bar("Fitting") as show:
-        for place, own_mask, table in found:
-            prepared = prepared_place(place, own_mask, text_model, always_detect=True)
-            locations.append(ViewedScene(place.image.stem, prepared, table))
+        for place in found:
+            seen = prepared(place, text_model, always_detect=True)
+            locations.append(ViewedScene(place.picture.stem, seen, place.fixations))
             show(len(locations) / len(found) / 2)
         with naming(fixations[0]):
             model = fit_model(locations, seed=seed)
@@ -102,9 +106,12 @@ def fit(
 
 
 @app.command()
+@option_groups(settings=_settings, stated=geometry)
 def simulate(
     image: ImageArgument,
     output: OutputOption,
+    settings: "SimulationSettings",
+    stated: Stated,
     model: ModelOption = None,
     mask: MaskOption = None,
     task: TaskOption = "free",
@@ -114,29 +121,23 @@ def simulate(
         Literal["thesis", "fitted", "itti-koch"] | None,
         typer.Option(help="[default: fitted for a model from `etg fit` and for free viewing with no model]"),
     ] = None,
-    without: WithoutOption = None,
     start: StartOption = None,
-    whole_view: WholeViewOption = False,
     text_model: TextModelOption = None,
     seed: SeedOption = 0,
-    projection: ProjectionOption = None,
-    width_deg: WidthDegOption = None,
 ) -> None:
     """Simulate observers on a picture, and write their fixations."""
-    from etgtools.cli.analysis_files import naming
-    from etgtools.cli.model_files import picture_place, prepared_place
+    from etgtools.cli.inputs import naming
+    from etgtools.cli.model_files import modelled_location, prepared
     from etgtools.files.models import read_model
-    from etgtools.files.writing import refuse_overwriting, write_table
     from gazemodel.simulation import simulator
 
     refuse_overwriting(output, image, model, mask, text_model)
     simulator.check_counts(observers, fixations)
-    settings = _settings(without, whole_view)
     parameters, variant = simulator.chosen_model(read_model(model) if model else None, task, variant)
-    prepared = prepared_place(picture_place(image, model, projection, width_deg), mask, text_model)
+    seen = prepared(modelled_location(image, mask, model, stated), text_model)
     with naming(model or image), progress_bar("Simulating") as show:
         table = simulator.simulate(
-            prepared, parameters, observers, fixations, task, seed, variant, None, start, settings, show
+            seen, parameters, observers, fixations, task, seed, variant, None, start, settings, show
         )
     table.insert(0, "location", image.stem)
     write_table(output, table, decimals=2)
@@ -150,45 +151,34 @@ def simulate(
 
 
 @app.command()
+@option_groups(settings=_settings, stated=geometry)
 def draw_step(
     image: ImageArgument,
     output: OutputOption,
+    settings: "SimulationSettings",
+    stated: Stated,
     model: ModelOption = None,
     mask: MaskOption = None,
     task: TaskOption = "search",
     step: Annotated[int, typer.Option(min=1, max=1000, help="Which shift of gaze to draw.")] = 1,
-    without: WithoutOption = None,
     start: StartOption = None,
-    whole_view: WholeViewOption = False,
     text_model: TextModelOption = None,
     seed: SeedOption = 0,
-    projection: ProjectionOption = None,
-    width_deg: WidthDegOption = None,
 ) -> None:
     """Draw one step of the thesis's model, level by level."""
-    from etgtools.cli.model_files import picture_place, prepared_place
-    from etgtools.cli.results import check_figure_name
-    from etgtools.files.images import read_image
+    from etgtools.cli.model_files import modelled_location, prepared
     from etgtools.files.models import read_model
-    from etgtools.files.writing import refuse_overwriting
-    from etgtools.report.model_step import step_figure
-    from etgtools.report.style import save_figure
+    from etgtools.plots.model_step import step_figure
+    from etgtools.plots.style import save_figure
     from gazemodel.simulation import trace_step
 
     refuse_overwriting(output, image, model, mask, text_model)
     check_figure_name(output)
-    settings, parameters = _settings(without, whole_view), read_model(model) if model else None
-    prepared = prepared_place(picture_place(image, model, projection, width_deg), mask, text_model)
-    trace = trace_step(prepared, parameters, task, step, seed, start, settings)
-    save_figure(step_figure(read_image(image, max_width_px=4000), trace), output)
+    parameters = read_model(model) if model else None
+    place = modelled_location(image, mask, model, stated)
+    trace = trace_step(prepared(place, text_model), parameters, task, step, seed, start, settings)
+    save_figure(step_figure(place.image(4000), trace), output)
     typer.echo(f"{output}: step {step}")
-
-
-def _settings(without: list[str] | None, whole_view: bool) -> "SimulationSettings":
-    from gazemodel.simulation.settings import CAMERA_VIEW_DEG, SimulationSettings
-
-    levels = tuple(level.lower() for level in without or [])
-    return SimulationSettings(levels, view_deg=None if whole_view else CAMERA_VIEW_DEG)
 
 
 def _describe(output: Path, model: "GazeModel") -> None:

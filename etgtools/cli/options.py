@@ -1,10 +1,13 @@
 """Options and feedback that several commands share."""
 
+import functools
+import inspect
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 import typer
 
@@ -15,6 +18,60 @@ ProjectionOption = Annotated[
 ]
 WidthDegOption = Annotated[float | None, typer.Option("--width-deg", help="The picture's width in degrees.")]
 SeedOption = Annotated[int, typer.Option("--seed", min=0, help="The same seed gives the same result.")]
+LocationOption = Annotated[str | None, typer.Option(help="Take this location from a table of several.")]
+Command = Callable[..., None]
+
+running_flags: set[str] = set()  # Those of the command that is running.
+
+
+class Stated(NamedTuple):
+    """What the user says of a picture and its tables."""
+
+    location: LocationOption = None
+    projection: ProjectionOption = None
+    width_deg: WidthDegOption = None
+
+
+def geometry(projection: ProjectionOption = None, width_deg: WidthDegOption = None) -> Stated:
+    return Stated(None, projection, width_deg)
+
+
+def option_groups(**groups: Callable[..., Any]) -> Callable[[Command], Command]:
+    """Offer a function's parameters as options in place of one of a command's, which gets its result.
+
+    With `@option_groups(reading=read_options)`, a command's `reading` parameter is a `ReadOptions`.
+    """
+    members = {name: inspect.signature(group).parameters for name, group in groups.items()}
+
+    def expand(command: Command) -> Command:
+        @functools.wraps(command)
+        def expanded(**values: Any) -> None:
+            for name, group in groups.items():
+                values[name] = group(**{member: values.pop(member) for member in members[name]})
+            command(**values)
+
+        own = [
+            parameter
+            for name, parameter in inspect.signature(command).parameters.items()
+            if name not in groups
+        ]
+        shared = [parameter for group in members.values() for parameter in group.values()]
+        parameters = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in own + shared]
+        expanded.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        expanded.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return expanded
+
+    return expand
+
+
+def with_flags(message: str) -> str:
+    """The library names a parameter in backticks; a command's user needs to hear its flag instead."""
+
+    def flag(name: re.Match[str]) -> str:
+        spellings = (f"--{word.replace('_', '-')}" for word in (name[1], name[1].removesuffix("_px")))
+        return next(filter(running_flags.__contains__, spellings), name[0])
+
+    return re.sub(r"`(\w+)`", flag, message)
 
 
 @contextmanager

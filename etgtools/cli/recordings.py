@@ -1,16 +1,14 @@
 """Commands that read gaze and detect its events, and the options that other commands share with them."""
 
-import functools
-import inspect
 import re
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from etgtools.cli.options import OutputOption
+from etgtools.cli.options import OutputOption, option_groups, with_flags
 from etgtools.events.settings import EventSettings, Method
+from etgtools.files.writing import refuse_overwriting, write_table
 from etgtools.recordings.options import Coordinates, Eye, Origin, ReadOptions, TimeUnit, Units
 
 if TYPE_CHECKING:
@@ -20,7 +18,6 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 EVENT_NAMES = {"fixation": "fixations", "saccade": "saccades", "blink": "blinks", "loss": "losses"}
-Command = Callable[..., None]
 GazeArgument = Annotated[Path, typer.Argument(metavar="GAZE", help="A gaze export, or a vendor's folder.")]
 
 
@@ -69,39 +66,10 @@ def event_settings(
     return EventSettings(**{name: value for name, value in locals().items() if value is not None})
 
 
-def option_groups(**groups: Callable[..., Any]) -> Callable[[Command], Command]:
-    """Offer a function's parameters as options in place of one of a command's, which gets its result.
-
-    With `@option_groups(reading=read_options)`, a command's `reading` parameter is a `ReadOptions`.
-    """
-    members = {name: inspect.signature(group).parameters for name, group in groups.items()}
-
-    def expand(command: Command) -> Command:
-        @functools.wraps(command)
-        def expanded(**values: Any) -> None:
-            for name, group in groups.items():
-                values[name] = group(**{member: values.pop(member) for member in members[name]})
-            command(**values)
-
-        own = [
-            parameter
-            for name, parameter in inspect.signature(command).parameters.items()
-            if name not in groups
-        ]
-        shared = [parameter for group in members.values() for parameter in group.values()]
-        parameters = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in own + shared]
-        expanded.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-        expanded.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-        return expanded
-
-    return expand
-
-
 @app.command()
 @option_groups(reading=read_options)
 def convert(gaze: GazeArgument, output: OutputOption, reading: ReadOptions) -> None:
     """Write any tracker's gaze as one plain table: time_ms, x_px, y_px."""
-    from etgtools.files.writing import refuse_overwriting, write_table
     from etgtools.recordings import read_recording, source_files
 
     refuse_overwriting(output, *source_files(gaze))
@@ -130,7 +98,6 @@ def events(
     """Detect fixations, saccades, blinks and loss, and report the data's quality."""
     from etgtools.events import data_quality, recording_events
     from etgtools.events.recordings import has_only_vendor_events, read_targets
-    from etgtools.files.writing import refuse_overwriting, write_table
     from etgtools.recordings import read_recording, source_files, with_frame_size
 
     for written in filter(None, (output, plot)):
@@ -158,8 +125,8 @@ def events(
         lines.append(str(data_quality(gaze_deg, found if "x_deg" in found else None, known)))
     write_table(output, found)
     if plot:
-        from etgtools.report.style import save_figure
-        from etgtools.report.trace import trace_figure
+        from etgtools.plots.style import save_figure
+        from etgtools.plots.trace import trace_figure
 
         save_figure(trace_figure(gaze_deg, found), plot)
     show_notes(recording)
@@ -182,4 +149,4 @@ def _stabilised(gaze: Path, reading: ReadOptions, video: Path) -> tuple["Recordi
 
 def show_notes(recording: "Recording") -> None:
     for note in recording.notes:
-        typer.echo(f"Note: {note}", err=True)
+        typer.echo(with_flags(f"Note: {note}"), err=True)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from etgtools.cli.options import ProjectionOption, WidthDegOption, progress_bar
+from etgtools.cli.options import ProjectionOption, WidthDegOption, progress_bar, with_flags
 
 if TYPE_CHECKING:
     from etgtools.study import Study
@@ -35,12 +35,12 @@ def run(
 
     study = load_study(folder, seed=seed, projection=projection, width_deg=width_deg)
     try:
-        outcome = run_study(study, output, jobs, scheduler, progress_bar, typer.echo)
+        outcome = run_study(study, output, jobs, scheduler, progress_bar)
     except KeyboardInterrupt:
         typer.echo("Stopped. Finished work is kept; run again to resume.", err=True)
         raise typer.Exit(130) from None
     for problem in reversed(outcome.problems):
-        typer.echo(str(problem), err=True)
+        typer.echo(with_flags(str(problem)), err=True)
     typer.echo("\n".join(outcome.summary))
     if outcome.errors:
         raise typer.Exit(1)
@@ -72,7 +72,7 @@ def check(folder: StudyArgument) -> None:
     for problem in problems:
         typer.echo(str(problem))
     if errors := sum(problem.severity == "error" for problem in problems):
-        typer.echo(f"{errors} error{'s' * (errors != 1)} to mend.")
+        typer.echo(f"{errors} error{'s' * (errors != 1)} to fix.")
         raise typer.Exit(1)
     typer.echo(f"No errors ({_contents(load_study(folder))}): ready for `etg run`.")
 

@@ -5,11 +5,11 @@ import gzip
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping
-from importlib.metadata import version
 from pathlib import Path
 
 import pandas as pd
 
+from etgtools import __version__
 from etgtools.files.writing import FORMULA_START, replacing, write_json, write_text
 
 BIDS_VERSION = "1.11.1"
@@ -54,7 +54,7 @@ def write_bids_description(
         "Name": name,
         "BIDSVersion": BIDS_VERSION,
         "DatasetType": "raw",
-        "GeneratedBy": [{"Name": "etgtools", "Version": version("etgtools")}],
+        "GeneratedBy": [{"Name": "etgtools", "Version": __version__}],
     }
     write_json(folder / "dataset_description.json", description)
     write_text(folder / "README", README)

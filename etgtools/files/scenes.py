@@ -14,11 +14,11 @@ SCENE_FILE = "scene.json"
 FORMAT_VERSION = 1
 
 
-def write_scene(path: Path, scene: Scene) -> None:
+def write_scene(path: Path | str, scene: Scene) -> None:
     write_json(path, {"format_version": FORMAT_VERSION} | asdict(scene))
 
 
-def read_scene(path: Path) -> Scene:
+def read_scene(path: Path | str) -> Scene:
     try:
         stored = json.loads(Path(path).read_bytes())
         if stored["format_version"] > FORMAT_VERSION:
@@ -26,11 +26,11 @@ def read_scene(path: Path) -> Scene:
         return Scene(**{field.name: stored[field.name] for field in fields(Scene)})
     except (ValueError, KeyError, TypeError) as error:
         raise InputError(
-            f"{path}: not a usable scene file ({error}); map again, or give --projection and --width-deg"
+            f"{path}: not a usable scene file ({error}); map again, or give `projection` and `width_deg`"
         ) from error
 
 
-def tagged_scene(image: Path) -> Scene | None:
+def tagged_scene(image: Path | str) -> Scene | None:
     """The scene that Photo Sphere tags describe. Tags survive resizing, but not cropping."""
     width_px, height_px = image_size(image)
     with opened(image) as picture:
@@ -58,7 +58,7 @@ def is_two_to_one(width_px: int, height_px: int) -> bool:
 
 
 def resolve_scene(
-    image: Path,
+    image: Path | str,
     projection: Projection | None = None,
     width_deg: float | None = None,
     beside: Path | None = None,
@@ -66,7 +66,9 @@ def resolve_scene(
     """The scene of a picture or mask, never guessed.
 
     Options come first, then a `scene.json` in the folder of the file `beside`, then Photo Sphere tags,
-    then a 2:1 shape, which is a full sphere.
+    then a 2:1 shape, which is a full sphere. `width_deg` is the picture's width in degrees.
+
+    >>> resolve_scene("poster.png", "flat", 33).px_per_deg
     """
     width_px, height_px = image_size(image)
     stored_path = None if beside is None else Path(beside).parent / SCENE_FILE
@@ -86,8 +88,8 @@ def resolve_scene(
             return known if width_deg is None else replace(known, width_deg=width_deg)
         if projection is None:
             raise InputError(
-                "its projection is unknown; give --projection (equirectangular, cylindrical or flat) "
-                "and --width-deg"
+                "its projection is unknown; give `projection` (equirectangular, cylindrical or flat) "
+                "and `width_deg`"
             )
         return Scene(width_px, height_px, projection, width_deg)
     except InputError as error:

@@ -1,10 +1,11 @@
-"""Write files whole or not at all."""
+"""Write files whole or not at all, and read our own tables back."""
 
 import json
 import os
 import re
+import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,11 +17,13 @@ if TYPE_CHECKING:
 
 # A spreadsheet runs a cell that starts like this; an apostrophe in front keeps it text.
 FORMULA_START = r"^(?='*[=+\-@\t\r])"
+NAME_COLUMNS = ("recording", "participant", "location", "task", "condition", "target", "region", "source")
+REMARK_COLUMNS = ("status", "reason", "kind", "correction", "note", "excluded", "message")
 P_VALUE_NAME = r"(^|_)p(_|$)"
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
+def replacing(path: Path | str) -> Iterator[Path]:
     """Yield a draft path with the same suffix, which becomes `path` once the block succeeds."""
     path = Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -38,16 +41,23 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
-def write_text(path: Path, text: str) -> None:
+def write_text(path: Path | str, text: str) -> None:
     with replacing(path) as draft:
         draft.write_text(text, encoding="utf-8", newline="\n")
 
 
-def write_json(path: Path, content: Any) -> None:
-    write_text(path, json.dumps(content, indent=2, ensure_ascii=False, allow_nan=False) + "\n")
+def copy_file(source: Path, path: Path) -> None:
+    with replacing(path) as draft:
+        shutil.copyfile(source, draft)
 
 
-def write_table(path: Path, table: "pd.DataFrame", decimals: int = 6) -> None:
+def write_json(path: Path | str, content: Any, default: Callable[[Any], str] | None = None) -> None:
+    write_text(
+        path, json.dumps(content, indent=2, ensure_ascii=False, allow_nan=False, default=default) + "\n"
+    )
+
+
+def write_table(path: Path | str, table: "pd.DataFrame", decimals: int = 6) -> None:
     """Write CSV in which unknown is an empty cell and text stays text in a spreadsheet."""
     # A p-value must not round to zero.
     measures = [name for name in table.select_dtypes("floating") if not re.search(P_VALUE_NAME, str(name))]
@@ -60,6 +70,17 @@ def write_table(path: Path, table: "pd.DataFrame", decimals: int = 6) -> None:
     safe.columns = safe.columns.astype("string").str.replace(FORMULA_START, "'", regex=True)
     with replacing(path) as draft:
         safe.to_csv(draft, index=False, lineterminator="\n", encoding="utf-8")
+
+
+def read_back(path: Path) -> "pd.DataFrame":
+    """A table as it was before `write_table`. A participant called 007 or NA keeps that name."""
+    import pandas as pd
+
+    text = dict.fromkeys((*NAME_COLUMNS, *REMARK_COLUMNS), "str")
+    table = pd.read_csv(path, dtype=text, keep_default_na=False, na_values=[""], low_memory=False)
+    for name in table.select_dtypes("str"):
+        table[name] = table[name].str.replace(f"^'{FORMULA_START[1:]}", "", regex=True)
+    return table.fillna(dict.fromkeys(REMARK_COLUMNS, ""))
 
 
 def refuse_overwriting(output: Path, *inputs: Path | None) -> None:

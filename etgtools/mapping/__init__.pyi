@@ -1,14 +1,6 @@
 from .anchors import propose_from_anchors as propose_from_anchors
-from .folder import map_to_folder as map_to_folder
-from .gaze import map_gaze as map_gaze
 from .locate import locate_video as locate_video
 from .matching.reference import Reference as Reference
-from .recording import exported_gaze as exported_gaze
-from .recording import map_recording as map_recording
-from .recording import remap as remap
-from .render import render_matches as render_matches
-from .render import render_video as render_video
-from .result import Mapping as Mapping
 from .settings import MappingSettings as MappingSettings
 from .stabilise import stabilise_gaze as stabilise_gaze
 from .still import LocatedPicture as LocatedPicture

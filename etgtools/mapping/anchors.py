@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from etgtools.mapping.gaze import MappedGaze
 from etgtools.mapping.geometry.keyframe import Keyframe, PointPairs
 from etgtools.mapping.geometry.rotations import level_axes
 from etgtools.mapping.matching.matcher import FAR_EVIDENCE, LocatedFrame, Matcher
@@ -15,7 +16,6 @@ from etgtools.mapping.matching.reference import Reference
 from etgtools.mapping.motion.choosing import TrackedFrame
 from etgtools.mapping.motion.flow import LOST_VARIANCE_DEG2
 from etgtools.mapping.motion.scan import lean_threads, working_size
-from etgtools.mapping.result import Mapping
 from etgtools.mapping.track import Track
 from etgtools.recordings.video import Video
 from gazemodel.arrays import Array
@@ -29,7 +29,7 @@ COLUMNS = ["start_ms", "end_ms", "pano_x", "pano_y", "error_deg"]
 
 
 def propose_from_anchors(
-    mapping: Mapping, anchors: pd.DataFrame, video: Video | Path | str, panorama: Path | str
+    mapping: MappedGaze, anchors: pd.DataFrame, video: Video | Path | str, panorama: Path | str
 ) -> pd.DataFrame:
     """Better positions for the doubtful fixations around `anchors` (`start_ms, end_ms, pano_x, pano_y`).
 

@@ -1,6 +1,6 @@
 """Carry gaze onto the panorama, and find its fixations there."""
 
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -8,11 +8,10 @@ import pandas as pd
 from etgtools.events import EventSettings, detect_events
 from etgtools.mapping.geometry.rotations import rotated
 from etgtools.mapping.motion.head import HeadMotion
-from etgtools.mapping.result import Mapping
 from etgtools.mapping.settings import MappingSettings
 from etgtools.mapping.stabilise import TimedRays, steps_deg, trace_of, tracked_steps_deg
 from etgtools.mapping.status import UNKNOWN_DEG, judged
-from etgtools.mapping.summary import summarise
+from etgtools.mapping.sync.estimate import Sync
 from etgtools.mapping.track import GazePlacer, Placed, Track
 from etgtools.recordings.recording import Recording
 from gazemodel.arrays import Array
@@ -21,12 +20,20 @@ from gazemodel.scene import normalised
 STEADY_ERROR_DEG = 0.6  # Gaze that is mapped better than this is steadier than head tracking alone makes it.
 
 
-def map_gaze(
-    track: Track,
-    recording: Recording,
-    settings: MappingSettings = MappingSettings(),
-    events: EventSettings = EventSettings(),
-) -> Mapping:
+@dataclass(frozen=True, eq=False, repr=False)
+class MappedGaze:
+    """A located video and the gaze on it. Without gaze there is no `sync`, and the tables are empty."""
+
+    track: Track
+    sync: Sync | None = None
+    gaze: pd.DataFrame = field(default_factory=pd.DataFrame)
+    events: pd.DataFrame = field(default_factory=pd.DataFrame)
+    fixations: pd.DataFrame = field(default_factory=pd.DataFrame)
+
+
+def gaze_on_track(
+    track: Track, recording: Recording, settings: MappingSettings, events: EventSettings
+) -> MappedGaze:
     """Map every sample of a recording through its located video, and detect events on the stabilised gaze."""
     timed = TimedRays.of(recording, track.head, track.camera, settings.sync_offset_ms)
     placed = place_gaze(track, track.head, timed)
@@ -53,8 +60,7 @@ def map_gaze(
     )
     fixations = place_fixations(track, gaze, timed, placed, found[found["kind"] == "fixation"], settings)
     fixations.insert(0, "recording", recording.name)
-    summary = summarise(track, settings, recording, timed.sync, gaze, fixations, events)
-    return Mapping(track, summary, gaze, found, fixations)
+    return MappedGaze(track, timed.sync, gaze, found, fixations)
 
 
 def place_gaze(placer: GazePlacer, head: HeadMotion, timed: TimedRays) -> Placed:

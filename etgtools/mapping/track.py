@@ -1,7 +1,7 @@
 """Where the camera pointed throughout a video: the result of locating it, and all that gaze needs."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, astuple, dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Protocol
@@ -23,7 +23,7 @@ SIDE_KEYFRAMES = 2
 KEPT_FITS = 400
 FLOOR_DEG2 = 0.05**2
 MATCHED_WITHIN_MS = 450
-TRACK_VERSION = 2
+TRACK_FILE, TRACK_VERSION = "track.npz", 2
 
 
 @dataclass(frozen=True)
@@ -148,7 +148,7 @@ class Track:
 
     def save(self, path: Path) -> None:
         located = [self.matches[frame] for frame in self.located_frames.tolist()]
-        facts = {"version": TRACK_VERSION, "viewing": asdict(self.viewing), "notes": asdict(self.notes)}
+        facts = {"version": TRACK_VERSION, "viewing": asdict(self.viewing), "notes": astuple(self.notes)[2:]}
         with replacing(path) as draft, draft.open("wb") as file:
             np.savez(
                 file,
@@ -161,7 +161,8 @@ class Track:
             )
 
     @classmethod
-    def load(cls, path: Path) -> "Track":
+    def load(cls, path: Path, video: Path, panorama: Path) -> "Track":
+        """The file does not say where its video and panorama lie, so it stays valid when they move."""
         try:
             with np.load(path) as stored:
                 facts, head = json.loads(str(stored["facts"])), stored["head"]
@@ -179,7 +180,7 @@ class Track:
         matches = [PointPairs(block[:, :2], block[:, 2:4], block[:, 4]) for block in blocks]
         motion = HeadMotion(head[:, 0], head[:, 1:4], head[:, 4])
         located = dict(zip(frames.tolist(), matches, strict=True))
-        return cls(viewing, motion, located, TrackNotes(**facts["notes"]))
+        return cls(viewing, motion, located, TrackNotes(str(video), str(panorama), *facts["notes"]))
 
 
 def _combined(guesses: Array, variances: Array) -> tuple[Array, Array]:

@@ -26,6 +26,10 @@ class Camera:
     distortion: tuple[float, ...] = ()
     source: Literal["calibration", "nominal", "guess"] = "calibration"
 
+    @property
+    def size_px(self) -> tuple[int, int]:
+        return self.width_px, self.height_px
+
     @classmethod
     def pinhole(
         cls,

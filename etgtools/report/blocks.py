@@ -1,20 +1,9 @@
 """What a report is made of: sections of sentences, tables and charts. All of it is plain text and data."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from matplotlib.figure import Figure
-
-
-@dataclass(frozen=True)
-class Chart:
-    """A figure yet to be drawn. `name` is its file's stem. A `folded` block is shown on request."""
-
-    name: str
-    title: str
-    caption: str
-    draw: Callable[[], Figure]
-    folded: bool = False
+from etgtools.plots.chart import Chart
 
 
 @dataclass(frozen=True)

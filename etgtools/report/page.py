@@ -8,16 +8,16 @@ from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from etgtools.engine.publishing import REPORT_FILE
 from etgtools.files.writing import write_text
+from etgtools.plots.style import save_for_print
+from etgtools.problems import SEVERITIES
 from etgtools.report.blocks import Chart
 from etgtools.report.sections import SECTIONS, headlines
-from etgtools.report.style import save_for_print
-from etgtools.study.publishing import REPORT_FILE
-from etgtools.study.results import StudyResults
+from etgtools.results import StudyResults
 
 FIGURES_FOLDER = "figures"
 MAX_PROBLEMS = 200
-SEVERITIES = ("error", "warning", "note")
 
 
 class Drawn(NamedTuple):
@@ -28,14 +28,14 @@ class Drawn(NamedTuple):
     height_px: int
 
 
-def draw_figures(results: StudyResults, folder: Path, part: int = 0, parts: int = 1) -> dict[str, Drawn]:
+def draw_figures(folder: Path, results: StudyResults, part: int = 0, parts: int = 1) -> dict[str, Drawn]:
     """Save the figures as PDF and PNG under `figures`. Several processes can each draw one of the `parts`."""
     charts = [block for build in SECTIONS for block in build(results).blocks if isinstance(block, Chart)]
     return {chart.name: _draw(Path(folder, FIGURES_FOLDER), chart) for chart in charts[part::parts]}
 
 
-def write_report(results: StudyResults, folder: Path, drawn: Mapping[str, Drawn] | None = None) -> Path:
-    """Write `report.html` and return its path. Its figures are drawn too, unless they are given."""
+def write_report(folder: Path, results: StudyResults, drawn: Mapping[str, Drawn] | None = None) -> None:
+    """Write `report.html`. Its figures are drawn too, unless they are given."""
     pages = Environment(
         loader=PackageLoader("etgtools.report"),
         autoescape=True,
@@ -49,11 +49,10 @@ def write_report(results: StudyResults, folder: Path, drawn: Mapping[str, Drawn]
         problems=sorted(results.problems, key=lambda problem: SEVERITIES.index(problem.severity)),
         max_problems=MAX_PROBLEMS,
         sections=[section for build in SECTIONS if (section := build(results)).blocks],
-        drawn=draw_figures(results, folder) if drawn is None else drawn,
+        drawn=draw_figures(folder, results) if drawn is None else drawn,
         figures_folder=FIGURES_FOLDER,
     )
     write_text(Path(folder, REPORT_FILE), page)
-    return Path(folder, REPORT_FILE)
 
 
 def _draw(folder: Path, chart: Chart) -> Drawn:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from etgtools.review.corrections.entries import Answer, Entry, Offset, Shape
-from etgtools.review.corrections.store import Action
+from etgtools.corrections.entries import Answer, Entry, Offset, Shape
+from etgtools.corrections.store import Action
 
 
 def changed_since(actions: Sequence[Action], seen: str) -> Iterator[Entry]:

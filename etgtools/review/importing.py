@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from etgtools.review.corrections import Answer, Shape, fingerprint, read_corrections
+from etgtools.corrections import Answer, Shape, fingerprint, read_corrections
 from etgtools.review.session import Session
 from gazemodel.errors import InputError
 
@@ -28,7 +28,7 @@ def import_corrections(session: Session, table: Path) -> int:
 
 def carry_over(session: Session) -> int:
     """Declare that nothing has moved in the changed panoramas; return how many entries that frees."""
-    places = {place.name: fingerprint(place.panorama) for place in session.sources.locations}
+    places = {place.name: fingerprint(place.picture) for place in session.sources.locations}
     recordings = {recording.name: places[recording.location] for recording in session.sources.recordings}
     entries = [entry for entry in session.corrections().entries if isinstance(entry, Answer | Shape)]
     stamps = [

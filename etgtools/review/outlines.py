@@ -6,27 +6,21 @@ from typing import Any
 import cv2
 import numpy as np
 
-from etgtools.files.images import read_image, read_mask
-from etgtools.files.regions import read_regions
-from etgtools.review.sources import LocationSource
+from etgtools.location import Location
 from gazemodel.arrays import Array
 from gazemodel.scene.polygons import Region, rasterise, unwrapped
 
 DRAFT_TOLERANCE = 0.15  # Of a patch's shorter side: few enough corners to drag.
 
 
-def mask_outlines(location: LocationSource) -> list[dict[str, Any]]:
-    if location.mask is None:
-        return []
-    mask = read_mask(location.mask, (location.scene.width_px, location.scene.height_px))
-    return [{"layer": "text", "points_px": points.tolist()} for points in _traced(mask)]
+def mask_outlines(location: Location) -> list[dict[str, Any]]:
+    mask = location.mask()
+    return [] if mask is None else [{"layer": "text", "points_px": p.tolist()} for p in _traced(mask)]
 
 
-def region_outlines(location: LocationSource) -> list[dict[str, Any]]:
+def region_outlines(location: Location) -> list[dict[str, Any]]:
     scene, outlines = location.scene, []
-    if location.regions is None:
-        return []
-    for region in read_regions(location.regions, (scene.width_px, scene.height_px), location.panorama.name):
+    for region in location.regions:
         polygons = [unwrapped(polygon, scene) for polygon in region.polygons]
         if region.runs is not None:
             polygons += _traced(rasterise([Region(region.name, runs=region.runs)], scene))
@@ -34,10 +28,10 @@ def region_outlines(location: LocationSource) -> list[dict[str, Any]]:
     return outlines
 
 
-def text_draft(location: LocationSource, detector: str | Path | None) -> list[Array]:
+def text_draft(location: Location, detector: str | Path | None) -> list[Array]:
     from gazemodel.maps.text import DEFAULT_DETECTOR, TEXT_THRESHOLD, detect_text
 
-    likelihood = detect_text(read_image(location.panorama), location.scene, detector or DEFAULT_DETECTOR)
+    likelihood = detect_text(location.image(), location.scene, detector or DEFAULT_DETECTOR)
     return _traced(likelihood >= TEXT_THRESHOLD, DRAFT_TOLERANCE, cv2.RETR_EXTERNAL)
 
 

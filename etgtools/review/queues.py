@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from etgtools.mapping.status import UNKNOWN_DEG
-from etgtools.review.corrections.fixations import MAPPED
 from gazemodel.arrays import Array
+from gazemodel.fixations import MAPPED_STATUSES, NOT_LOCATED
 
 DOUBTFUL_DEG = 0.75
 MAX_AUDITED = 1000
@@ -17,14 +17,14 @@ Item = tuple[int, int]
 
 
 def is_doubtful(fixations: pd.DataFrame) -> Array:
-    return ((fixations["status"] == "not_located") | (fixations["error_deg"] > DOUBTFUL_DEG)).to_numpy()
+    return ((fixations["status"] == NOT_LOCATED) | (fixations["error_deg"] > DOUBTFUL_DEG)).to_numpy()
 
 
 def worst_first(tables: Sequence[pd.DataFrame]) -> list[Item]:
     """Lost stretches by their summed error, each from its middle; then the rest by estimated error."""
     ranked = []
     for index, fixations in enumerate(tables):
-        lost = (fixations["status"] == "not_located").to_numpy()
+        lost = (fixations["status"] == NOT_LOCATED).to_numpy()
         errors_deg = fixations["error_deg"].fillna(UNKNOWN_DEG).to_numpy()
         edges = np.flatnonzero(np.diff(lost, prepend=False, append=False)).reshape(-1, 2)
         for first, stop in edges.tolist():
@@ -42,6 +42,6 @@ def audit_order(names: Sequence[str], tables: Sequence[pd.DataFrame]) -> list[It
         (hashlib.blake2b(f"{name} {start_ms:.0f}".encode(), digest_size=8).digest(), (index, row))
         for index, (name, table) in enumerate(zip(names, tables, strict=True))
         for row, (start_ms, status) in enumerate(zip(table["start_ms"], table["status"], strict=True))
-        if status in MAPPED
+        if status in MAPPED_STATUSES
     ]
     return [item for _, item in sorted(drawn)[:MAX_AUDITED]]

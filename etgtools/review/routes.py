@@ -15,8 +15,8 @@ from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
+from etgtools.corrections.store import parse_entries
 from etgtools.review import outlines, state
-from etgtools.review.corrections.store import parse_entries
 from etgtools.review.pictures import Pictures
 from etgtools.review.session import ConflictError, Session
 from gazemodel.errors import InputError
@@ -70,7 +70,7 @@ class Api:
 
     def tile(self, index: int, level: int, column: int, row: int) -> Response:
         location = self.sources.locations[index]
-        tile = self.pictures.tiles(location.panorama, location.scene)[level, column, row]
+        tile = self.pictures.tiles(location.picture, location.scene)[level, column, row]
         return Response(tile, media_type="image/jpeg")
 
     def outlines(self, index: int, layer: str) -> list[dict[str, Any]]:

@@ -22,7 +22,7 @@ class ReviewServer:
             self._socket = socket.create_server((HOST, port))
         except OSError as error:
             raise InputError(
-                f"port {port} is taken or not allowed; choose another, or leave out --port"
+                f"port {port} is taken or not allowed; choose another, or leave out `port`"
             ) from error
         # Replies would otherwise wait 40 ms between their header and their body.
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -58,4 +58,4 @@ class ReviewServer:
         for location in self._locations[:OPEN_PANORAMAS]:
             if not self._server.should_exit:
                 with suppress(InputError):  # The page reports it when it asks for this picture.
-                    self._pictures.tiles(location.panorama, location.scene)
+                    self._pictures.tiles(location.picture, location.scene)

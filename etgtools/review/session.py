@@ -8,15 +8,17 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from etgtools.mapping import Mapping
+from etgtools.corrections import Answer, AuditSummary, Corrections, Offset, Shape, Store
+from etgtools.corrections.audit import audit_table, summarise_audit
+from etgtools.corrections.entries import Entry, GazeSignature, fingerprint
+from etgtools.corrections.offsets import offset_deg_at, offset_px_at
+from etgtools.corrections.signature import gaze_signature, has_signature
+from etgtools.location import Location
+from etgtools.processing import Mapping, RecordingPlan, map_export
+from etgtools.recordings import Recording
 from etgtools.review.conflicts import changed_since, collide
-from etgtools.review.corrections import Answer, AuditSummary, Corrections, Offset, Shape, Store
-from etgtools.review.corrections.audit import audit_table, summarise_audit
-from etgtools.review.corrections.entries import Entry, Marks, fingerprint
-from etgtools.review.corrections.marks import MARK_COLUMNS, gaze_marks, has_marks
-from etgtools.review.corrections.offsets import offset_deg_at, offset_px_at
 from etgtools.review.queues import is_doubtful
-from etgtools.review.sources import LocationSource, Sources
+from etgtools.review.sources import Sources
 from gazemodel.arrays import Array
 from gazemodel.errors import InputError
 
@@ -32,52 +34,47 @@ class Session:
         self.store = Store(sources.corrections_folder)
         self.lock = threading.RLock()
         self._mappings: dict[str, tuple[list[Offset], Mapping]] = {}
-        self._exported: dict[str, pd.DataFrame] = {}
-        self._marks: dict[str, Marks | None] = {}
-        self._is_same_gaze = cache(self._has_marks)
-        self._fingerprints = {place.name: fingerprint(place.panorama) for place in sources.locations}
-        self.sources = self._with_usable_recordings(sources)
-
-    def _with_usable_recordings(self, sources: Sources) -> Sources:
-        stored, usable, problems = Corrections.from_actions(self.store.actions()), [], list(sources.problems)
-        for recording in sources.recordings:
+        self._exports: dict[str, Recording] = {}
+        self._is_same_gaze = cache(self._has_signature)
+        self._fingerprints = {place.name: fingerprint(place.picture) for place in sources.locations}
+        self.sources = replace(sources, recordings=[], problems=list(sources.problems))
+        for plan in sources.recordings:
             try:
-                mapping = recording.map_with(stored)
-                exported = recording.read(mapping)
-                if mapping.fixations.empty:
-                    raise InputError(f"{recording.name}: it has no fixations to review")
+                self._open(plan)
             except InputError as error:
-                problems.append(str(error))
-                continue
-            corrections, swapped = stored.of_recording(recording.name).on_gaze(exported, recording.name)
-            self._mappings[recording.name] = corrections.offsets(recording.name), mapping
-            self._exported[recording.name] = exported.samples[MARK_COLUMNS]
-            self._marks[recording.name] = gaze_marks(exported.samples)
-            problems += swapped
-            usable.append(recording)
-        return replace(sources, recordings=tuple(usable), problems=tuple(problems))
+                self.sources.problems.append(str(error))
+
+    def _open(self, plan: RecordingPlan) -> None:
+        export = self._exports[plan.name] = plan.read_export(self.sources.tracks[plan.name].camera.size_px)
+        corrections, swapped = Corrections.from_actions(self.store.actions()).on_gaze(export)
+        if self._mapping(plan, corrections).fixations.empty:
+            raise InputError(f"{plan.name}: it has no fixations to review")
+        self.sources.problems += swapped
+        self.sources.recordings.append(plan)
 
     def corrections(self) -> Corrections:
         """Those in force, without any that were made on other gaze."""
         with self.lock:
             return Corrections.from_actions(self.store.actions()).where_gaze(self._is_same_gaze)[0]
 
-    def _has_marks(self, name: str, marks: Marks | None) -> bool:
-        return name not in self._exported or has_marks(self._exported[name], marks)
+    def _has_signature(self, name: str, signature: GazeSignature | None) -> bool:
+        return name not in self._exports or has_signature(self._exports[name].samples, signature)
 
-    def location_of(self, index: int) -> LocationSource:
+    def location_of(self, index: int) -> Location:
         name = self.sources.recordings[index].location
         return next(location for location in self.sources.locations if location.name == name)
 
     def mapping(self, index: int, corrections: Corrections | None = None) -> Mapping:
         """With the gaze offsets now in force, and no other corrections."""
-        recording = self.sources.recordings[index]
         with self.lock:
-            corrections = corrections or self.corrections()
-            offsets = corrections.offsets(recording.name)
-            if self._mappings[recording.name][0] != offsets:
-                self._mappings[recording.name] = offsets, recording.map_with(corrections)
-            return self._mappings[recording.name][1]
+            return self._mapping(self.sources.recordings[index], corrections or self.corrections())
+
+    def _mapping(self, plan: RecordingPlan, corrections: Corrections) -> Mapping:
+        name, offsets = plan.name, corrections.offsets(plan.name)
+        if name not in self._mappings or self._mappings[name][0] != offsets:
+            mapping = map_export(plan, self.sources.tracks[name], self._exports[name], corrections)
+            self._mappings[name] = offsets, mapping
+        return self._mappings[name][1]
 
     def save(self, entries: Sequence[Entry], seen: str | None = None) -> str:
         """Store one action and return its id. `seen` is the last action that its author knew of."""
@@ -100,7 +97,7 @@ class Session:
         if isinstance(entry, Shape):
             return replace(entry, panorama=self._fingerprint(entry.location))
         location = self.sources.recordings[self.index_of(entry.recording)].location
-        entry = replace(entry, gaze=self._marks[entry.recording])
+        entry = replace(entry, gaze=gaze_signature(self._exports[entry.recording].samples))
         if not isinstance(entry, Answer):
             return entry
         middle_ms = np.array([(entry.start_ms + entry.end_ms) / 2])
@@ -115,8 +112,8 @@ class Session:
         location = next((place for place in self.sources.locations if place.name == name), None)
         if location is None:
             raise InputError(f"there is no location {name!r} in {self.sources.name}")
-        if fingerprint(location.panorama) != self._fingerprints[name]:
-            raise InputError(f"{location.panorama}: it has changed during the review; map and review again")
+        if fingerprint(location.picture) != self._fingerprints[name]:
+            raise InputError(f"{location.picture}: it has changed during the review; map and review again")
         return self._fingerprints[name]
 
     def index_of(self, name: str) -> int:
@@ -129,7 +126,7 @@ class Session:
         corrections, tables = self.corrections(), []
         for index, recording in enumerate(self.sources.recordings):
             fixations, place = self.mapping(index, corrections).fixations, self.location_of(index)
-            matches = corrections.matches("audit", fixations, recording.name, place.scene, place.panorama)
+            matches = corrections.matches("audit", fixations, recording.name, place.scene, place.picture)
             tables += [audit_table(fixations, matches.by_row, place.scene)] if matches.by_row else []
         return summarise_audit(pd.concat(tables)) if tables else None
 
@@ -139,7 +136,7 @@ class Session:
 
         mapping, video = self.mapping(index), self.sources.recordings[index].video
         proposed = propose_from_anchors(
-            mapping, pd.DataFrame([anchor]), video, self.location_of(index).panorama
+            mapping, pd.DataFrame([anchor]), video, self.location_of(index).picture
         )
         rows = mapping.fixations["start_ms"].searchsorted(proposed["start_ms"])
         return proposed.set_axis(rows).loc[

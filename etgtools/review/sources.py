@@ -1,50 +1,25 @@
 """What there is to review in a study, or in a folder that `etg map` wrote."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from etgtools.corrections import recording_corrections_folder
 from etgtools.files.images import image_size
+from etgtools.files.names import location_folder
 from etgtools.files.scenes import SCENE_FILE, read_scene, resolve_scene
-from etgtools.mapping import Mapping, exported_gaze, remap
-from etgtools.mapping.result import SUMMARY_FILE
-from etgtools.recordings import Recording
-from etgtools.review.corrections import Corrections, fingerprint, recording_corrections_folder
-from etgtools.review.corrections.mapped import FINGERPRINT_KEY, SINGLE_LOCATION
-from etgtools.study.definition import STUDY_FILE, RecordingEntry, Study
+from etgtools.location import Location
+from etgtools.mapping import Track
+from etgtools.problems import refuse
+from etgtools.processing import RecordingPlan
+from etgtools.processing.result import SUMMARY_FILE, open_track
+from etgtools.study.definition import STUDY_FILE, Study
+from etgtools.study.loading import load_study
+from etgtools.study.reopening import published_track
+from etgtools.study.settings import stage_settings
 from gazemodel.errors import InputError
-from gazemodel.scene import Scene
 
 
-@dataclass(frozen=True)
-class LocationSource:
-    name: str
-    panorama: Path
-    scene: Scene
-    mask: Path | None = None
-    regions: Path | None = None
-
-    def __post_init__(self) -> None:
-        if image_size(self.panorama) != (self.scene.width_px, self.scene.height_px):
-            raise InputError(f"{self.panorama}: its size has changed since it was used; map again first")
-
-
-@dataclass(frozen=True)
-class RecordingSource:
-    """`map_with` maps the gaze with the offsets among some corrections, and applies none of the others.
-
-    `read` gives the whole export behind a mapping, without offsets.
-    """
-
-    name: str
-    location: str
-    video: Path
-    map_with: Callable[[Corrections], Mapping]
-    read: Callable[[Mapping], Recording]
-
-
-@dataclass(frozen=True)
+@dataclass
 class Sources:
     """`command` brings corrections into the results. `all_names` has every recording and every location,
     with those that cannot be reviewed for one of the `problems`."""
@@ -52,94 +27,61 @@ class Sources:
     name: str
     command: str
     corrections_folder: Path
-    locations: tuple[LocationSource, ...]
-    recordings: tuple[RecordingSource, ...]
     all_names: tuple[list[str], list[str]]
-    problems: tuple[str, ...] = ()
+    locations: list[Location] = field(default_factory=list)
+    recordings: list[RecordingPlan] = field(default_factory=list)
+    tracks: dict[str, Track] = field(default_factory=dict)
+    problems: list[str] = field(default_factory=list)
     text_detector: Path | None = None
 
 
-def open_sources(folder: Path, results: Path | None = None) -> Sources:
+def open_sources(folder: Path | str, results: Path | None = None) -> Sources:
     folder = Path(folder)
     if folder.name == STUDY_FILE or (folder / STUDY_FILE).is_file():
-        from etgtools.study import load_study
-
-        return _study_sources(load_study(folder.parent if folder.is_file() else folder), results)
-    return _single_sources(folder)
-
-
-def _single_sources(folder: Path) -> Sources:
+        study = load_study(folder)
+        return _study_sources(study, results or study.results_folder)
     if not (folder / SUMMARY_FILE).is_file():
         raise InputError(
             f"{folder}: neither a study (no {STUDY_FILE}) nor a result of `etg map` (no {SUMMARY_FILE}); "
             "give one of those folders"
         )
-    saved = Mapping.load(folder)
-    if "gaze" not in saved.summary:
-        raise InputError(f"{folder}: this video was mapped without gaze; map it again with its export")
-    name, video, gaze, panorama = (saved.summary[key] for key in ("recording", "video", "gaze", "panorama"))
-    if FINGERPRINT_KEY not in saved.summary and any(
-        (up / STUDY_FILE).is_file() for up in folder.resolve().parents
-    ):
+    plan, track = open_track(folder)
+    if plan.in_study:
         raise InputError(
             f"{folder}: this is part of a study's results; review the study's own folder instead"
         )
-    for path in (video, gaze):
-        if not Path(path).exists():
-            raise InputError(f"{path}: no longer there; put it back, or map again from its new place")
-    location = LocationSource(SINGLE_LOCATION, Path(panorama), saved.scene)
-    if saved.summary.get(FINGERPRINT_KEY) not in (None, fingerprint(location.panorama)):
-        raise InputError(f"{panorama}: it has changed since {folder} was mapped; map again first")
-    recording = RecordingSource(
-        name, location.name, Path(video), lambda made: remap(folder, made.shift_gaze), exported_gaze
-    )
-    corrections_folder = recording_corrections_folder(gaze)
-    return Sources(name, "etg map", corrections_folder, (location,), (recording,), ([name], [location.name]))
+    if plan.gaze is None:
+        raise InputError(f"{folder}: this video was mapped without gaze; map it again with its export")
+    names, location = ([plan.name], [plan.location]), Location(plan.location, plan.picture, track.scene)
+    stored = recording_corrections_folder(plan.gaze)
+    return Sources(plan.name, "etg map", stored, names, [location], [plan], {plan.name: track})
 
 
-def _exported_in_study(study: Study, entry: RecordingEntry, mapping: Mapping) -> Recording:
-    from etgtools.study.inspection import Gaze
-    from etgtools.study.settings import stage_settings
-
-    options, camera = stage_settings(study)[0].reading[entry.name], mapping.track.camera
-    return Gaze.of(entry, options).read((camera.width_px, camera.height_px))
-
-
-def _study_sources(study: Study, results: Path | None) -> Sources:
-    from etgtools.study import current_mapping
-
-    locations, problems = {}, []
+def _study_sources(study: Study, results: Path) -> Sources:
+    settings, mistakes = stage_settings(study)
+    refuse(mistakes)
+    names = list(settings.plans), list(study.locations)
+    sources = Sources(study.name, "etg run", study.corrections_folder, names)
+    sources.text_detector = study.simulation.text_model
     for name, files in study.locations.items():
-        stored = study.location_folder(name, results) / SCENE_FILE
         try:
-            scene = (
-                read_scene(stored)
-                if stored.is_file()
-                else resolve_scene(files.panorama, *study.stated_geometry(name))
-            )
-            locations[name] = LocationSource(name, files.panorama, scene, files.mask, files.regions)
+            stored, stated = results / location_folder(name) / SCENE_FILE, study.stated_geometry(name)
+            scene = read_scene(stored) if stored.is_file() else resolve_scene(files.panorama, *stated)
+            location = Location(name, files.panorama, scene, files.mask, files.regions)
+            if image_size(location.picture) != location.size_px:
+                raise InputError(
+                    f"{location.picture}: its size has changed since it was used; map again first"
+                )
+            sources.locations.append(location)
         except InputError as error:
-            problems.append(str(error))
-    if not locations:
-        raise InputError(problems[0] if problems else f"{study.file}: it has no locations; add one")
-    recordings = tuple(
-        RecordingSource(
-            entry.name,
-            entry.location,
-            entry.video,
-            partial(current_mapping, study, entry.name, results=results),
-            partial(_exported_in_study, study, entry),
-        )
-        for entry in study.recordings
-        if entry.location in locations and not entry.exclude
-    )
-    return Sources(
-        study.name,
-        "etg run",
-        study.corrections_folder,
-        tuple(locations.values()),
-        recordings,
-        ([entry.name for entry in study.recordings], list(study.locations)),
-        tuple(problems),
-        study.simulation.text_model,
-    )
+            sources.problems.append(str(error))
+    if not sources.locations:
+        raise InputError([*sources.problems, f"{study.file}: it has no locations; add one"][0])
+    for plan in (settings.plans[entry.name] for entry in study.wanted_recordings):
+        try:
+            if any(location.name in plan.pictures for location in sources.locations):
+                sources.tracks[plan.name] = published_track(plan, results)
+                sources.recordings.append(plan)
+        except InputError as error:
+            sources.problems.append(str(error))
+    return sources

@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from etgtools.corrections import Corrections, Shape
+from etgtools.corrections.current import unused_sentences
+from etgtools.location import Location
 from etgtools.review.conflicts import changed_since
-from etgtools.review.corrections import Corrections, Shape
-from etgtools.review.corrections.current import unused_sentences
 from etgtools.review.pictures import TILE_PX, level_count
 from etgtools.review.queues import audit_order, is_doubtful, worst_first
 from etgtools.review.session import Session
-from etgtools.review.sources import LocationSource
 
 Json = dict[str, Any]
 NOMINAL_WIDTH_DEG = 60  # Only sets the first zoom on a flat picture of unknown width.
@@ -48,7 +48,7 @@ def overview(session: Session) -> Json:
     }
 
 
-def _location(location: LocationSource) -> Json:
+def _location(location: Location) -> Json:
     scene = location.scene
     return {
         "name": location.name,
@@ -94,7 +94,7 @@ def _answers(session: Session, index: int, corrections: Corrections) -> Json:
     name, place = session.sources.recordings[index].name, session.location_of(index)
     fixations = session.mapping(index, corrections).fixations
     answers, audits = (
-        corrections.matches(kind, fixations, name, place.scene, place.panorama)
+        corrections.matches(kind, fixations, name, place.scene, place.picture)
         for kind in ("fixation", "audit")
     )
     return {
@@ -106,6 +106,6 @@ def _answers(session: Session, index: int, corrections: Corrections) -> Json:
     }
 
 
-def _shapes(location: LocationSource, corrections: Corrections) -> Json:
-    shapes, problems = corrections.shapes(location.name, location.panorama)
+def _shapes(location: Location, corrections: Corrections) -> Json:
+    shapes, problems = corrections.shapes(location.name, location.picture)
     return {"shapes": [vars(shape) for shape in shapes], "problems": problems}

@@ -1,9 +1,9 @@
 from .checks import check_study as check_study
 from .definition import Study as Study
+from .loading import Problem as Problem
 from .loading import load_study as load_study
-from .problems import Problem as Problem
+from .pipeline import StudyResults as StudyResults
 from .reopening import current_mapping as current_mapping
-from .results import StudyResults as StudyResults
 from .run import Outcome as Outcome
 from .run import run_study as run_study
 from .setup.starting import init_study as init_study

@@ -1,74 +1,72 @@
 """Find everything that is wrong with a study, without running it or writing anything."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
-from etgtools.review.corrections import Corrections, load_corrections, recording_corrections_folder
+from etgtools.corrections import Corrections, load_corrections, recording_corrections_folder
+from etgtools.engine.runner import Progress, no_progress
+from etgtools.problems import Problem, Problems, Severity
 from etgtools.study.definition import Study
 from etgtools.study.inspection import (
-    Gaze,
     Inspection,
     inspect_location,
     inspect_recording,
     mixed_up,
-    ready_fixations,
-    scene_of_ready,
+    scene_of_tables,
+    table_fixations,
 )
 from etgtools.study.loading import parse_study, unknown_name
-from etgtools.study.problems import Problem, grouped
-from etgtools.study.runner import Progress, no_progress
 from etgtools.study.settings import stage_settings
 
 
 def check_study(path: Path | str, progress: Progress = no_progress) -> list[Problem]:
-    """Every problem that can be found short of mapping, worst first."""
+    """Every problem that can be found short of mapping, worst first. Nothing is written.
+
+    `path` is the study's folder or its `study.toml`.
+
+    >>> print(*check_study("sample_data"), sep="\\n")
+    """
     study, problems = parse_study(path)
     settings, mistakes = stage_settings(study)
-    ready, faults = ready_fixations(study)
+    tabled, faults = table_fixations(study)
     problems += mistakes + faults
     stored, corrections = Inspection(), Corrections()
     with stored.trying("corrections"):
         corrections = load_corrections(study.corrections_folder)
     problems += stored.problems("corrections") + correction_problems(study, corrections)
-    entries = study.wanted_recordings
+    entries = [entry for entry in study.wanted_recordings if entry.name in settings.plans]
     with progress("Checking") as show:
         for number, name in enumerate(study.locations):
-            problems += _location_problems(study, name, corrections, ready)
+            problems += _location_problems(study, name, corrections, tabled)
             show(number / (len(study.locations) + len(entries)))
         for number, entry in enumerate(entries, len(study.locations)):
-            found = inspect_recording(entry.video, Gaze.of(entry, settings.reading[entry.name]))
+            found = inspect_recording(settings.plans[entry.name])
             found.warnings += filter(None, [mixed_up(study, entry, found)])
             problems += found.problems(f"recording {entry.name}")
             show(number / (len(study.locations) + len(entries)))
-    return grouped(replace(problem, message=study.shortened(problem.message)) for problem in problems)
+    return Problems(problems).grouped(study.shortened)
 
 
 def _location_problems(
-    study: Study, name: str, corrections: Corrections, ready: pd.DataFrame
+    study: Study, name: str, corrections: Corrections, tabled: pd.DataFrame
 ) -> Iterator[Problem]:
     location, subject = study.locations[name], f"location {name}"
     found, entries = inspect_location(location), [e for e in study.wanted_recordings if e.location == name]
-    has_table = (ready["location"] == name).any()
+    has_table = (tabled["location"] == name).any()
     if "panorama" not in found.faults:
         if has_table and not entries:
             with found.trying("projection"):
-                scene_of_ready(study, name, ready)
+                scene_of_tables(study, name, tabled)
         shapes, unapplied = corrections.shapes(name, location.panorama)
         found.warnings += unapplied
         regions = found.region_names + [shape.name.strip() for shape in shapes if shape.layer == "region"]
         for entry in entries:
             if entry.target and entry.target not in regions and "regions" not in found.faults:
-                cause = (
-                    unknown_name("region", entry.target, regions)
-                    if regions
-                    else "its location has no regions"
-                )
-                yield Problem(
-                    "error" if regions else "warning", f"recording {entry.name}", f"target: {cause}"
-                )
+                cause = unknown_name("region", entry.target, regions) if regions else "there are no regions"
+                severity: Severity = "error" if regions else "warning"
+                yield Problem(severity, f"recording {entry.name}", f"target: {cause}")
         if not (location.mask or any(shape.layer == "text" for shape in shapes)):
             yield Problem("note", subject, "without a text mask it will have no hit rates")
     if not (entries or has_table):

@@ -14,11 +14,10 @@ from pydantic import (
     model_validator,
 )
 
-from etgtools.study.names import file_name
+from gazemodel.scene import Projection
 
 STUDY_FILE = "study.toml"
 FORMAT_VERSION = 1
-OVERALL = "overall"
 MAX_REPEATS = 100
 MAX_FOLDS = 50
 
@@ -37,16 +36,15 @@ def _not_blank(name: str) -> str:
 
 File = Annotated[Path, BeforeValidator(_beside_the_study)]
 Name = Annotated[str, AfterValidator(_not_blank)]
-Projection = Literal["equirectangular", "cylindrical", "flat"]
 Milliseconds = Annotated[float, Field(ge=0)]
 Positive = Annotated[float, Field(gt=0)]
 
 
-class Section(BaseModel):
+class StudyTable(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)
 
 
-class Location(Section):
+class LocationEntry(StudyTable):
     """A panorama or flat picture, with its text mask, its regions and previews of what is searched for."""
 
     panorama: File
@@ -58,7 +56,7 @@ class Location(Section):
     width_deg: Positive | None = None
 
 
-class KnownLook(Section):
+class CalibrationTarget(StudyTable):
     """A span in which the person was asked to look at one point of the panorama."""
 
     start_ms: Milliseconds
@@ -67,7 +65,7 @@ class KnownLook(Section):
     pano_y: float
 
 
-class RecordingEntry(Section):
+class RecordingEntry(StudyTable):
     """One person at one location. Times are on the gaze clock; `target` names a region."""
 
     name: Name = ""
@@ -82,7 +80,7 @@ class RecordingEntry(Section):
     target: Name | None = None
     response_ms: Milliseconds | None = None
     condition: Name | None = None
-    calibration_check: tuple[KnownLook, ...] = ()
+    calibration_check: tuple[CalibrationTarget, ...] = ()
     exclude: Name | None = None
     read: dict[str, Any] = {}
 
@@ -95,7 +93,7 @@ class RecordingEntry(Section):
         return self
 
 
-class FixationTable(Section):
+class FixationTable(StudyTable):
     """Fixations that are already on a picture. The other keys fill columns that the table lacks."""
 
     file: File
@@ -104,7 +102,7 @@ class FixationTable(Section):
     task: Name | None = None
 
 
-class Quality(Section):
+class QualityLimits(StudyTable):
     """Lipps's (2004) rule. Recordings past a limit are always flagged, and left out if `exclude` is set."""
 
     exclude: bool = False
@@ -112,7 +110,7 @@ class Quality(Section):
     max_error_deg: Positive = 1
 
 
-class Simulation(Section):
+class SimulationOptions(StudyTable):
     """Which models to compare with people. No `variants` means the usual set; an empty list means none."""
 
     variants: tuple[str, ...] | None = None
@@ -122,7 +120,7 @@ class Simulation(Section):
     text_model: File | None = None
 
 
-class Analysis(Section):
+class AnalysisOptions(StudyTable):
     """No `feature_maps` means all of them; an empty list means none."""
 
     region_margin_deg: Annotated[float, Field(ge=0, le=30)] = 0
@@ -132,7 +130,7 @@ class Analysis(Section):
     weight_by_duration: bool = False
 
 
-class Study(Section):
+class Study(StudyTable):
     """A loaded study. Every path in it is absolute.
 
     `projection` and `width_deg` hold for each location that does not state its own.
@@ -144,15 +142,18 @@ class Study(Section):
     seed: Annotated[int, Field(ge=0)] = 0
     projection: Projection | None = None
     width_deg: Positive | None = None
-    locations: dict[Name, Location] = {}
+    locations: dict[Name, LocationEntry] = {}
     recordings: tuple[RecordingEntry, ...] = ()
     fixation_tables: tuple[FixationTable, ...] = ()
     read: dict[str, Any] = {}
     mapping: dict[str, Any] = {}
     events: dict[str, Any] = {}
-    quality: Quality = Quality()
-    simulation: Simulation = Simulation()
-    analysis: Analysis = Analysis()
+    quality: QualityLimits = QualityLimits()
+    simulation: SimulationOptions = SimulationOptions()
+    analysis: AnalysisOptions = AnalysisOptions()
+
+    def __repr__(self) -> str:
+        return f"<Study {self.name}: {len(self.locations)} locations, {len(self.recordings)} recordings>"
 
     @property
     def file(self) -> Path:
@@ -172,14 +173,6 @@ class Study(Section):
     def results_folder(self) -> Path:
         """Where results go unless another folder is asked for."""
         return self.folder / "results"
-
-    def mapping_folder(self, recording: str, results: Path | None = None) -> Path:
-        """Where a run saves a recording's `Mapping`."""
-        return (results or self.results_folder) / "recordings" / file_name(recording)
-
-    def location_folder(self, location: str, results: Path | None = None) -> Path:
-        """Where a run saves a location's `scene.json` and its own `fixations.csv`."""
-        return (results or self.results_folder) / "locations" / file_name(location)
 
     def shortened(self, text: str) -> str:
         """A message without the study's own folder, which says nothing and differs between copies."""

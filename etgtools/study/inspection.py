@@ -1,7 +1,7 @@
 """Open each input of a study and say what is wrong with it, before any long work."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
 
@@ -10,39 +10,22 @@ import pandas as pd
 from etgtools.files.fixations import read_fixations
 from etgtools.files.images import image_size, read_image, read_mask
 from etgtools.files.maps import read_preview
-from etgtools.files.places import refuse_small_picture
 from etgtools.files.regions import read_regions
 from etgtools.files.scenes import resolve_scene
-from etgtools.recordings import ReadOptions, Recording, read_recording, source_files
+from etgtools.problems import Problem
+from etgtools.processing import RecordingPlan
+from etgtools.recordings import Recording
 from etgtools.recordings.camera import Camera
 from etgtools.recordings.video import Video
-from etgtools.study.definition import FixationTable, Location, RecordingEntry, Study
+from etgtools.study.definition import FixationTable, LocationEntry, RecordingEntry, Study
 from etgtools.study.loading import unknown_name
-from etgtools.study.problems import Problem
 from gazemodel.errors import InputError
 from gazemodel.scene import Scene
 from gazemodel.scene.polygons import region_names
+from gazemodel.scoring.table_checks import refuse_small_picture
 
 LOOSE_END_MS = 1000  # Cameras and trackers do not stop at the same instant.
 PROBE_WIDTH_PX = 256
-
-
-@dataclass(frozen=True)
-class Gaze:
-    """An export and how to read it. `files` are all that reading may open, so that the cache watches them."""
-
-    path: str
-    files: tuple[Path, ...]
-    options: ReadOptions
-    start_ms: float | None
-    end_ms: float | None
-
-    @classmethod
-    def of(cls, entry: RecordingEntry, options: ReadOptions) -> "Gaze":
-        return cls(str(entry.gaze), gaze_files(entry.gaze), options, entry.start_ms, entry.end_ms)
-
-    def read(self, frame_size_px: tuple[int, int] | None) -> Recording:
-        return read_recording(Path(self.path), self.options, frame_size_px)
 
 
 @dataclass
@@ -51,7 +34,6 @@ class Inspection:
 
     faults: dict[str, str] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
-    frame_size_px: tuple[int, int] | None = None
     camera: Camera | None = None
     named_video: str = ""  # By the export, in lower case.
     region_names: list[str] = field(default_factory=list)
@@ -70,19 +52,13 @@ class Inspection:
         return errors + [Problem("warning", subject, message) for message in self.warnings]
 
 
-def gaze_files(path: Path) -> tuple[Path, ...]:
-    with suppress(InputError, OSError):  # Reading it will say why.
-        return tuple(source_files(path))
-    return () if path.is_dir() else (path,)
-
-
-def inspect_recording(video_path: Path, gaze: Gaze) -> Inspection:
-    found, video = Inspection(), None
+def inspect_recording(plan: RecordingPlan) -> Inspection:
+    found, video, size_px = Inspection(), None, None
     with found.trying("video"):
-        video = Video(video_path)
-        found.frame_size_px = video.width_px, video.height_px
+        video = Video(plan.video)
+        size_px = video.width_px, video.height_px
     with found.trying("gaze"):
-        recording = gaze.read(found.frame_size_px).trimmed(gaze.start_ms, gaze.end_ms)
+        recording = plan.read_export(size_px).trimmed(plan.start_ms, plan.end_ms)
         found.named_video = PureWindowsPath(recording.stimulus or "").name.casefold()
         if video:
             found.camera = recording.camera_for(video.width_px, video.height_px)
@@ -118,7 +94,7 @@ def _compare_lengths(video: Video, recording: Recording, found: Inspection) -> N
         )
 
 
-def inspect_location(location: Location) -> Inspection:
+def inspect_location(location: LocationEntry) -> Inspection:
     found, size_px = Inspection(), None
     with found.trying("panorama"):
         size_px = image_size(location.panorama)
@@ -143,19 +119,19 @@ def scene_without_video(study: Study, name: str) -> Scene:
     try:
         return resolve_scene(study.locations[name].panorama, *study.stated_geometry(name), beside)
     except InputError as error:
-        raise InputError(f"{error}, or set projection and width_deg in study.toml") from error
+        raise InputError(f"{error}, or set them in study.toml") from error
 
 
-def scene_of_ready(study: Study, name: str, ready: pd.DataFrame, filmed: Scene | None = None) -> Scene:
-    """A location's scene, provided that the ready fixations there can lie on a picture of its size."""
+def scene_of_tables(study: Study, name: str, tabled: pd.DataFrame, filmed: Scene | None = None) -> Scene:
+    """A location's scene, provided that the tables' fixations there can lie on a picture of its size."""
     scene = filmed or scene_without_video(study, name)
     refuse_small_picture(
-        study.locations[name].panorama, scene, "the study's tables", ready[ready["location"] == name]
+        study.locations[name].panorama, scene, "the study's tables", tabled[tabled["location"] == name]
     )
     return scene
 
 
-def ready_fixations(study: Study) -> tuple[pd.DataFrame, list[Problem]]:
+def table_fixations(study: Study) -> tuple[pd.DataFrame, list[Problem]]:
     """The rows of the study's fixation tables, each with a participant and a known location."""
     tables, problems = [], []
     for source in study.fixation_tables:

@@ -11,9 +11,10 @@ from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError
 
-from etgtools.study.definition import FORMAT_VERSION, OVERALL, STUDY_FILE, RecordingEntry, Study
-from etgtools.study.problems import Problem, refuse
+from etgtools.problems import Problem, refuse
+from etgtools.study.definition import FORMAT_VERSION, STUDY_FILE, RecordingEntry, Study
 from gazemodel.errors import InputError
+from gazemodel.fixations import OVERALL
 
 MAX_STUDY_BYTES = 20_000_000
 DROPPED = None  # Holds a list entry's place, so that the later ones keep their numbers. TOML has no null.

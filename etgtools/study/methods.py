@@ -8,12 +8,16 @@ from typing import Any
 
 import pandas as pd
 
-from etgtools.review.corrections import summarise_audit
-from etgtools.study.definition import OVERALL, Study
-from etgtools.study.fingerprints import code_digest, versions
-from etgtools.study.results import StudyResults
+from etgtools import __version__
+from etgtools.corrections import summarise_audit
+from etgtools.engine.code import code_digest, versions
+from etgtools.report.tables import counted
+from etgtools.results import StudyResults
+from etgtools.study.definition import Study
 from etgtools.study.settings import Settings
+from gazemodel.fixations import CORRECTED, OVERALL
 from gazemodel.scoring.trials import count_fixations
+from gazemodel.simulation import Variant, is_oracle
 
 DETECTION = {
     "dispersion": "a dispersion limit that adapts to each recording's noise",
@@ -30,7 +34,7 @@ def provenance(study: Study, settings: Settings, inputs: dict[str, str]) -> dict
     }
     return {
         "format_version": 1,
-        "versions": versions(),
+        "versions": {"etgtools": __version__} | versions(),
         "code_sha256": code_digest(),
         "seed": study.seed,
         "study": json.loads(json.dumps(stated, default=study.shown)),
@@ -46,8 +50,8 @@ def summary_lines(results: StudyResults) -> list[str]:
         lines.append("Recordings: " + ", ".join(f"{count} {status}" for status, count in statuses.items()))
     lines.append(
         f"Fixations: {len(results.fixations):,} from "
-        f"{_some(results.fixations['participant'].nunique(), 'participant')} at "
-        f"{_some(len(results.locations), 'location')}; {counts['fixations']:,} on the picture, "
+        f"{counted(results.fixations['participant'].nunique(), 'participant')} at "
+        f"{counted(len(results.locations), 'location')}; {counts['fixations']:,} on the picture, "
         f"{counts['off_picture']:,} outside it, {counts['unmapped']:,} not located"
     )
     return lines
@@ -57,8 +61,8 @@ def methods_paragraph(study: Study, settings: Settings, results: StudyResults) -
     """Only what this run did, with the counts of what it left out and why."""
     people, places = results.fixations["participant"].nunique(), len(results.locations)
     sentences = [
-        f"Gaze from {_some(people, 'participant')} at {_some(places, 'location')} was analysed with "
-        f"etgtools {versions()['etgtools']}.",
+        f"Gaze from {counted(people, 'participant')} at {counted(places, 'location')} was analysed with "
+        f"etgtools {__version__}.",
         *(_recordings(study, results.recordings) if len(results.recordings) else ()),
         *(_mapping(settings, results) if "sync" in results.recordings else ()),
         *_fixations(study, results),
@@ -66,10 +70,6 @@ def methods_paragraph(study: Study, settings: Settings, results: StudyResults) -
         *_analyses(study, results),
     ]
     return " ".join(sentences)
-
-
-def _some(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _listed(names: Iterable[str]) -> str:
@@ -96,13 +96,13 @@ def _recordings(study: Study, table: pd.DataFrame) -> Iterator[str]:
     causes["because they could not be processed"] = (table["status"] == "failed").sum()
     included = table[table["status"] == "included"]
     left_out = [f"{count} {cause}" for cause, count in causes.items() if count]
-    yield f"Of {_some(len(table), 'recording')}, " + (
+    yield f"Of {counted(len(table), 'recording')}, " + (
         f"we left out {_listed(left_out)}, which leaves {len(included)}."
         if left_out
         else "none was left out."
     )
     if flagged := (included["reason"] != "").sum():
-        yield f"We kept {_some(flagged, 'recording')} with poor data ({rule})."
+        yield f"We kept {counted(flagged, 'recording')} with poor data ({rule})."
 
 
 def _mapping(settings: Settings, results: StudyResults) -> Iterator[str]:
@@ -115,7 +115,7 @@ def _mapping(settings: Settings, results: StudyResults) -> Iterator[str]:
         f"positions with an estimated error above {settings.mapping.max_error_deg:g}° were withheld."
     )
     if shifted := included["sync"].isin(["applied", "given"]).sum():
-        yield f"An offset between the gaze and video clocks was corrected in {_some(shifted, 'recording')}."
+        yield f"An offset between the gaze and video clocks was corrected in {counted(shifted, 'recording')}."
     if events.method != "vendor":
         own = [
             f"{name} = {value:g}" for name, value in asdict(events).items() if isinstance(value, int | float)
@@ -133,7 +133,7 @@ def _mapping(settings: Settings, results: StudyResults) -> Iterator[str]:
     else:
         yield "Fixations were those of the eye tracker's own software."
     if offset := included["gaze_offsets"].gt(0).sum():
-        yield f"A constant gaze offset was corrected by hand in {_some(offset, 'recording')}."
+        yield f"A constant gaze offset was corrected by hand in {counted(offset, 'recording')}."
     if audit := summarise_audit(results.analyses.get("audit", pd.DataFrame())):
         yield f"A manual audit of the mapping gave this result: {audit}"
 
@@ -141,13 +141,13 @@ def _mapping(settings: Settings, results: StudyResults) -> Iterator[str]:
 def _fixations(study: Study, results: StudyResults) -> Iterator[str]:
     fixations, counts = results.fixations, _fixation_counts(results)
     if study.fixation_tables:
-        yield f"Ready fixations were read from {_some(len(study.fixation_tables), 'table')}."
-    corrected = (fixations["status"] == "corrected").sum() if "status" in fixations else 0
+        yield f"Mapped fixations were read from {counted(len(study.fixation_tables), 'table')}."
+    corrected = (fixations["status"] == CORRECTED).sum() if "status" in fixations else 0
     causes = {"outside it": counts["off_picture"], "that could not be located": counts["unmapped"]}
     left_out = [f"{count:,} {cause}" for cause, count in causes.items() if count]
     placed = f"{counts['fixations']:,}" if left_out else "all"
     yield (
-        f"Of {_some(len(fixations), 'fixation')}, {placed} lay on the picture"
+        f"Of {counted(len(fixations), 'fixation')}, {placed} lay on the picture"
         + (f" ({corrected:,} after manual correction)" if corrected else "")
         + (f"; the spatial analyses leave out {_listed(left_out)}." if left_out else ".")
     )
@@ -167,20 +167,20 @@ def _models(study: Study, settings: Settings, results: StudyResults) -> Iterator
             f", from parameters learned without that person ({folds}-fold cross-validation over participants)"
         )
         yield (
-            f"For each person's scanpath, {_some(asked.repeats, 'observer')} of each model "
+            f"For each person's scanpath, {counted(asked.repeats, 'observer')} of each model "
             f"({_listed(sources)}) made as many fixations{validated if folds > 1 else ''}; the random seed "
             f"was {study.seed}."
         )
-        if oracles := [source for source in sources if source.endswith("-P")]:
+        if oracles := [source for source in sources if is_oracle(source)]:
             yield f"The true text mask was given to {_listed(oracles)}, as an oracle."
-        if detecting := [source for source in sources if source.endswith("-A")]:
+        if detecting := [source for source in sources if Variant.from_code(source).text == "detector"]:
             model_file = study.simulation.text_model
             detector = f"the PP-OCR model {model_file.name}" if model_file else "etgtools' own detector"
             yield f"For {_listed(detecting)}, text was found by {detector}."
     if len(results.scores):
         masked = results.scores["location"].nunique() - 1
         yield (
-            f"At the {_some(masked, 'location')} with a text mask, hit rates were measured by "
+            f"At the {counted(masked, 'location')} with a text mask, hit rates were measured by "
             "distance-transform relaxation (Clavelli, 2014) and compared with uniform and horizon-matched "
             "chance. Participants and locations were weighted equally, and intervals are 95% Student-t "
             "intervals over participants."
@@ -199,12 +199,12 @@ def _analyses(study: Study, results: StudyResults) -> Iterator[str]:
         left_out = _listed([f"{count} ({reason})" for reason, count in reasons.items()] or ["none"])
         yield (
             "Search times were split at the first fixation on the target (Lipps, 2004); of "
-            f"{_some(len(tables['search_trials']), 'trial')} we left out {left_out}."
+            f"{counted(len(tables['search_trials']), 'trial')} we left out {left_out}."
         )
     if "map_scores" in tables:
         patch = f"as the mean within {asked.patch_radius_deg:g}° of" if asked.patch_radius_deg else "at"
         yield (
-            f"We scored {_some(tables['map_scores']['map'].nunique(), 'map')} of image features, following "
+            f"We scored {counted(tables['map_scores']['map'].nunique(), 'map')} of image features, following "
             f"Lipps (2004), read {patch} each "
             f"fixation{', weighted by its duration' if asked.weight_by_duration else ''}."
         )

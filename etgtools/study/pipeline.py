@@ -5,102 +5,102 @@ from pathlib import Path
 
 import pandas as pd
 
-from etgtools.review.corrections import load_corrections
-from etgtools.study import outputs
+from etgtools import report
+from etgtools.corrections import load_corrections
+from etgtools.engine.jobs import Job
+from etgtools.engine.runner import Runner
+from etgtools.files.names import location_folder
+from etgtools.problems import Problems, refuse
+from etgtools.results import StudyResults, write_results
 from etgtools.study.checks import correction_problems
+from etgtools.study.context import Run
 from etgtools.study.definition import Study
-from etgtools.study.inspection import Inspection, inspect_location, ready_fixations, scene_of_ready
-from etgtools.study.jobs import Job
-from etgtools.study.location_stages import Analysis
+from etgtools.study.inspection import Inspection, inspect_location, scene_of_tables, table_fixations
+from etgtools.study.jobs.masks import MASK_FILE
+from etgtools.study.location_stages import LocationStages
 from etgtools.study.methods import methods_paragraph, provenance
-from etgtools.study.problems import Problem, grouped, refuse
-from etgtools.study.recording_stages import LABELS, process_recordings
-from etgtools.study.results import StudyResults
-from etgtools.study.runner import Runner
+from etgtools.study.recording_stages import process_recordings
 from etgtools.study.settings import stage_settings
 from gazemodel.errors import InputError
+from gazemodel.fixations import LABEL_COLUMNS, POSITION_COLUMNS
 from gazemodel.scene import Scene
 
+FIGURE_PARTS = 4
 
-def compute(study: Study, runner: Runner, inputs: dict[str, str]) -> StudyResults:
+
+def compute(
+    study: Study, runner: Runner, folder: Path, problems: Problems, inputs: dict[str, str]
+) -> StudyResults:
     """Run every stage. `inputs` has the digest of each input file, for the record."""
     settings, mistakes = stage_settings(study)
     refuse(mistakes)
-    corrections = load_corrections(study.corrections_folder)
-    runner.problems += correction_problems(study, corrections)
-    ready, faults = ready_fixations(study)
-    runner.problems += faults
-    usable = _with_usable_files(study, runner)
-    recordings = process_recordings(usable, settings, corrections, runner)
-    of_tables = _scenes_of_tables(usable, ready, recordings.scenes, runner)
+    run = Run(study, settings, load_corrections(study.corrections_folder), runner, folder, problems)
+    tabled, faults = table_fixations(study)
+    problems += correction_problems(study, run.corrections) + faults
+    run.study = _with_usable_files(run)
+    recordings = process_recordings(run)
+    of_tables = _scenes_of_tables(run, tabled, recordings.scenes)
     scenes = recordings.scenes | of_tables
-    tables = [*recordings.fixations, ready[ready["location"].isin(of_tables)]]
+    tables = [*recordings.fixations, tabled[tabled["location"].isin(of_tables)]]
     results = StudyResults(study.name, recordings=recordings.table, fixations=_joined(tables))
     if len(recordings.audit):
         results.analyses["audit"] = recordings.audit
     seen = set(results.fixations["location"])
-    runner.problems += [
-        Problem("note", f"location {name}", "it has no fixations, so it is left out")
-        for name in usable.locations
-        if name not in seen
-    ]
+    for name in (name for name in run.study.locations if name not in seen):
+        problems.add("note", f"location {name}", "it has no fixations, so it is left out")
     if seen:
-        Analysis(usable, settings, results, runner).run(scenes, corrections)
-    runner.problems = [
-        replace(problem, message=study.shortened(problem.message)) for problem in runner.problems
-    ]
-    results.problems = grouped(runner.problems)
+        LocationStages(run, results, scenes).analyse()
+    results.problems = problems.grouped(study.shortened)
     results.provenance = provenance(study, settings, inputs)
     results.methods = methods_paragraph(study, settings, results)
-    _write(results, scenes, study, runner)
+    _write(run, results, scenes)
     return results
 
 
-def _with_usable_files(study: Study, runner: Runner) -> Study:
+def _with_usable_files(run: Run) -> Study:
     """The study without the pictures, masks and regions that cannot be read."""
-    jobs = {name: Job(inspect_location, (location,)) for name, location in study.locations.items()}
-    locations = {}
-    for name, done in runner.run("Reading pictures", jobs, "location").items():
-        runner.problems += done.value.problems(f"location {name}")
-        if "panorama" not in done.value.faults:
-            locations[name] = study.locations[name].model_copy(update=dict.fromkeys(done.value.faults))
-    return study.model_copy(update={"locations": locations})
+    jobs, locations = (
+        {name: Job(inspect_location, files) for name, files in run.study.locations.items()},
+        {},
+    )
+    for name, found in run.values("Reading pictures", jobs).items():
+        run.problems += found.problems(f"location {name}")
+        if "panorama" not in found.faults:
+            locations[name] = run.study.locations[name].model_copy(update=dict.fromkeys(found.faults))
+    return run.study.model_copy(update={"locations": locations})
 
 
-def _scenes_of_tables(
-    study: Study, ready: pd.DataFrame, known: dict[str, Scene], runner: Runner
-) -> dict[str, Scene]:
+def _scenes_of_tables(run: Run, tabled: pd.DataFrame, known: dict[str, Scene]) -> dict[str, Scene]:
     scenes = {}
-    for name in ready["location"].unique():
-        if name in study.locations:
-            found = Inspection()
-            with found.trying("panorama"):
-                scenes[name] = scene_of_ready(study, name, ready, known.get(name))
-            runner.problems += found.problems(f"location {name}")
+    for name in filter(run.study.locations.get, tabled["location"].unique()):
+        with (found := Inspection()).trying("panorama"):
+            scenes[name] = scene_of_tables(run.study, name, tabled, known.get(name))
+        run.problems += found.problems(f"location {name}")
     return scenes
 
 
 def _joined(tables: list[pd.DataFrame]) -> pd.DataFrame:
-    empty = pd.DataFrame(columns=[*LABELS, "pano_x", "pano_y"])
+    empty = pd.DataFrame(columns=[*LABEL_COLUMNS, *POSITION_COLUMNS])
     table = pd.concat([table for table in tables if len(table)] or [empty], ignore_index=True)
-    first = [name for name in LABELS if name in table]
+    first = [name for name in LABEL_COLUMNS if name in table]
     return table[[*first, *table.columns.drop(first)]]
 
 
-def _write(results: StudyResults, scenes: dict[str, Scene], study: Study, runner: Runner) -> None:
-    folders = {name: study.location_folder(name, Path()).as_posix() for name in scenes}
-    drawable = replace(results, name="", problems=[], methods="", provenance={})
+def _write(run: Run, results: StudyResults, scenes: dict[str, Scene]) -> None:
+    drawable, runner = replace(results, name="", problems=[], methods="", provenance={}), run.runner
     jobs = {
-        f"figures, part {part + 1}": Job(outputs.draw, (drawable, part), writes=True)
-        for part in range(outputs.FIGURE_PARTS)
+        f"figures, part {part + 1}": Job(report.draw_figures, drawable, part, FIGURE_PARTS)
+        for part in range(FIGURE_PARTS)
     }
-    jobs["tables"] = Job(outputs.write_tables, (results, scenes, folders), writes=True)
+    drawn_masks = {name: f"{location_folder(name)}/{MASK_FILE}" for name in results.locations}
+    masks = {name: file for name, file in drawn_masks.items() if file in runner.outputs}
+    jobs["tables"] = Job(write_results, results, scenes, str(run.folder), masks)
     written = runner.run("Writing tables and figures", jobs)
     if "tables" not in written:
-        raise InputError(f"the tables were not written: {runner.problems[-1].message}")
-    drawn = {name: figure for done in written.values() for name, figure in (done.value or {}).items()}
+        raise InputError(f"the tables were not written: {run.problems[-1].message}")
+    drawn = {name: figure for part in written.values() for name, figure in (part.value or {}).items()}
     # If a part failed, the report names it, and draws all of its figures itself.
-    page = replace(results, problems=grouped(runner.problems)), drawn if len(written) == len(jobs) else None
-    written |= runner.run("Writing the report", {"report": Job(outputs.write_page, page, writes=True)})
-    for done in written.values():
-        runner.keep(done.files)
+    shown = replace(results, problems=run.problems.grouped(run.study.shortened))
+    page = Job(report.write_report, shown, drawn if len(written) == len(jobs) else None)
+    for part in (written | runner.run("Writing the report", {"report": page})).values():
+        runner.keep(part.files)

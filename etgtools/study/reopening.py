@@ -1,40 +1,40 @@
-"""One recording's mapping as the study now defines it, for the review page."""
+"""Open a recording from a study's published results, as the study now defines it."""
 
 from pathlib import Path
 
-from etgtools.mapping import Mapping
-from etgtools.review.corrections import Corrections
-from etgtools.study.cache import Cache
+from etgtools.corrections import Corrections
+from etgtools.files.names import recording_folder
+from etgtools.mapping import Track
+from etgtools.problems import refuse
+from etgtools.processing import Mapping, RecordingPlan, map_export
+from etgtools.processing.result import open_track
 from etgtools.study.definition import Study
-from etgtools.study.problems import refuse
-from etgtools.study.recording_stages import inspection_job, locating_job, mapping_job
+from etgtools.study.inspection import inspect_recording
 from etgtools.study.settings import stage_settings
 from gazemodel.errors import InputError
 
 
-def current_mapping(
-    study: Study, name: str, corrections: Corrections, results: Path | None = None
-) -> Mapping:
-    """The mapping with the gaze offsets in `corrections`, but without their answers about fixations.
+def published_track(plan: RecordingPlan, results: Path) -> Track:
+    """The located video that a run has left in the results."""
+    folder = results / recording_folder(plan.name)
+    if not folder.is_dir():
+        faults = "; ".join(inspect_recording(plan).faults.values())
+        raise InputError(faults or f"{plan.video}: it has not been located yet; run `etg run` first")
+    return open_track(folder, plan)[1]
 
-    It builds on the located video that a run has left in `results`, and writes nothing.
+
+def current_mapping(
+    study: Study, name: str, corrections: Corrections, results: Path | str | None = None
+) -> Mapping:
+    """The mapping of the recording `name` with the gaze offsets in `corrections`, and no other corrections.
+
+    It builds on the located video in `results`, by default the study's own folder, and writes nothing.
+
+    >>> study = load_study("sample_data")
+    >>> current_mapping(study, "P01_high_street_free", load_corrections(study.corrections_folder))
     """
-    entry = {entry.name: entry for entry in study.recordings}[name]
     settings, mistakes = stage_settings(study)
     refuse(mistakes)
-    cache, inspecting = Cache((results or study.results_folder).resolve()), inspection_job(entry, settings)
-    inspected = cache.get(inspecting)
-    found = inspected.value if inspected else inspecting.function(*inspecting.arguments)
-    if found.faults:
-        raise InputError("; ".join(found.faults.values()))
-    located = cache.get(locating_job(study, entry, settings, found))
-    if located is None:
-        raise InputError(
-            f"{entry.video}: this version of etgtools has not located it on its panorama yet; run `etg run` "
-            "first"
-        )
-    job = mapping_job(study, entry, settings, found, located, corrections)
-    if mapped := cache.get(job):
-        return Mapping.load(mapped.files)
-    (plan,) = job.arguments
-    return plan.map_trial(*plan.load())
+    plan = settings.plans[name]
+    track = published_track(plan, Path(results or study.results_folder))
+    return map_export(plan, track, plan.read_export(track.camera.size_px), corrections)

@@ -1,37 +1,35 @@
 """Run a study. Until something is found to have changed, no stage is imported and no large file is read."""
 
-from collections.abc import Callable, Iterator
+import logging
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 
+import etgtools
+from etgtools.engine.cache import WORK_FOLDER, Cache
+from etgtools.engine.code import code_digest
+from etgtools.engine.executors import Submit, dask_executor, local_executor
+from etgtools.engine.fingerprints import stamp
+from etgtools.engine.jobs import NO_ROOM, no_room
+from etgtools.engine.publishing import REPORT_FILE, ResultsFolder
+from etgtools.engine.runner import Progress, Runner, no_progress
 from etgtools.files.scenes import SCENE_FILE
-from etgtools.study.cache import WORK_FOLDER, Cache
+from etgtools.problems import Problem, Problems
+from etgtools.processing.plan import gaze_files
 from etgtools.study.definition import Study
-from etgtools.study.executors import Submit, dask_executor, local_executor
-from etgtools.study.fingerprints import stamp
-from etgtools.study.inspection import gaze_files
-from etgtools.study.jobs import NO_ROOM, no_room
 from etgtools.study.loading import load_study
-from etgtools.study.problems import Problem, grouped
-from etgtools.study.publishing import REPORT_FILE, ResultsFolder
-from etgtools.study.runner import Progress, Runner, no_progress
 from gazemodel.errors import InputError
 
-ALWAYS_WRITTEN = (
-    "fixations.csv",
-    "scores.csv",
-    "problems.csv",
-    "provenance.json",
-    "methods.txt",
-    REPORT_FILE,
-)
+ALWAYS_WRITTEN = ("fixations.csv", "scores.csv", "problems.csv", "methods.txt", REPORT_FILE)
+log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Outcome:
     """How a run ended. `computed` counts, by stage, the jobs that the cache did not hold."""
 
@@ -44,6 +42,14 @@ class Outcome:
     def errors(self) -> list[Problem]:
         return [problem for problem in self.problems if problem.severity == "error"]
 
+    @cached_property
+    def results(self) -> "etgtools.StudyResults":
+        """The tables, locations and models, as `load_results` gives them."""
+        return etgtools.load_results(self.folder)
+
+    def __repr__(self) -> str:
+        return "\n".join(self.summary)
+
 
 def run_study(
     study: Study | Path | str,
@@ -51,42 +57,44 @@ def run_study(
     jobs: int | None = None,
     scheduler: str | None = None,
     progress: Progress = no_progress,
-    say: Callable[[str], None] = lambda line: None,
 ) -> Outcome:
-    """Bring a study's results up to date, on `jobs` cores (all by default) or on a Dask `scheduler`.
+    """Bring a study's results up to date. Only what has changed is redone.
 
+    `output` is the results folder, by default `results` in the study's own. The work runs on `jobs` cores,
+    by default all, or on the Dask `scheduler` at that address. Each stage is logged as it ends.
     A recording or a location that fails is among the outcome's `errors`, and the rest finish. What stops
     the whole run raises `InputError`, and leaves earlier results in place.
+
+    >>> results = run_study("sample_data").results
     """
     study = study if isinstance(study, Study) else load_study(study)
     folder = Path(output or study.results_folder).resolve()
     if folder.is_file() or folder.is_relative_to(study.corrections_folder):
-        raise InputError(f"{folder}: the results cannot go there; name a folder of their own with -o")
+        raise InputError(f"{folder}: the results cannot go there; name a folder of their own as `output`")
     try:
-        with _locked(folder, say):
-            executor = dask_executor(scheduler, say) if scheduler else local_executor(jobs)
-            return _update(study, folder, executor, progress, say)
+        with _locked(folder):
+            executor = dask_executor(scheduler) if scheduler else local_executor(jobs)
+            outcome = _update(study, folder, executor, progress)
     except OSError as error:
         if error.errno in NO_ROOM:
             raise InputError(no_room(folder, error)) from error
         raise
+    report = folder / REPORT_FILE
+    return replace(outcome, summary=[*outcome.summary, f"Results: {report if report.exists() else folder}"])
 
 
 def _update(
-    study: Study,
-    folder: Path,
-    executor: AbstractContextManager[Submit],
-    progress: Progress,
-    say: Callable[[str], None],
+    study: Study, folder: Path, executor: AbstractContextManager[Submit], progress: Progress
 ) -> Outcome:
-    cache = Cache(folder)
-    fingerprint, inputs = cache.fingerprints.of(_described_inputs(study))
+    cache, problems = Cache(folder), Problems()
+    fingerprint, inputs = cache.fingerprints.of([code_digest(), str(folder), _described_inputs(study)])
     published = ResultsFolder(folder, [study.file, *inputs])
     if published.is_current(fingerprint):
         with suppress(OSError):  # It only saves time, and a full disk does not make these results wrong.
             cache.fingerprints.save()
-        say("Nothing has changed since the last run.")
-        return Outcome(folder, published.manifest.summary, published.manifest.problems)
+        log.info("Nothing has changed since the last run.")
+        summary, stored = published.manifest.outcome
+        return Outcome(folder, summary, [Problem(**problem) for problem in stored])
     published.refuse_foreign(ALWAYS_WRITTEN)
     published.mark_out_of_date()
     cache.fingerprints.save()
@@ -95,27 +103,29 @@ def _update(
 
     digests = {study.shown(file): cache.fingerprints.of_file(file) for file in inputs if file.is_file()}
     with executor as submit:
-        runner = Runner(cache, submit, progress, say)
-        summary = summary_lines(compute(study, runner, digests))
-    outcome = Outcome(folder, summary, grouped(runner.problems), runner.computed)
-    if failed := dict.fromkeys(error.subject for error in outcome.errors):
+        runner = Runner(cache, submit, partial(problems.add, "error"), progress)
+        summary = summary_lines(compute(study, runner, folder, problems, digests))
+    outcome = Outcome(folder, summary, problems.grouped(study.shortened), runner.computed)
+    if failed := list(dict.fromkeys(error.subject for error in outcome.errors)):
         summary.append(f"Incomplete, because of errors in: {', '.join(failed)}")
-    summary.append(f"Results: {folder / REPORT_FILE if REPORT_FILE in runner.outputs else folder}")
     # An input that changed during the run makes the next run look again, even if it is changed back.
-    is_steady = all(stamp(file) == before for file, before in inputs.items())
-    published.publish(runner.outputs, fingerprint if is_steady else "changed", summary, outcome.problems)
+    fingerprint = fingerprint if all(stamp(file) == before for file, before in inputs.items()) else "changed"
+    for kept in published.publish(runner.outputs, fingerprint, failed, (summary, outcome.problems)):
+        outcome.problems.append(
+            Problem("warning", kept.name, f"it had been edited, and that is kept as {kept}")
+        )
     cache.prune(runner.used, spare_portable=bool(failed))  # A missing file may well come back.
     return outcome
 
 
 @contextmanager
-def _locked(folder: Path, say: Callable[[str], None]) -> Iterator[None]:
+def _locked(folder: Path) -> Iterator[None]:
     (folder / WORK_FOLDER).mkdir(parents=True, exist_ok=True)
     lock = FileLock(folder / WORK_FOLDER / "lock")
     try:
         lock.acquire(blocking=False)
     except Timeout:
-        say(f"Waiting for another run to finish with {folder}.")
+        log.info("Waiting for another run to finish with %s.", folder)
         lock.acquire(poll_interval=0.25)
     try:
         yield

@@ -7,10 +7,11 @@ from pydantic import TypeAdapter, ValidationError
 
 from etgtools.events import EventSettings, ExclusionRule
 from etgtools.mapping import MappingSettings
+from etgtools.problems import Problem
+from etgtools.processing import RecordingPlan
 from etgtools.recordings import ReadOptions
 from etgtools.study.definition import RecordingEntry, Study
 from etgtools.study.loading import unknown_name
-from etgtools.study.problems import Problem
 from gazemodel.maps import MAP_LABELS
 from gazemodel.simulation.comparison import ComparisonSettings
 
@@ -20,9 +21,9 @@ SET_ELSEWHERE = ("projection", "width_deg", "threads")
 
 @dataclass(frozen=True)
 class Settings:
-    """`reading` has each recording's options, by its name."""
+    """`plans` has each recording's files and settings, by its name."""
 
-    reading: dict[str, ReadOptions]
+    plans: dict[str, RecordingPlan]
     mapping: MappingSettings
     events: EventSettings
     exclusion: ExclusionRule
@@ -34,20 +35,20 @@ def stage_settings(study: Study) -> tuple[Settings, list[Problem]]:
     mistakes: list[str] = []
     shared = _built(ReadOptions, study.read, "read", mistakes)
     shared_keys = {} if mistakes else study.read
-    reading = {
-        entry.name: _built(ReadOptions, shared_keys | entry.read, f"recording {entry.name}, read", mistakes)
-        if entry.read
-        else shared
-        for entry in study.recordings
-    }
+    mapping = _built(MappingSettings, study.mapping, "mapping", mistakes)
+    events, plans = _built(EventSettings, study.events, "events", mistakes), {}
+    for entry in (entry for entry in study.recordings if entry.location in study.locations):
+        place, location = f"recording {entry.name}, read", study.locations[entry.location]
+        reading = _built(ReadOptions, shared_keys | entry.read, place, mistakes) if entry.read else shared
+        files = entry.video, entry.gaze, {entry.location: location.panorama}
+        own = _own_settings(study, entry, mapping), events, reading
+        plans[entry.name] = RecordingPlan(
+            *files, *own, entry.name, entry.start_ms, entry.end_ms, in_study=True
+        )
     simulation = study.simulation.model_dump(exclude={"text_model"}, exclude_none=True)
-    settings = Settings(
-        reading,
-        _built(MappingSettings, study.mapping, "mapping", mistakes),
-        _built(EventSettings, study.events, "events", mistakes),
-        ExclusionRule(study.quality.max_loss_pct / 100, study.quality.max_error_deg),
-        _built(ComparisonSettings, simulation | {"seed": study.seed}, "simulation", mistakes),
-    )
+    exclusion = ExclusionRule(study.quality.max_loss_pct / 100, study.quality.max_error_deg)
+    comparison = _built(ComparisonSettings, simulation | {"seed": study.seed}, "simulation", mistakes)
+    settings = Settings(plans, mapping, events, exclusion, comparison)
     mistakes += [
         f"analysis, feature_maps: {unknown_name('map', name, MAP_LABELS)}"
         for name in study.analysis.feature_maps or ()
@@ -60,12 +61,10 @@ def stage_settings(study: Study) -> tuple[Settings, list[Problem]]:
     return settings, [Problem("error", str(study.file), mistake) for mistake in mistakes]
 
 
-def mapping_settings(study: Study, entry: RecordingEntry, settings: Settings) -> MappingSettings:
+def _own_settings(study: Study, entry: RecordingEntry, shared: MappingSettings) -> MappingSettings:
     projection, width_deg = study.stated_geometry(entry.location)
-    offset_ms = settings.mapping.sync_offset_ms if entry.sync_offset_ms is None else entry.sync_offset_ms
-    return replace(
-        settings.mapping, projection=projection, width_deg=width_deg, sync_offset_ms=offset_ms, threads=1
-    )
+    offset_ms = shared.sync_offset_ms if entry.sync_offset_ms is None else entry.sync_offset_ms
+    return replace(shared, projection=projection, width_deg=width_deg, sync_offset_ms=offset_ms, threads=1)
 
 
 def _built(kind: type[Kind], table: dict[str, Any], place: str, mistakes: list[str]) -> Kind:

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 
 from gazemodel.arrays import Array
+from gazemodel.fixations import UNMAPPED_STATUSES
 from gazemodel.learning.directions import direction_bins
 from gazemodel.scene import Scene
 
 SCANPATH_COLUMNS = ("location", "participant", "task", "recording")
-UNMAPPED_STATUSES = ("outside", "not_located")
 # A pause longer than a slow shift of eye and head, sampled at 30 Hz, hides a blink or a fixation.
 LONGEST_SACCADE_MS = 150
 LONGEST_SACCADE_MS_PER_DEG = 4

@@ -33,12 +33,15 @@ class Scene:
     width_deg: float | None = None
     horizon_offset_px: float = 0.0
 
+    def __str__(self) -> str:
+        return self.projection + (f", {self.width_deg:.0f} degrees wide" if self.width_deg else "")
+
     def __post_init__(self) -> None:
         if self.projection not in PROJECTIONS:
             raise InputError(f"the projection is {self.projection!r}; use one of {', '.join(PROJECTIONS)}")
         if self.width_deg is None:
             if not self.is_flat:
-                raise InputError("a panorama needs its width in degrees; give --width-deg")
+                raise InputError("a panorama needs its width in degrees; give `width_deg`")
             return
         widest_deg = 179 if self.is_flat else MAX_WIDTH_DEG
         if not 0 < self.width_deg <= widest_deg:
@@ -49,7 +52,7 @@ class Scene:
         if self.projection == "equirectangular" and self.height_px / self.px_per_deg > 182:
             raise InputError(
                 f"{self.width_px}x{self.height_px} px at {self.width_deg:g} degrees wide reaches past "
-                "the poles; check --projection and --width-deg"
+                "the poles; check `projection` and `width_deg`"
             )
 
     @property
@@ -69,7 +72,7 @@ class Scene:
     def px_per_deg(self) -> float:
         """Along the horizon."""
         if self.width_deg is None:
-            raise InputError("the picture's width in degrees is unknown; give --width-deg")
+            raise InputError("the picture's width in degrees is unknown; give `width_deg`")
         return self.width_px / self.width_deg
 
     @property

@@ -40,6 +40,11 @@ class Variant:
         )
 
     @property
+    def twin_code(self) -> str:
+        """The code of the variant that finds the text itself, and is otherwise the same."""
+        return self.code[:-1] + "A"
+
+    @property
     def is_fitted(self) -> bool:
         return self.code.startswith("fitted")
 
@@ -72,5 +77,4 @@ def is_oracle(source: str) -> bool:
 
 def variant_label(code: str) -> str:
     """The name for a legend. A variant that is fed the true mask is called an oracle."""
-    variant = Variant.from_code(code)
-    return f"{variant.code} (oracle)" if variant.is_oracle else variant.code
+    return f"{code} (oracle)" if is_oracle(code) else code

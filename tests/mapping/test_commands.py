@@ -6,9 +6,11 @@ import pandas as pd
 import pytest
 
 from etgtools.files.images import read_image
-from etgtools.mapping import Mapping, map_gaze, propose_from_anchors, remap
+from etgtools.mapping import propose_from_anchors
+from etgtools.processing import load_mapping, map_export, map_gaze
 from etgtools.recordings import read_recording
 from etgtools.recordings.video import Video
+from gazemodel.errors import InputError
 
 
 @pytest.fixture
@@ -34,13 +36,18 @@ def test_map_writes_its_tables_and_replaces_only_its_own(etg, filmed, panorama, 
     assert json.loads((tmp_path / "scene.json").read_bytes())["width_deg"] == 360
     assert read_image(tmp_path / "scanpath.jpg").shape == (960, 1920, 3)
 
-    assert etg("map", filmed.video, "--panorama", panorama, "-o", tmp_path)[0] == 0
-    assert not (tmp_path / "fixations.csv").exists()
+    status, printed = etg("map", filmed.video, "--panorama", panorama, "-o", tmp_path)
+    assert (status, "its gaze tables would be lost" in printed) == (1, True)
+    assert (tmp_path / "fixations.csv").exists()
 
 
 def test_a_saved_mapping_loads_and_maps_again_the_same(mapped, folder):
-    for again in (Mapping.load(folder), remap(folder)):
-        pd.testing.assert_frame_equal(again.fixations, mapped.fixations, atol=1e-3)
+    saved = load_mapping(folder)
+    for again in (
+        saved,
+        map_export(saved.plan, saved.track, saved.plan.read_export(saved.track.camera.size_px)),
+    ):
+        pd.testing.assert_frame_equal(again.fixations, mapped.fixations[again.fixations.columns], atol=1e-3)
 
 
 def test_render_makes_a_video_and_a_still(etg, mapped, folder, tmp_path):
@@ -72,3 +79,17 @@ def test_an_anchor_carries_to_its_lost_neighbours(mapped, filmed, panorama):
     apart_deg = filmed.scene.distance_deg(*(t[["pano_x", "pano_y"]].to_numpy() for t in (proposed, known)))
     assert len(proposed) >= 0.9 * len(lost.fixations.query("start_ms > 3500")) - 1
     assert np.mean(apart_deg < 1) > 0.9
+
+
+def test_saving_never_touches_an_input(mapped, folder):
+    export = folder / "gaze.csv"
+    before = export.read_bytes()
+    with pytest.raises(InputError, match="this is an input"):
+        replace(mapped, plan=replace(mapped.plan, gaze=export)).save(str(folder))
+    assert export.read_bytes() == before
+
+
+def test_a_mapping_shows_itself_briefly(mapped):
+    assert len(repr(mapped)) < 100
+    assert "ms late" in mapped._repr_html_()
+    assert len(mapped.plot().axes[0].collections[1].get_offsets()) == mapped.fixations["pano_x"].count()

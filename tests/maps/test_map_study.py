@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from etgtools.report.map_figures import map_scores_figure
+from etgtools.plots.maps import map_scores_figure
 from gazemodel.scene import Scene
 from gazemodel.scoring.discrimination import discrimination_images
 from gazemodel.scoring.map_metrics import MetricSettings, score_maps

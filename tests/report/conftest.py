@@ -7,8 +7,9 @@ import pytest
 
 from etgtools.files.images import read_mask
 from etgtools.files.regions import read_regions
+from etgtools.location import Location
+from etgtools.results import StudyResults
 from etgtools.study import load_study
-from etgtools.study.results import LocationResults, StudyResults
 from gazemodel.learning import learn_from_saccades, saccades
 from gazemodel.scene import Scene
 from gazemodel.scoring.regions import analyse_regions
@@ -50,7 +51,7 @@ def results():
     relaxation = RelaxationMap(read_mask(files.mask)[::4, ::4], small)
     return StudyResults(
         "A study",
-        {"high_street": LocationResults(files.panorama, SCENE, files.mask, regions)},
+        {"high_street": Location("high_street", files.panorama, SCENE, files.mask, files.regions)},
         recordings,
         fixations,
         shifts,

@@ -10,11 +10,12 @@ import pytest
 from PIL import Image
 
 from etgtools.files.images import write_image
+from etgtools.location import Location
+from etgtools.problems import Problem
 from etgtools.report import draw_figures, write_report
 from etgtools.report.page import Drawn
 from etgtools.report.tables import number
-from etgtools.study.problems import Problem
-from etgtools.study.results import LocationResults, StudyResults
+from etgtools.results import StudyResults
 from gazemodel.scene import Scene
 
 ODD_NAME = '../<b id="x">$a_$ & Café'
@@ -43,15 +44,20 @@ class Page(HTMLParser):
         return next(row for row in self.rows if row[:1] == [first_cell])
 
 
+def written(results, folder, drawn=None):
+    write_report(folder, results, drawn)
+    return Page(folder / "report.html")
+
+
 @pytest.fixture
 def read(tmp_path):
     """The page of some results, without the time that drawing takes."""
-    return lambda results: Page(write_report(results, tmp_path, defaultdict(lambda: Drawn("data:,", 3, 3))))
+    return lambda results: written(results, tmp_path, defaultdict(lambda: Drawn("data:,", 3, 3)))
 
 
 def flat_study(folder, names, width_deg=30):
     write_image(folder / "picture.png", np.full((60, 80, 3), 128, np.uint8))
-    location = LocationResults(folder / "picture.png", Scene(80, 60, "flat", width_deg))
+    location = Location("picture", folder / "picture.png", Scene(80, 60, "flat", width_deg))
     fixations = pd.DataFrame(
         {"location": np.repeat(names, 3), "pano_x": np.tile([10, 50, np.nan], len(names)), "pano_y": 20.0}
     )
@@ -75,7 +81,7 @@ def test_errors_and_recordings_left_out_come_first(results, read):
 
 def test_a_study_in_which_everything_failed_still_has_a_report(tmp_path):
     failed = pd.DataFrame([{"recording": "P09", "status": "failed", "reason": "the video is empty"}])
-    page = Page(write_report(StudyResults("Nothing", recordings=failed), tmp_path))
+    page = written(StudyResults("Nothing", recordings=failed), tmp_path)
     assert page.row("P09") == ["P09", "failed", "the video is empty"]
 
 
@@ -113,7 +119,7 @@ def test_names_stay_text_and_figures_stay_in_their_folder(tmp_path):
     fixations = results.fixations.assign(participant=ODD_NAME)
     problems = [Problem("note", ODD_NAME, ODD_NAME)]
     folder = tmp_path / "results"
-    page = Page(write_report(replace(results, name=ODD_NAME, fixations=fixations, problems=problems), folder))
+    page = written(replace(results, name=ODD_NAME, fixations=fixations, problems=problems), folder)
     assert "x" not in page.ids
     assert f"Heat map of {ODD_NAME}" in page.text
     assert "66.7%" in page.text
@@ -145,10 +151,10 @@ def test_large_studies_are_cut_short_and_say_so(results, read, tmp_path):
 def test_parts_share_the_figures_between_them(results, tmp_path):
     few = StudyResults("Few", results.locations, results.recordings, saccades=results.saccades)
     few.models = results.models
-    parts = [draw_figures(few, tmp_path, part, 2) for part in range(2)]
+    parts = [draw_figures(tmp_path, few, part, 2) for part in range(2)]
     assert [list(part) for part in parts] == [["mapping_coverage", "transition_matrices"], ["amplitude_fits"]]
-    assert len(Page(write_report(few, tmp_path, parts[0] | parts[1])).sources) == 3
-    assert "Amplitude fits could not be drawn" in Page(write_report(few, tmp_path, parts[0])).text
+    assert len(written(few, tmp_path, parts[0] | parts[1]).sources) == 3
+    assert "Amplitude fits could not be drawn" in written(few, tmp_path, parts[0]).text
 
 
 @pytest.mark.parametrize(

@@ -9,8 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from etgtools.recordings import Recording
-from etgtools.review.corrections import (
+from etgtools.corrections import (
     Answer,
     Corrections,
     Offset,
@@ -24,7 +23,8 @@ from etgtools.review.corrections import (
     read_corrections,
     summarise_audit,
 )
-from etgtools.review.corrections.fixations import corrected_gaze
+from etgtools.corrections.fixations import corrected_gaze
+from etgtools.recordings import Recording
 from gazemodel.errors import InputError
 from gazemodel.scene import Scene
 from gazemodel.scene.polygons import rasterise
@@ -279,6 +279,6 @@ def test_a_whole_table_of_results_is_not_taken_for_corrections():
 
 
 def test_applying_corrections_needs_no_server():
-    code = "import sys, etgtools.review.corrections; print(*sys.modules)"
+    code = "import sys, etgtools.corrections; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert not {"starlette", "uvicorn", "scipy"} & set(loaded.split())

@@ -8,8 +8,8 @@ import pytest
 
 from benchmarks.review_anchors import true_point
 from benchmarks.review_browser import review_command
+from etgtools.corrections import drawn_mask, load_corrections, summarise_audit
 from etgtools.files.images import write_image
-from etgtools.review.corrections import drawn_mask, load_corrections, summarise_audit
 from etgtools.review.session import Session
 from etgtools.review.sources import open_sources
 

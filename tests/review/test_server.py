@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from etgtools.mapping import Mapping
-from etgtools.review.corrections import correct_mapping, load_corrections
+from etgtools.corrections import load_corrections
+from etgtools.processing import correct_mapping, load_mapping
 from etgtools.review.queues import audit_order, worst_first
 
 OUTSIDE = {"kind": "fixation", "recording": "p1", "start_ms": 0, "end_ms": 100, "verdict": "outside"}
@@ -118,7 +118,7 @@ def test_mapping_one_recording_again_applies_its_corrections(etg, first_run, ser
     assert "has changed" in etg("review", mapped, "--no-browser")[1]
     assert "kept but not applied" in etg(*command)[1]
     assert "Carried 3 " in etg("review", mapped, "--same-panorama")[1]
-    saved = Mapping.load(mapped)
+    saved = load_mapping(mapped)
     corrections = load_corrections(tmp_path / "gaze.txt.corrections")
     mended, problems = correct_mapping(saved, corrections, saved.summary["recording"], panorama)
     assert (mended.fixations["region"][0], problems) == ("corner", [])
@@ -134,7 +134,7 @@ def test_corrections_stay_with_the_gaze_that_they_were_made_on(etg, first_run, s
         samples.to_csv(gaze, index=False, **saving)
         panorama = first_run.folder / "street.jpg"
         printed = etg("map", first_run.truth.video, gaze, "--panorama", panorama, "-o", mapped)[1]
-        return Mapping.load(mapped), printed
+        return load_mapping(mapped), printed
 
     before, _ = map_with(other, sep="\t")
     first = map_with(exported, sep="\t")[0].fixations.iloc[0]

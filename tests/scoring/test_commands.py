@@ -7,7 +7,8 @@ import pytest
 
 from etgtools.files.images import write_image
 from etgtools.files.scenes import write_scene
-from etgtools.report.analysis_figures import CHARTS, analysis_figures, relaxation_levels_figure
+from etgtools.plots.analyses import FIGURES, analysis_figures
+from etgtools.plots.overlays import relaxation_levels_figure
 from gazemodel.scene import Scene
 from gazemodel.scene.polygons import Region
 from gazemodel.scoring.comparison import compare_location, summarise_comparison
@@ -133,7 +134,7 @@ def all_tables(table, model):
 
 def test_every_figure_can_be_drawn_elsewhere_and_has_labelled_axes():
     figures = list(analysis_figures(all_tables(fixations(), fixations(1))))
-    assert [one.name for one in figures] == [chart.name for chart in CHARTS]
+    assert [one.name for one in figures] == [chart.name for chart in FIGURES]
     for one in figures:
         assert any(axes.get_xlabel() for axes in pickle.loads(pickle.dumps(one.draw))().axes)
     picture = np.zeros((90, 180, 3), np.uint8)

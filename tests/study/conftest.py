@@ -5,8 +5,9 @@ import pandas as pd
 import pytest
 
 from benchmarks.synthetic import RenderSettings, draw_street, render_recording
+from etgtools import report
 from etgtools.files.images import write_image
-from etgtools.study import outputs, run, run_study
+from etgtools.study import run, run_study
 from tests.study import helpers
 
 QUICK = "[simulation]\nvariants = []\n[analysis]\nfeature_maps = []\n"
@@ -14,8 +15,8 @@ PEOPLE = ("P01", "P02", "P03")
 
 
 def skip_figures(patch):
-    patch.setattr(outputs, "draw", helpers.no_figures)
-    patch.setattr(outputs, "write_page", helpers.plain_page)
+    patch.setattr(report, "draw_figures", helpers.no_figures)
+    patch.setattr(report, "write_report", helpers.plain_page)
 
 
 @pytest.fixture

@@ -8,21 +8,21 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from etgtools.study.jobs import carry_out
+from etgtools.engine.jobs import carry_out
 
 
 @contextmanager
 def inline_executor(jobs=None):
-    def submit(order):
+    def submit(queued):
         future = Future()
         with threadpool_limits(1):  # As in a worker: more threads add up in another order.
-            future.set_result(carry_out(order))
+            future.set_result(carry_out(queued))
         return future
 
     yield submit
 
 
-def no_figures(folder, results, part):
+def no_figures(folder, results, part, parts):
     return {}
 
 
@@ -47,8 +47,8 @@ def threads_allowed():
     return {pool["num_threads"] for pool in threadpool_info()}
 
 
-def sign_in_and_sleep(folder):
-    Path(folder, str(os.getpid())).touch()
+def sign_in_and_sleep(register):
+    Path(register, str(os.getpid())).touch()
     time.sleep(60)
 
 

@@ -1,20 +1,21 @@
 import errno
 import json
 import os
+import shutil
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from etgtools.corrections import Answer, Offset, Shape, Store, load_corrections
 from etgtools.files.images import read_mask, write_image
 from etgtools.files.scenes import read_scene
-from etgtools.review.corrections import Answer, Offset, Shape, Store, load_corrections
 from etgtools.review.session import Session
 from etgtools.review.sources import open_sources
 from etgtools.study import current_mapping, load_study, run_study
-from etgtools.study.recording_stages import consensus_scene
 from gazemodel.errors import InputError
 from gazemodel.scene import Scene
+from gazemodel.scene.consensus import consensus_scene
 from tests.study.helpers import edit, tables
 
 
@@ -239,7 +240,30 @@ class TestFlatStudy:
         (flat / "results" / "scores.csv").write_text("edited", encoding="utf-8")
         for file in (flat / "results").rglob("*.pickle"):
             file.write_bytes(b"")
-        assert run_study(flat).errors == []
+        (kept,) = [problem for problem in run_study(flat).problems if problem.severity != "note"]
+        assert (kept.subject, "edited" in kept.message) == ("scores.csv", True)
+        assert tables(flat / "results") == before | {"edited/1/scores.csv": b"edited"}
+
+    def test_a_copied_study_has_no_edited_files(self, flat, tmp_path):
+        run_study(flat)
+        copy = shutil.copytree(flat, tmp_path / "copy", copy_function=shutil.copyfile)
+        pd.read_csv(copy / "fixations.csv")[5:].to_csv(copy / "fixations.csv", index=False)
+        run_study(copy)
+        assert not (copy / "results" / "edited").exists()
+
+    def test_a_table_held_open_leaves_the_results_unchanged(self, flat, monkeypatch, etg):
+        run_study(flat)
+        before, held, move = tables(flat / "results"), flat / "results" / "scores.csv", os.replace
+        pd.read_csv(flat / "fixations.csv")[5:].to_csv(flat / "fixations.csv", index=False)
+
+        def as_on_windows(source, target):
+            if held in (source, target):
+                raise PermissionError(errno.EACCES, "It is used by another process", str(source))
+            move(source, target)
+
+        monkeypatch.setattr(os, "replace", as_on_windows)
+        status, printed = etg("run", flat)
+        assert (status, f"{held}: It is used by another process" in printed) == (1, True)
         assert tables(flat / "results") == before
 
     @pytest.mark.parametrize("writes_left", [0, 3, 22, 33])

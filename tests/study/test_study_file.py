@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from etgtools.files.names import file_name
 from etgtools.study import check_study, load_study
-from etgtools.study.names import file_name
 from etgtools.study.settings import stage_settings
 from gazemodel.errors import InputError
 from tests.study.helpers import edit
@@ -24,7 +24,7 @@ def test_version_1_still_loads():
     assert [(r.name, r.participant) for r in study.recordings] == [("first", "1"), ("P02_street", "P02")]
     assert study.stated_geometry("street") == ("equirectangular", 360)
     assert study.stated_geometry("poster") == ("flat", None)
-    assert (settings.reading["first"].trial, settings.reading["first"].frame_size_px) == (
+    assert (settings.plans["first"].reading.trial, settings.plans["first"].reading.frame_size_px) == (
         "Trial001",
         (1280, 960),
     )
@@ -80,7 +80,7 @@ def test_check_lists_every_problem_at_once(field, flat, etg):
     for cause in (
         "did you mean 'mask'",
         "did you mean 'method'",
-        "min_fixation_ms is -1",
+        "`min_fixation_ms` is -1",
         "did you mean 'itti_koch'",
         "street_mask.png: the mask is 160x120",
         "P01.txt: no such file",

@@ -10,26 +10,26 @@ import pandas as pd
 import psutil
 import pytest
 
+from etgtools.engine.cache import Cache
+from etgtools.engine.executors import local_executor
+from etgtools.engine.jobs import Job
+from etgtools.engine.runner import Runner, no_progress
 from etgtools.study import run_study
-from etgtools.study.cache import Cache
-from etgtools.study.executors import local_executor
-from etgtools.study.jobs import Job
-from etgtools.study.runner import Runner
 from tests.study import helpers
 
 SLEEPING_RUN = """
 import signal, sys
 from pathlib import Path
-from etgtools.study.cache import Cache
-from etgtools.study.executors import local_executor
-from etgtools.study.jobs import Job
-from etgtools.study.runner import Runner
+from etgtools.engine.cache import Cache
+from etgtools.engine.executors import local_executor
+from etgtools.engine.jobs import Job
+from etgtools.engine.runner import Runner
 from tests.study.helpers import sign_in_and_sleep
 
 signal.signal(signal.SIGINT, signal.default_int_handler)
 with local_executor(2) as submit:
-    jobs = {n: Job(sign_in_and_sleep, (sys.argv[1] + "/." * n,)) for n in range(4)}
-    Runner(Cache(Path(sys.argv[2])), submit).run("sleeping", jobs)
+    jobs = {n: Job(sign_in_and_sleep, sys.argv[1] + "/." * n) for n in range(4)}
+    Runner(Cache(Path(sys.argv[2])), submit, print).run("sleeping", jobs)
 """
 
 
@@ -49,11 +49,14 @@ def is_running(pid):
 
 def test_a_dead_worker_costs_only_its_own_job(tmp_path):
     with local_executor(2) as submit:
-        runner = Runner(Cache(tmp_path), submit)
-        done = runner.run("stage", {f"R{n}": Job(helpers.die_on, (n, 1)) for n in range(5)}, "recording")
-        threads = runner.run("stage", {"": Job(helpers.threads_allowed, ())})[""].value
+        failures = {}
+        runner = Runner(Cache(tmp_path), submit, failures.__setitem__)
+        done = runner.run("stage", {f"R{n}": Job(helpers.die_on, n, 1) for n in range(5)}, "recording")
+        threads = runner.run("stage", {"": Job(helpers.threads_allowed)})[""].value
     assert {name: one.value for name, one in done.items()} == {"R0": 0, "R2": 2, "R3": 3, "R4": 4}
-    assert [(p.subject, "worker died" in p.message) for p in runner.problems] == [("recording R1", True)]
+    assert [(subject, "worker died" in cause) for subject, cause in failures.items()] == [
+        ("recording R1", True)
+    ]
     assert threads <= {1}
 
 
@@ -87,33 +90,36 @@ def test_one_worker_two_workers_and_dask_agree(filmed, tmp_path, without_figures
     assert helpers.tables(outcome.folder) == expected
 
 
-def test_a_second_run_waits_for_the_first(flat, without_figures):
-    waiting, outcomes = threading.Event(), []
-    second = threading.Thread(target=lambda: outcomes.append(run_study(flat, say=lambda line: waiting.set())))
+def test_a_second_run_waits_for_the_first(flat, without_figures, caplog):
+    caplog.set_level("INFO", "etgtools")
+    outcomes = []
+    second = threading.Thread(target=lambda: outcomes.append(run_study(flat)))
 
-    def start_the_second(line):
+    def start_the_second(stage):
         if second.ident is None:
             second.start()
-            assert waiting.wait(30)
+            wait_until(lambda: "Waiting for another run" in caplog.text)
             assert outcomes == []
+        return no_progress(stage)
 
-    first = run_study(flat, say=start_the_second)
+    first = run_study(flat, progress=start_the_second)
     second.join()
     assert first.errors == []
     assert outcomes[0].computed == {}
 
 
 def test_the_cache_follows_content_not_dates(tmp_path, monkeypatch):
-    monkeypatch.setattr("etgtools.study.fingerprints.SETTLED_NS", 0)
+    monkeypatch.setattr("etgtools.engine.fingerprints.SETTLED_NS", 0)
     file = tmp_path / "input.txt"
     with helpers.inline_executor() as submit:
-        runner = Runner(Cache(tmp_path), submit)
+        failures = {}
+        runner = Runner(Cache(tmp_path), submit, failures.__setitem__)
 
         def result(text):
             file.unlink(missing_ok=True) if os.name == "nt" else time.sleep(0.02)
             file.write_text(text, encoding="utf-8")
             os.utime(file, (1000, 1000))
-            return runner.run("", {"": Job(helpers.shout, (file,))})[""].value, runner.computed[""]
+            return runner.run("", {"": Job(helpers.shout, file)})[""].value, runner.computed[""]
 
         assert [result(text) for text in ("one", "one", "two", "one")] == [
             ("ONE", 1),
@@ -121,10 +127,10 @@ def test_the_cache_follows_content_not_dates(tmp_path, monkeypatch):
             ("TWO", 1),
             ("ONE", 0),
         ]
-        monkeypatch.setattr("etgtools.study.fingerprints.code_digest", lambda: "next release")
+        monkeypatch.setattr("etgtools.engine.cache.code_digest", lambda module: "next release")
         assert result("one") == ("ONE", 1)
-        assert runner.run("", {"": Job(helpers.overwrite, (file,))}) == {}
-    assert "changed during the run" in runner.problems[0].message
+        assert runner.run("", {"": Job(helpers.overwrite, file)}) == {}
+    assert "changed during the run" in failures[""]
 
 
 def test_different_tables_have_different_keys(tmp_path):

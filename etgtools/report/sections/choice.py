@@ -4,13 +4,11 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from etgtools.report.analysis_figures import analysis_figures
+from etgtools.files.names import file_name
+from etgtools.plots.analyses import analysis_figures
 from etgtools.report.blocks import Chart
-from etgtools.study.names import file_name
-from etgtools.study.results import StudyResults
-from gazemodel.errors import InputError
+from etgtools.results import StudyResults
 from gazemodel.scoring.trials import OVERALL
-from gazemodel.simulation.variants import variant_label
 
 # A field study's panoramas are all drawn. Of a larger set, the first few stand for the rest.
 MAX_LOCATIONS = 12
@@ -23,14 +21,10 @@ def drawn_locations(results: StudyResults) -> list[str]:
     return names if len(names) <= MAX_LOCATIONS else names[:FEW_LOCATIONS]
 
 
-def analysis_charts(results: StudyResults, section: str, *tables: str) -> Iterator[Chart]:
-    """A section's figures of these tables. Where each location has one, all but the first are folded."""
+def analysis_charts(results: StudyResults, *tables: str) -> Iterator[Chart]:
+    """The figures of these tables. Where each location has one, all but the first are folded."""
     known = results.analyses | {"scores": results.scores}
-    captions = set()
-    for figure in analysis_figures({name: known[name] for name in tables if name in known}, FEW_LOCATIONS):
-        if figure.section == section:
-            yield Chart(figure.name, figure.title, figure.caption, figure.draw, figure.caption in captions)
-            captions.add(figure.caption)
+    return analysis_figures({name: known[name] for name in tables if name in known}, FEW_LOCATIONS)
 
 
 def rows_where(table: pd.DataFrame | None, **wanted: object) -> pd.DataFrame:
@@ -46,10 +40,3 @@ def figure_name(kind: str, location: str) -> str:
 
 def location_label(name: str) -> str:
     return "All locations" if name == OVERALL else name
-
-
-def source_label(source: str) -> str:
-    try:
-        return variant_label(source)
-    except InputError:  # People and chance.
-        return source

@@ -1,29 +1,20 @@
 """Where people looked at each location."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
-from itertools import islice
 
 import pandas as pd
 
-from etgtools.report.analysis_figures.marks import looks
+from etgtools.plots import gaze
+from etgtools.plots.series import series_styles
 from etgtools.report.blocks import Block, Chart, Heading, Section
-from etgtools.report.gaze_figures import (
-    Place,
-    contact_sheet_figure,
-    heat_map_figure,
-    scanpath_figure,
-)
-from etgtools.report.sections.choice import drawn_locations, figure_name, rows_where, source_label
+from etgtools.report.sections.choice import drawn_locations, figure_name, rows_where
 from etgtools.report.tables import counted
-from etgtools.study.results import LocationResults, StudyResults
-from gazemodel.learning.shifts import scanpath_numbers
-from gazemodel.scoring.regions import NOMINAL_WIDTH_DEG
+from etgtools.results import StudyResults
 from gazemodel.scoring.trials import labels, on_picture
+from gazemodel.simulation import variant_label
 
 MAX_TASK_PANELS = 3
-MAX_SCANPATHS, MAX_FIXATIONS = 4, 60
 SHEET_SIZE, MAX_SHEETS = 42, 4
 # The best of each family that is no oracle; failing those, the first that were simulated.
 PREFERRED_SOURCES = ("fitted-A", "S-S-A")
@@ -42,27 +33,22 @@ def locations_section(results: StudyResults) -> Section:
     return Section("locations", "Where people looked", blocks)
 
 
-def _place(location: LocationResults) -> Place:
-    scene = location.scene
-    return Place(location.panorama, replace(scene, width_deg=scene.width_deg or NOMINAL_WIDTH_DEG))
-
-
 def _contact_sheets(results: StudyResults, groups: dict[str, pd.DataFrame]) -> Iterator[Chart]:
-    places = [(name, (_place(results.locations[name]), rows)) for name, rows in groups.items()]
+    places = [(name, (place.picture, place.scene, groups[name])) for name, place in results.locations.items()]
     for start in range(0, min(len(places), SHEET_SIZE * MAX_SHEETS), SHEET_SIZE):
         sheet = dict(places[start : start + SHEET_SIZE])
-        flat = all(place.scene.is_flat for place, _ in sheet.values())
+        flat = all(scene.is_flat for _, scene, _ in sheet.values())
         yield Chart(
             f"heat_maps_{start // SHEET_SIZE + 1}",
             f"Heat maps of locations {start + 1} to {start + len(sheet)}, of {len(places)}",
             "Darker is denser, on each picture's own scale. Every participant counts equally.",
-            partial(contact_sheet_figure, sheet, 6 if flat else 4),
+            partial(gaze.contact_sheet_figure, sheet, 6 if flat else 4),
             folded=start > 0,
         )
 
 
 def _location(results: StudyResults, name: str, fixations: pd.DataFrame) -> Iterator[Block]:
-    location, place = results.locations[name], _place(results.locations[name])
+    location = results.locations[name]
     scene, who = location.scene, labels(fixations)
     placed = on_picture(fixations, scene)
     span = f", {scene.width_deg:.0f}° wide" if scene.width_deg else ""
@@ -79,40 +65,37 @@ def _location(results: StudyResults, name: str, fixations: pd.DataFrame) -> Iter
     tasks = {f"Task: {task or 'not given'}": rows for task, rows in fixations.groupby(who["task"].to_numpy())}
     panels = tasks if 1 < len(tasks) <= MAX_TASK_PANELS else {"People": fixations}
     blur = (
-        f"{place.sigma_deg:g}°" if scene.width_deg else f"{place.scene.px_per_deg * place.sigma_deg:.0f} px"
+        f"{gaze.heat_blur_deg(scene):g}°"
+        if scene.width_deg
+        else f"{gaze.with_degrees(scene).px_per_deg:.0f} px"
     )
     yield Chart(
         figure_name("heat_map", name),
         f"Heat map of {name}",
         f"Fixations blurred by a Gaussian of {blur}. Every participant counts equally.",
-        partial(heat_map_figure, place, panels),
+        partial(gaze.heat_map_figure, location.picture, scene, panels),
     )
-    scanpaths = {title: _first_scanpaths(rows, "participant") for title, rows in panels.items()}
+    scanpaths = {title: gaze.first_scanpaths(rows, "participant") for title, rows in panels.items()}
     if models := _simulated(rows_where(results.simulated, location=name)):
         scanpaths["Simulated observers"] = models
     yield Chart(
         figure_name("scanpaths", name),
         f"Scanpaths at {name}",
-        f"Up to {MAX_FIXATIONS} fixations of up to {MAX_SCANPATHS} scanpaths a panel. A marker's area "
-        "follows the duration, a ring marks the start, and no line is drawn across a blink or a gap.",
-        partial(scanpath_figure, place, scanpaths, _model_looks(results)),
+        f"Up to {gaze.MAX_FIXATIONS} fixations of up to {gaze.MAX_SCANPATHS} scanpaths a panel. A marker's "
+        "area follows the duration, a ring marks the start, and no line is drawn across a blink or a gap.",
+        partial(gaze.scanpath_figure, location.picture, scene, scanpaths, _model_styles(results)),
     )
 
 
-def _model_looks(results: StudyResults) -> dict[str, tuple[str, str]]:
+def _model_styles(results: StudyResults) -> dict[str, tuple[str, str]]:
     """Each model's colour and marker in the figures of the scores."""
-    styles = looks(results.scores.get("source", []))
-    return {source_label(source): (look["color"], look["marker"]) for source, look in styles.items()}
-
-
-def _first_scanpaths(fixations: pd.DataFrame, by: str) -> dict[str, pd.DataFrame]:
-    groups = islice(fixations.groupby(labels(fixations, [by])[by].to_numpy(), sort=False), MAX_SCANPATHS)
-    return {name or "people": rows[scanpath_numbers(rows) == 0].head(MAX_FIXATIONS) for name, rows in groups}
+    styles = series_styles(results.scores.get("source", []))
+    return {variant_label(source): (style["color"], style["marker"]) for source, style in styles.items()}
 
 
 def _simulated(simulated: pd.DataFrame) -> dict[str, pd.DataFrame]:
     if simulated.empty:
         return {}
     preferred = simulated[simulated["source"].isin(PREFERRED_SOURCES)]
-    scanpaths = _first_scanpaths(preferred if len(preferred) else simulated, "source")
-    return {source_label(source): rows for source, rows in scanpaths.items()}
+    scanpaths = gaze.first_scanpaths(preferred if len(preferred) else simulated, "source")
+    return {variant_label(source): rows for source, rows in scanpaths.items()}

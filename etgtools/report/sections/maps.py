@@ -9,16 +9,16 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from etgtools.files.images import read_image
-from etgtools.report.blocks import Block, Chart, Section, Table
-from etgtools.report.map_figures import (
+from etgtools.plots.maps import (
     HEADLINE_METRICS,
     discrimination_figure,
     feature_maps_figure,
     map_scores_figure,
 )
+from etgtools.report.blocks import Block, Chart, Section, Table
 from etgtools.report.sections.choice import FEW_LOCATIONS, INTERVALS, figure_name, rows_where
 from etgtools.report.tables import numbers, table, with_interval
-from etgtools.study.results import StudyResults
+from etgtools.results import StudyResults
 from gazemodel.arrays import Array
 from gazemodel.maps import MAP_LABELS
 from gazemodel.scoring.map_metrics import METRICS
@@ -45,9 +45,8 @@ def maps_section(results: StudyResults) -> Section:
             *_score_tables(pooled),
             *_tests(results, pooled),
         ]
-    with_maps = ((name, location) for name, location in results.locations.items() if location.feature_maps)
-    for number, (name, location) in enumerate(islice(with_maps, FEW_LOCATIONS)):
-        draw = partial(_maps_figure, location.panorama, location.feature_maps)
+    for number, (name, maps) in enumerate(islice(results.feature_maps.items(), FEW_LOCATIONS)):
+        draw = partial(_maps_figure, results.locations[name].picture, maps)
         caption = "Each map is on its own scale."
         blocks.append(Chart(figure_name("maps", name), f"The maps of {name}", caption, draw, number > 0))
     if results.pictures:

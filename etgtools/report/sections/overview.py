@@ -5,7 +5,7 @@ import pandas as pd
 from etgtools.report.blocks import Block, Section
 from etgtools.report.sections.choice import rows_where
 from etgtools.report.tables import number, table
-from etgtools.study.results import StudyResults
+from etgtools.results import StudyResults
 from gazemodel.scoring.trials import labels, on_picture
 
 PER_FILE = ("inputs_sha256", "study.locations", "study.recordings", "study.fixation_tables")

@@ -4,12 +4,12 @@ from functools import partial
 
 import pandas as pd
 
+from etgtools.corrections import summarise_audit
+from etgtools.plots.recordings import STATUS_COLOURS, coverage_figure
 from etgtools.report.blocks import Block, Chart, Section, Table
-from etgtools.report.recording_figures import STATUS_COLOURS, coverage_figure
 from etgtools.report.sections.choice import rows_where
 from etgtools.report.tables import counted, numbers, table
-from etgtools.review.corrections import summarise_audit
-from etgtools.study.results import StudyResults
+from etgtools.results import StudyResults
 
 MAX_BARS = 42
 SYNC_VERDICTS = {

@@ -1,21 +1,13 @@
 """Regions, the influence of the task, and search times (Lipps 2004, 4.6 and 5.3)."""
 
-from collections.abc import Sequence
-from functools import partial
 from itertools import islice
-from pathlib import Path
 
 import pandas as pd
-from matplotlib.figure import Figure
 
-from etgtools.files.images import read_image
-from etgtools.report.analysis_figures import region_figure
 from etgtools.report.blocks import Block, Chart, Section, Table
 from etgtools.report.sections.choice import FEW_LOCATIONS, INTERVALS, analysis_charts, figure_name, rows_where
 from etgtools.report.tables import numbers, table, with_interval
-from etgtools.study.results import StudyResults
-from gazemodel.scene import Scene
-from gazemodel.scene.polygons import Region
+from etgtools.results import StudyResults
 
 SEARCH_MEASURES = {
     "reaction_ms": "Reaction time",
@@ -34,17 +26,13 @@ def regions_section(results: StudyResults) -> Section:
     ]
     with_regions = ((name, location) for name, location in results.locations.items() if location.regions)
     for number, (name, location) in enumerate(islice(with_regions, FEW_LOCATIONS)):
-        draw = partial(_regions_figure, location.panorama, location.regions, location.scene)
+        draw = location.region_map
         caption = "As they are scored, with overlaps resolved."
         blocks.append(Chart(figure_name("regions", name), f"Regions: {name}", caption, draw, number > 0))
-    blocks += analysis_charts(results, "regions", "region_summary")
+    blocks += analysis_charts(results, "region_summary")
     blocks.append(_dwell(summary))
-    blocks += analysis_charts(results, "regions", "region_transitions")
+    blocks += analysis_charts(results, "region_transitions")
     return Section("regions", "Regions", blocks)
-
-
-def _regions_figure(picture: Path, regions: Sequence[Region], scene: Scene) -> Figure:
-    return region_figure(read_image(picture, max_width_px=1400), regions, scene)
 
 
 def _dwell(summary: pd.DataFrame) -> Table:
@@ -68,7 +56,7 @@ def _dwell(summary: pd.DataFrame) -> Table:
 
 def tasks_section(results: StudyResults) -> Section:
     durations = results.analyses.get("task_durations")
-    blocks: list[Block] = [*analysis_charts(results, "tasks", "task_duration_histogram")]
+    blocks: list[Block] = [*analysis_charts(results, "task_duration_histogram")]
     if blocks and durations is not None:
         values = {
             "Fixations": numbers(durations, "fixations", ",.0f"),
@@ -77,7 +65,7 @@ def tasks_section(results: StudyResults) -> Section:
             "Mean of participants (ms)": with_interval(durations, "participant_mean_ms", ".0f"),
         }
         blocks.append(table("Durations", INTERVALS, {"Task": durations["task"]}, values, durations["note"]))
-    blocks += analysis_charts(results, "tasks", "task_similarity", "task_pca", "region_fixations")
+    blocks += analysis_charts(results, "task_similarity", "task_pca", "region_fixations")
     return Section("tasks", "Tasks", blocks)
 
 
@@ -91,12 +79,12 @@ def search_section(results: StudyResults) -> Section:
         "The reaction time is split at the first fixation on the target. "
         f"Trials kept: {(excluded == '').sum():,} of {len(trials):,}."
         + (f" Left out: {reasons}." if reasons else ""),
-        *analysis_charts(results, "search", "search_summary"),
+        *analysis_charts(results, "search_summary"),
     ]
     tests = results.analyses.get("search_tests")
     if tests is not None and len(tests):
         blocks.append(_search_tests(tests))
-    blocks += analysis_charts(results, "search", "search_trials")
+    blocks += analysis_charts(results, "search_trials")
     times = {f"{label} (ms)": numbers(trials, name, ",.0f") for name, label in SEARCH_MEASURES.items()}
     names = {name.capitalize(): trials[name] for name in ("participant", "location", "target", "condition")}
     notes = ("left out: " + excluded).where(excluded != "", trials["note"])

@@ -5,11 +5,11 @@ from functools import partial
 
 import pandas as pd
 
+from etgtools.plots.saccades import amplitude_figure, transition_figure
 from etgtools.report.blocks import Block, Chart, Section, Table
-from etgtools.report.saccade_figures import amplitude_figure, transition_figure
 from etgtools.report.sections.choice import FEW_LOCATIONS, MAX_LOCATIONS, location_label, rows_where
 from etgtools.report.tables import numbers, table
-from etgtools.study.results import StudyResults
+from etgtools.results import StudyResults
 from gazemodel.learning import GazeModel
 from gazemodel.scoring.trials import OVERALL
 
@@ -28,7 +28,7 @@ def saccades_section(results: StudyResults) -> Section:
         batches = [names[n : n + MODELS_PER_FIGURE] for n in range(0, len(names), MODELS_PER_FIGURE)]
     blocks: list[Block] = [
         "Saccades fall into short ones, which explore what is in view, and long ones, which move on. "
-        "Each kind has an alpha-stable law of amplitudes and a chain of directions (Clavelli 2014).",
+        "Each kind has an alpha-stable law of amplitudes and a chain of directions (Clavelli 2014)."
     ]
     for number, batch in enumerate(filter(None, batches)):
         blocks += _charts(results, batch, number)

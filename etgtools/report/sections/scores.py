@@ -3,30 +3,23 @@
 from collections.abc import Iterator
 from functools import partial
 from itertools import islice
-from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from etgtools.files.images import read_image, read_mask
-from etgtools.report.analysis_figures import relaxation_levels_figure
-from etgtools.report.analysis_figures.scores import HEADLINE_LEVEL_PCT
+from etgtools.location import Location
+from etgtools.plots.overlays import relaxation_levels_figure
+from etgtools.plots.scores import HEADLINE_LEVEL_PCT
 from etgtools.report.blocks import Block, Chart, Section, Table
-from etgtools.report.sections.choice import (
-    FEW_LOCATIONS,
-    INTERVALS,
-    analysis_charts,
-    figure_name,
-    rows_where,
-    source_label,
-)
+from etgtools.report.sections.choice import FEW_LOCATIONS, INTERVALS, analysis_charts, figure_name, rows_where
 from etgtools.report.tables import numbers, table, with_interval
-from etgtools.study.results import StudyResults
-from gazemodel.scene import Scene
+from etgtools.results import StudyResults
 from gazemodel.scene.rasters import resampled
 from gazemodel.scoring.relaxation import HORIZON_CHANCE, UNIFORM_CHANCE, RelaxationMap
 from gazemodel.scoring.trials import OVERALL, PEOPLE
-from gazemodel.simulation.variants import ITTI_KOCH, Variant
+from gazemodel.simulation import variant_label
+from gazemodel.simulation.variants import ITTI_KOCH, Variant, is_oracle
 
 ZONES_WIDTH_PX = 1400
 MEANINGS = {
@@ -49,7 +42,7 @@ def scores_section(results: StudyResults) -> Section:
     if len(overall):
         blocks = [
             _introduction(overall),
-            *analysis_charts(results, "scores", "scores"),
+            *analysis_charts(results, "scores"),
             _at_headline_level(overall, "", folded=False),
             *_by_task(results),
             _at_every_level(overall),
@@ -64,7 +57,7 @@ def _introduction(overall: pd.DataFrame) -> str:
     text = "Level p is the p% of the scene nearest to text. Its hit rate is the share of fixations in it."
     if sources - MEANINGS.keys():
         text += " No model is scored against the people it learned from."
-    if any(source_label(source) != source for source in sources):
+    if any(map(is_oracle, sources)):
         text += (
             " An oracle is given the very mask that it is scored on: it shows what perfect text detection "
             "would allow, so judge a model by its detector-fed twin."
@@ -84,7 +77,7 @@ def _at_headline_level(scores: pd.DataFrame, of: str, folded: bool) -> Table:
     return table(
         f"Hit rates at the {HEADLINE_LEVEL_PCT}% level{of}",
         f"Over all locations. {INTERVALS} The tests are paired t-tests, not adjusted for their number.",
-        {"Source": rows["source"].map(source_label)},
+        {"Source": rows["source"].map(variant_label)},
         values,
         rows["note"],
         folded,
@@ -105,7 +98,7 @@ def _at_every_level(overall: pd.DataFrame) -> Table:
         for level, rows in overall.groupby("level_pct")
     }
     caption = "Over all locations; scores.csv has each location, with intervals."
-    names = {"Source": pd.Series(sources).map(source_label)}
+    names = {"Source": pd.Series(sources).map(variant_label)}
     return table("Hit rates at every level", caption, names, levels, folded=True)
 
 
@@ -119,38 +112,38 @@ def _meanings(sources: pd.Series) -> Table:
         origins = ORIGINS[variant.amplitudes], ORIGINS[variant.angles], TEXT_SOURCES[variant.text]
         return "Amplitudes {}; directions {}; {}.".format(*origins)
 
-    columns = {"Source": sources.map(source_label), "Meaning": sources.map(meaning)}
+    columns = {"Source": sources.map(variant_label), "Meaning": sources.map(meaning)}
     return table("What the sources are", "", columns, {}, folded=True)
 
 
 def _zones(results: StudyResults) -> Iterator[Chart]:
-    masked = ((name, place, place.mask) for name, place in results.locations.items() if place.mask)
-    for name, location, mask in islice(masked, FEW_LOCATIONS):
+    masked = ((name, location) for name, location in results.locations.items() if location.mask_file)
+    for name, location in islice(masked, FEW_LOCATIONS):
         yield Chart(
             figure_name("text_zones", name),
             f"The zones around text at {name}",
             "Each level holds the ones below it. Drawn from a reduced copy of the mask.",
-            partial(_zones_figure, location.panorama, mask, location.scene),
+            partial(_zones_figure, location),
             folded=True,
         )
 
 
-def _zones_figure(picture: Path, mask: Path, scene: Scene) -> Figure:
-    image = read_image(picture, max_width_px=ZONES_WIDTH_PX)
-    small = scene.resized(image.shape[1])
-    marked = resampled(read_mask(mask).view("uint8") * 255, small) > 64
+def _zones_figure(location: Location) -> Figure:
+    image = location.image(ZONES_WIDTH_PX)
+    small = location.scene.resized(image.shape[1])
+    marked = resampled(np.asarray(location.mask()).view("uint8") * 255, small) > 64
     return relaxation_levels_figure(image, RelaxationMap(marked, small))
 
 
 def comparison_section(results: StudyResults) -> Section:
-    blocks: list[Block] = [*analysis_charts(results, "comparison", "amplitude_distribution")]
+    blocks: list[Block] = [*analysis_charts(results, "amplitude_distribution")]
     amplitudes = rows_where(results.analyses.get("amplitude_tests"), location=OVERALL)
     if len(amplitudes) > 1:
         blocks.append(_amplitude_tests(amplitudes))
-    blocks += analysis_charts(results, "comparison", "discriminability")
+    blocks += analysis_charts(results, "discriminability")
     if len(rates := rows_where(results.analyses.get("discriminability"), location=OVERALL)):
         blocks.append(_detection_rates(rates))
-    blocks += analysis_charts(results, "comparison", "scanpath_similarity")
+    blocks += analysis_charts(results, "scanpath_similarity")
     return Section(
         "comparison", "Scanpath statistics" if results.simulated.empty else "Models against people", blocks
     )
@@ -170,7 +163,7 @@ def _amplitude_tests(rows: pd.DataFrame) -> Table:
         f"The difference is between participants' medians. {INTERVALS} The Kolmogorov-Smirnov (KS) and "
         "Mann-Whitney tests take saccades as independent, so they are too sure of themselves."
     )
-    names = {"Source": rows["source"].map(source_label)}
+    names = {"Source": rows["source"].map(variant_label)}
     return table("Tests of saccade amplitudes", caption, names, values, rows["note"], folded=True)
 
 
@@ -190,5 +183,5 @@ def _detection_rates(rows: pd.DataFrame) -> Table:
         "of FPR; a positive z means fewer than people's. They take neighbouring pixels as independent, so "
         "they are far too sure."
     )
-    names = {"Source": rows["source"].map(source_label)}
+    names = {"Source": rows["source"].map(variant_label)}
     return table("Tests of the text covered", caption, names, values, rows["note"], folded=True)

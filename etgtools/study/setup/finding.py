@@ -8,12 +8,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from etgtools.engine.cache import WORK_FOLDER
 from etgtools.files.fixations import read_fixations
 from etgtools.files.images import opened
-from etgtools.mapping.result import TRACK_FILE
+from etgtools.mapping.track import TRACK_FILE
 from etgtools.recordings import is_gaze_export, read_recordings
-from etgtools.study.cache import WORK_FOLDER
-from etgtools.study.definition import OVERALL
 from etgtools.study.setup.words import (
     PANORAMA_WORDS,
     ROLES,
@@ -25,6 +24,7 @@ from etgtools.study.setup.words import (
     words,
 )
 from gazemodel.errors import InputError
+from gazemodel.fixations import OVERALL
 
 VIDEO_SUFFIXES = (".avi", ".mp4", ".mkv", ".mov", ".m4v", ".wmv", ".mpg", ".mpeg", ".webm")
 PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp")
@@ -44,7 +44,7 @@ class Trial:
 
 
 @dataclass
-class Picture:
+class FoundPicture:
     """A location: the identical copies of its panorama, and its other files by their keys in the study."""
 
     name: str
@@ -60,7 +60,7 @@ class Found:
     videos: list[Path] = field(default_factory=list)
     trials: list[Trial] = field(default_factory=list)
     tables: dict[Path, list[str]] = field(default_factory=dict)
-    pictures: list[Picture] = field(default_factory=list)
+    pictures: list[FoundPicture] = field(default_factory=list)
     unplaced: list[Path] = field(default_factory=list)
 
 
@@ -125,13 +125,13 @@ def _add_pictures(found: Found, files: list[Path], polygons: list[Path]) -> None
         if not roles[file] and file.with_suffix("") in coloured and not _has_colour(found.folder / file):
             roles[file] = "mask"
     roles |= dict.fromkeys(polygons, "regions")
-    owners: dict[Path, Picture] = {}
+    owners: dict[Path, FoundPicture] = {}
     for file in (file for file in files if not roles[file]):
         same = (
             p for p in found.pictures if filecmp.cmp(found.folder / file, found.folder / p.copies[0], False)
         )
         if not (picture := next(same, None)):
-            found.pictures.append(picture := Picture("", []))
+            found.pictures.append(picture := FoundPicture("", []))
         picture.copies.append(file)
         owners[file] = picture
     for picture in found.pictures:
@@ -172,7 +172,7 @@ def _has_colour(path: Path) -> bool:
     return True
 
 
-def _location_name(copies: list[Path], pictures: list[Picture]) -> str:
+def _location_name(copies: list[Path], pictures: list[FoundPicture]) -> str:
     file, taken = copies[0], {picture.name.casefold() for picture in pictures} | {OVERALL}
     own = file.stem if words(Path(file.name)) or not words(file) else file.parent.name
     if not all(within(words(Path(own)), words(copy)) for copy in copies):

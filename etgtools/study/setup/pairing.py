@@ -9,7 +9,7 @@ from pathlib import Path, PureWindowsPath
 
 from etgtools.mapping import Reference, locate_picture
 from etgtools.recordings.video import Video
-from etgtools.study.setup.finding import VIDEO_SUFFIXES, Found, Picture, Trial
+from etgtools.study.setup.finding import VIDEO_SUFFIXES, Found, FoundPicture, Trial
 from etgtools.study.setup.words import (
     COMMON,
     Likeness,
@@ -33,7 +33,7 @@ PROBED_SHARES = (0.5, 0.25, 0.75, 0.1, 0.9)
 class Paired:
     video: Path
     trial: Trial
-    location: Picture | None = None
+    location: FoundPicture | None = None
     participant: str = ""
     task: str | None = None
     name: str | None = None
@@ -84,7 +84,7 @@ def _by_participant(video: Path, trial: Trial) -> Likeness:
     return (len(person),) if person and within(person, words(video)) and not names_a_video else None
 
 
-def location_by_name(pictures: list[Picture], *files: Path) -> Picture | None:
+def location_by_name(pictures: list[FoundPicture], *files: Path) -> FoundPicture | None:
     """The only picture, or the one whose name is in a file's path. A bare number is no evidence."""
     if len(pictures) == 1:
         return pictures[0]

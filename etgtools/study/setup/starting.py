@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from etgtools.files.writing import write_text
+from etgtools.problems import Problem, Problems
 from etgtools.study.definition import FORMAT_VERSION, STUDY_FILE, Projection, Study
 from etgtools.study.inspection import scene_without_video
 from etgtools.study.loading import parse_study
-from etgtools.study.problems import Problem, grouped
-from etgtools.study.setup.finding import Found, Picture, find_files
+from etgtools.study.setup.finding import Found, FoundPicture, find_files
 from etgtools.study.setup.pairing import Paired, location_by_name, pair_recordings
 from gazemodel.errors import InputError
 
@@ -47,7 +47,12 @@ SETTINGS = """
 def init_study(
     folder: Path | str, projection: Projection | None = None, width_deg: float | None = None
 ) -> tuple[Study, list[Problem]]:
-    """Write a `study.toml` for the files in a folder. Returns it, and what is left for a person to settle."""
+    """Write a `study.toml` for the files in a folder. Returns it, and what is left for a person to settle.
+
+    `projection` and `width_deg`, in degrees, hold for pictures that no video and no tag describes.
+
+    >>> study, problems = init_study("my_study")
+    """
     folder = Path(folder)
     file = folder / STUDY_FILE
     if not folder.is_dir():
@@ -73,12 +78,11 @@ def init_study(
     pictures = [picture for picture in found.pictures if picture in needed or not is_all_placed]
     write_text(file, "\n".join(_lines(found, pictures, recordings, tables, projection, width_deg)))
     study, mistakes = parse_study(folder)
-    return study, grouped(
-        [*mistakes, *_left_over(found, pictures, recordings, tables), *_unknown_geometry(study)]
-    )
+    left_over = _left_over(found, pictures, recordings, tables)
+    return study, Problems([*mistakes, *left_over, *_unknown_geometry(study)]).grouped()
 
 
-def _pictures_of(table: Path, found: Found) -> list[Picture]:
+def _pictures_of(table: Path, found: Found) -> list[FoundPicture]:
     if not found.tables[table]:
         return list(filter(None, [location_by_name(found.pictures, table)]))
     named = {name.casefold() for name in found.tables[table]}
@@ -96,9 +100,9 @@ def _pictures_of(table: Path, found: Found) -> list[Picture]:
 
 def _lines(
     found: Found,
-    pictures: list[Picture],
+    pictures: list[FoundPicture],
     recordings: list[Paired],
-    tables: dict[Path, list[Picture]],
+    tables: dict[Path, list[FoundPicture]],
     projection: Projection | None,
     width_deg: float | None,
 ) -> Iterator[str]:
@@ -142,7 +146,10 @@ def _toml(value: Any) -> str:
 
 
 def _left_over(
-    found: Found, pictures: list[Picture], recordings: list[Paired], tables: dict[Path, list[Picture]]
+    found: Found,
+    pictures: list[FoundPicture],
+    recordings: list[Paired],
+    tables: dict[Path, list[FoundPicture]],
 ) -> Iterator[Problem]:
     videos, trials = {one.video for one in recordings}, {one.trial for one in recordings}
     doubts = {

@@ -1,0 +1,15 @@
+from .audit import AuditSummary as AuditSummary
+from .audit import summarise_audit as summarise_audit
+from .current import Corrected as Corrected
+from .current import Corrections as Corrections
+from .current import load_corrections as load_corrections
+from .current import recording_corrections_folder as recording_corrections_folder
+from .drawn import drawn_mask as drawn_mask
+from .drawn import drawn_regions as drawn_regions
+from .entries import Answer as Answer
+from .entries import Offset as Offset
+from .entries import Shape as Shape
+from .entries import fingerprint as fingerprint
+from .store import Store as Store
+from .tables import corrections_from_table as corrections_from_table
+from .tables import read_corrections as read_corrections

@@ -1,0 +1,35 @@
+"""Turn drawn shapes into regions and text masks."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from etgtools.corrections.entries import Layer, Shape
+from gazemodel.arrays import Array
+from gazemodel.scene import Scene
+from gazemodel.scene.polygons import Region, polygon_mask
+
+
+def drawn_regions(shapes: Sequence[Shape]) -> list[Region]:
+    """One region for each name. Add them to those of a file: regions of one name count as one."""
+    by_name: dict[str, list[Shape]] = {}
+    for shape in shapes:
+        if shape.layer == "region":
+            by_name.setdefault(shape.name.strip(), []).append(shape)
+    return [Region(name, _polygons(parts, "region")) for name, parts in by_name.items()]
+
+
+def drawn_mask(shapes: Sequence[Shape], scene: Scene, mask: Array | None = None) -> Array | None:
+    """`mask` with the drawn text added and the erased parts taken away; None if there is no text at all."""
+    text, erased = _polygons(shapes, "text"), _polygons(shapes, "not_text")
+    if text:
+        mask = polygon_mask(text, scene) | (False if mask is None else mask)
+    if erased and mask is not None:
+        mask = mask & ~polygon_mask(erased, scene)
+    return mask
+
+
+def _polygons(shapes: Sequence[Shape], layer: Layer) -> tuple[Array, ...]:
+    polygons = [np.array(shape.points_px) for shape in shapes if shape.layer == layer]
+    # With a corner midway along each edge, a very wide shape is never taken to jump over the seam.
+    return tuple(np.hstack([p, (p + np.roll(p, -1, axis=0)) / 2]).reshape(-1, 2) for p in polygons)

@@ -1,0 +1,72 @@
+"""Write answers into fixation and gaze tables."""
+
+import numpy as np
+import pandas as pd
+
+from etgtools.corrections.entries import PLACED, Answer
+from gazemodel.arrays import Array
+from gazemodel.fixations import CORRECTED, NOT_LOCATED, OUTSIDE
+from gazemodel.scene import Scene
+
+SAME_PLACE_DEG = 0.5  # An accepted fixation that a new mapping puts this near keeps the new position.
+STATUS_AND_REASON = {
+    "accepted": (CORRECTED, "accepted in review"),
+    "moved": (CORRECTED, "placed in review"),
+    "proposal": (CORRECTED, "proposed from an anchor and accepted in review"),
+    "outside": (OUTSIDE, "marked in review as not in the panorama"),
+    "unknown": (NOT_LOCATED, "could not be placed in review"),
+}
+
+
+def positions_px(answers: list[Answer]) -> Array:
+    """Shape (n, 2); NaN for answers that give no place."""
+    points = [(a.pano_x, a.pano_y) if a.verdict in PLACED else (None, None) for a in answers]
+    return np.array(points, float).reshape(-1, 2)
+
+
+def corrected_fixations(fixations: pd.DataFrame, by_row: dict[int, Answer], scene: Scene) -> pd.DataFrame:
+    """A copy with the answers in place, and their verdicts in a `correction` column."""
+    rows, answers = np.array(list(by_row), np.intp), list(by_row.values())
+    verdicts = np.array([answer.verdict for answer in answers], object)
+    points_px = positions_px(answers)
+    changed = verdicts != "accepted"
+    if not changed.all():
+        mapped_px = fixations[["pano_x", "pano_y"]].to_numpy(float)[rows]
+        changed |= ~(scene.distance_deg(mapped_px, points_px) <= SAME_PLACE_DEG)
+    outcomes = np.array([STATUS_AND_REASON[verdict] for verdict in verdicts], object).reshape(-1, 2)
+    errors_deg = np.array([answer.error_deg for answer in answers], float)
+    return fixations.assign(
+        pano_x=_column_with(fixations, "pano_x", rows[changed], points_px[changed, 0]),
+        pano_y=_column_with(fixations, "pano_y", rows[changed], points_px[changed, 1]),
+        status=_column_with(fixations, "status", rows[changed], outcomes[changed, 0]),
+        error_deg=_column_with(fixations, "error_deg", rows[changed], errors_deg[changed]),
+        reason=_column_with(fixations, "reason", rows[changed], outcomes[changed, 1]),
+        correction=_column_with(fixations, "correction", rows, verdicts),
+    )
+
+
+def _column_with(table: pd.DataFrame, name: str, rows: Array, values: Array) -> pd.Series:
+    is_text = values.dtype == object
+    cells = np.full(len(table), "" if is_text else np.nan, values.dtype)
+    if name in table:
+        cells[:] = table[name].to_numpy(values.dtype)
+    cells[rows] = values
+    return pd.Series(cells, table.index, "str" if is_text else float)
+
+
+def corrected_gaze(gaze: pd.DataFrame, fixations: pd.DataFrame) -> pd.DataFrame:
+    """A copy in which the samples of each changed fixation have that fixation's place, status and reason."""
+    unchanged = fixations["correction"].isin(["", "accepted"]) & (fixations["status"] != CORRECTED)
+    changed = fixations[~unchanged].sort_values("start_ms")
+    if changed.empty:
+        return gaze
+    time_ms = gaze["time_ms"].to_numpy()
+    owners = changed["start_ms"].to_numpy().searchsorted(time_ms, "right") - 1
+    rows = np.flatnonzero((owners >= 0) & (time_ms <= changed["end_ms"].to_numpy()[owners]))
+    kinds = {"pano_x": float, "pano_y": float, "error_deg": float, "status": object, "reason": object}
+    return gaze.assign(
+        **{
+            name: _column_with(gaze, name, rows, changed[name].to_numpy(kind)[owners[rows]])
+            for name, kind in kinds.items()
+        }
+    )

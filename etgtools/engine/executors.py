@@ -1,0 +1,71 @@
+"""Where jobs run: on this machine's cores, or on a Dask cluster that shares its files."""
+
+import logging
+import multiprocessing
+import pickle
+import uuid
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+
+from loky import cpu_count
+
+from etgtools.engine.code import code_digest
+from etgtools.engine.jobs import Failure, QueuedJob
+from etgtools.engine.workers import Workers
+from gazemodel.errors import InputError
+
+Submit = Callable[[QueuedJob], Future[Failure | None]]
+CONNECT_TIMEOUT_S = 10
+
+_workers_by_run: dict[str, Workers] = {}
+
+
+@contextmanager
+def local_executor(jobs: int | None = None) -> Iterator[Submit]:
+    """Run `jobs` at a time; by default as many as this process has cores."""
+    workers, threads = Workers(), ThreadPoolExecutor(jobs or cpu_count())
+    try:
+        yield lambda queued: threads.submit(lambda: workers.carry_out(pickle.dumps(queued)))
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)
+        workers.stop()
+
+
+@contextmanager
+def dask_executor(address: str) -> Iterator[Submit]:
+    """Run on the workers of the scheduler at `address`."""
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise InputError("`scheduler` needs Dask; install etgtools with its [cluster] extra") from error
+    try:
+        client = Client(address, timeout=CONNECT_TIMEOUT_S, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"{address}: no Dask scheduler answers there ({error}); check the address"
+        ) from error
+    run = uuid.uuid4().hex
+    with client:
+        if not client.nthreads():
+            logging.getLogger(__name__).info("Waiting for workers to join %s.", address)
+        executor = client.get_executor(pure=False)
+        try:
+            yield lambda queued: executor.submit(
+                _on_dask, run, pickle.dumps(replace(queued, code_digest=code_digest()))
+            )
+        finally:
+            with suppress(OSError, RuntimeError):  # The scheduler may be what ended the run.
+                executor.shutdown(wait=False)
+                client.run(_end_on_dask, run, on_error="ignore")
+
+
+def _on_dask(run: str, pickled_job: bytes) -> Failure | None:
+    # In the same kind of process as a local job, whatever the Dask worker's own threads are.
+    multiprocessing.current_process().daemon = False  # A daemon may start no process; ours end with it.
+    return _workers_by_run.setdefault(run, Workers()).carry_out(pickled_job)
+
+
+def _end_on_dask(run: str) -> None:
+    _workers_by_run.setdefault(run, Workers()).stop()

@@ -1,0 +1,63 @@
+"""Worker processes that each use one core, can die alone, and never outlive their parent."""
+
+import gc
+import multiprocessing
+import os
+import pickle
+import signal
+import threading
+import time
+from contextlib import suppress
+from multiprocessing.connection import Connection
+
+from loky import BrokenProcessPool, ProcessPoolExecutor
+
+from etgtools.engine.jobs import Failure, carry_out
+
+ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
+ONE_THREAD |= {"VECLIB_MAXIMUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
+# No module is taken from the working folder, and a worker is not restarted for holding a large picture.
+ENVIRONMENT = ONE_THREAD | {"PYTHONSAFEPATH": "1", "LOKY_MAX_MEMORY_LEAK_SIZE": str(2**40)}
+LONG_JOB_S = 1
+
+
+class Workers:
+    """Gives each calling thread a pool of one process, since one death fails every job of its pool."""
+
+    def __init__(self) -> None:
+        self._pools: dict[int, ProcessPoolExecutor] = {}
+        self._lifeline, self._held_end = multiprocessing.Pipe(duplex=False)
+
+    def carry_out(self, pickled_job: bytes) -> Failure | None:
+        if (thread := threading.get_ident()) not in self._pools:
+            self._pools[thread] = ProcessPoolExecutor(
+                1, initializer=_start, initargs=(self._lifeline,), env=ENVIRONMENT
+            )
+        try:
+            return self._pools[thread].submit(_work, pickled_job).result()
+        except BrokenProcessPool:
+            del self._pools[thread]
+            return Failure("its worker died, perhaps for lack of memory; run again with fewer `jobs`")
+
+    def stop(self) -> None:
+        for pool in list(self._pools.values()):
+            pool.shutdown(kill_workers=True)
+        self._held_end.close()
+
+
+def _start(lifeline: Connection) -> None:
+    def end_with_the_parent() -> None:
+        with suppress(EOFError, OSError):
+            lifeline.recv()
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to act on.
+    threading.Thread(target=end_with_the_parent, daemon=True).start()
+
+
+def _work(pickled_job: bytes) -> Failure | None:
+    started = time.process_time()
+    failure = carry_out(pickle.loads(pickled_job))
+    if time.process_time() - started > LONG_JOB_S:
+        gc.collect()  # Figures and tables hold their arrays in cycles, which the next job would add to.
+    return failure

@@ -1,0 +1,93 @@
+"""The one look of every figure: print-sized, and safe for colour-blind readers."""
+
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.font_manager import FontEntry, fontManager
+from matplotlib.rcsetup import cycler
+from PIL import Image
+
+from etgtools.files.writing import replacing
+
+# Okabe and Ito's palette.
+COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000", "#F0E442")
+MARKERS = "os^Dv<>P"
+PAGE_WIDTH_IN = 7.0
+DPI = 200
+# Every PDF reads the whole of its font to embed a part: with all of DejaVu that took a sixth of a report.
+LATIN_FONT = FontEntry(fname=str(Path(__file__).parent / "fonts/DejaVuSans-Latin.ttf"), name="DejaVu Latin")
+fontManager.ttflist.append(LATIN_FONT)
+# Where Matplotlib's own font lacks the letters of a name, these systems' fonts fill in.
+WIDE_FONTS = {
+    "Microsoft YaHei",
+    "Malgun Gothic",
+    "Nirmala UI",
+    "Arial Unicode MS",
+    "Noto Sans CJK JP",
+    "Droid Sans Fallback",
+}
+STYLE: Any = {
+    "font.family": [LATIN_FONT.name, "DejaVu Sans", *sorted(WIDE_FONTS & set(fontManager.get_font_names()))],
+    "font.size": 8,
+    "axes.titlesize": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.prop_cycle": cycler(color=COLOURS),
+    "legend.frameon": False,
+    "image.cmap": "viridis",
+    "pdf.fonttype": 42,
+    "savefig.dpi": DPI,
+    "text.parse_math": False,  # A dollar sign in a user's name stays a dollar sign.
+}
+
+
+class NotebookFigure(Figure):
+    """A notebook shows it without pyplot."""
+
+    def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
+        with matplotlib.rc_context(STYLE), io.BytesIO() as content:
+            self.savefig(content, format="png")
+            return content.getvalue(), {"width": round(120 * self.get_figwidth())}
+
+
+@contextmanager
+def styled_figure(height_in: float, width_in: float = PAGE_WIDTH_IN) -> Iterator[Figure]:
+    """Yield a figure to draw on inside the block. It needs no pyplot and no screen."""
+    with matplotlib.rc_context(STYLE):
+        yield NotebookFigure(figsize=(width_in, height_in), dpi=DPI, layout="constrained")
+
+
+def save_figure(figure: Figure, path: Path | str) -> None:
+    """Save a figure in the format that the suffix names: PDF, SVG, PNG or JPEG.
+
+    >>> save_figure(results.plot(), "hit_rates.pdf")
+    """
+    with matplotlib.rc_context(STYLE), replacing(path) as draft:
+        figure.savefig(draft)
+
+
+def save_for_print(figure: Figure, folder: Path, name: str) -> Image.Image:
+    """Save `NAME.png` and `NAME.pdf`, laying the figure out only once; return its pixels."""
+    with matplotlib.rc_context(STYLE), warnings.catch_warnings():
+        # A letter that no font has shows as a box; a warning for each would bury the run's own messages.
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        pixels, size_px = FigureCanvasAgg(figure).print_to_buffer()
+        picture = Image.frombuffer("RGBA", size_px, pixels).convert("RGB")
+        with replacing(folder / f"{name}.png") as draft:
+            picture.save(draft, dpi=(DPI, DPI), compress_level=1)
+        figure.set_layout_engine(None)
+        with replacing(folder / f"{name}.pdf") as draft:
+            figure.savefig(draft, metadata={"CreationDate": None})
+    return picture
+
+
+def shortened(name: str, width: int = 34) -> str:
+    """A name that fits a label. Both ends are kept, since names often differ only in their last letters."""
+    return name if len(name) <= width else f"{name[: width // 2]}…{name[1 - width // 2 :]}"

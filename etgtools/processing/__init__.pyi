@@ -1,0 +1,9 @@
+from .plan import RecordingPlan as RecordingPlan
+from .recording import map_recording as map_recording
+from .render import render_matches as render_matches
+from .render import render_video as render_video
+from .result import Mapping as Mapping
+from .result import load_mapping as load_mapping
+from .steps import correct_mapping as correct_mapping
+from .steps import map_export as map_export
+from .steps import map_gaze as map_gaze

@@ -1,0 +1,89 @@
+"""The steps that follow locating a video: map its gaze, then apply what a reviewer said."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from etgtools.corrections import Corrections, drawn_mask, drawn_regions, fingerprint, summarise_audit
+from etgtools.corrections.fixations import corrected_gaze
+from etgtools.events import EventSettings
+from etgtools.mapping import MappingSettings, Track
+from etgtools.mapping.gaze import gaze_on_track
+from etgtools.processing.plan import SINGLE_LOCATION, RecordingPlan
+from etgtools.processing.result import Mapping
+from etgtools.processing.summary import Findings, gaze_findings, video_warnings
+from etgtools.recordings import Recording
+from gazemodel.fixations import POSITION_COLUMNS
+from gazemodel.scene.polygons import region_names
+
+
+def map_frames(plan: RecordingPlan, track: Track) -> Mapping:
+    """A located video without gaze."""
+    findings = Findings(fingerprint(plan.picture), plan.video.stat().st_size, video_warnings(plan, track))
+    return Mapping(track, plan=plan, findings=findings)
+
+
+def map_export(
+    plan: RecordingPlan, track: Track, export: Recording, corrections: Corrections = Corrections()
+) -> Mapping:
+    """Map the plan's trial of a whole export, with the gaze offsets among the corrections and no others."""
+    recording = corrections.shift_gaze(export).trimmed(plan.start_ms, plan.end_ms)
+    mapped = gaze_on_track(track, recording, plan.settings, plan.events)
+    findings = gaze_findings(map_frames(plan, track).findings, recording, mapped.gaze)
+    return Mapping(**vars(mapped), plan=plan, findings=findings)
+
+
+def map_gaze(
+    track: Track,
+    recording: Recording,
+    settings: MappingSettings = MappingSettings(),
+    events: EventSettings = EventSettings(),
+) -> Mapping:
+    """Map a recording through the `track` of its video, and detect its events. This is the quick part.
+
+    >>> track = locate_video("scene.avi", "street.jpg")
+    >>> mapping = map_gaze(track, read_recording("gaze.txt"), events=EventSettings(min_fixation_ms=100))
+    """
+    recording.require_scene_gaze()
+    files = Path(track.notes.video), recording.path.absolute(), {SINGLE_LOCATION: Path(track.notes.panorama)}
+    start_ms, end_ms = recording.samples["time_ms"].iloc[[0, -1]]
+    plan = RecordingPlan(*files, settings, events, name=recording.name, start_ms=start_ms, end_ms=end_ms)
+    return map_export(plan, track, recording)
+
+
+def correct_mapping(
+    mapping: Mapping, corrections: Corrections, name: str | None = None, panorama: Path | str | None = None
+) -> tuple[Mapping, list[str]]:
+    """The corrected mapping, and a sentence for each correction that is kept but not applied.
+
+    `name` is the recording's and `panorama` its picture, by default those of the mapping. The fixations gain
+    `correction`, and `region` and `on_text` if those were drawn. Gaze offsets come earlier, in `map_export`.
+    """
+    plan, scene, problems = mapping.plan, mapping.scene, list[str]()
+    name, picture = name or plan.name, Path(panorama or plan.picture)
+    if corrections.of_recording(name).entries:
+        corrections, problems = corrections.on_gaze(plan.read_export(mapping.track.camera.size_px), name)
+    corrected = corrections.apply(mapping.fixations, name, scene, picture)
+    shapes, unapplied = corrections.shapes(plan.location, picture)
+    fixations = corrected.fixations
+    if regions := drawn_regions(shapes):
+        from gazemodel.scoring.regions import NO_REGION, assign_regions  # Slow to import, and seldom needed.
+
+        names = np.array([*region_names(regions), NO_REGION, ""])
+        fixations["region"] = names[assign_regions(fixations, regions, scene)]
+    if (mask := drawn_mask(shapes, scene)) is not None:
+        placed = fixations[POSITION_COLUMNS].dropna()
+        fixations["on_text"] = pd.Series(mask[scene.pixel_index(placed.to_numpy())], placed.index, "boolean")
+    problems += corrected.problems + unapplied + corrections.strays([name], plan.pictures)
+    findings = replace(
+        mapping.findings,
+        warnings=[*mapping.findings.warnings, *problems],
+        gaze_offsets=corrected.offset_count,
+        audit=summarise_audit(corrected.audit),
+    )
+    gaze = corrected_gaze(mapping.gaze, fixations)
+    return replace(
+        mapping, gaze=gaze, fixations=fixations, findings=findings, audit=corrected.audit
+    ), problems

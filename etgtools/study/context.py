@@ -1,0 +1,28 @@
+"""What the stages of one run share."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from etgtools.corrections import Corrections
+from etgtools.engine.jobs import Job
+from etgtools.engine.runner import Runner
+from etgtools.problems import Problems
+from etgtools.study.definition import Study
+from etgtools.study.settings import Settings
+
+
+@dataclass
+class Run:
+    """`folder` is where the results will be published."""
+
+    study: Study
+    settings: Settings
+    corrections: Corrections
+    runner: Runner
+    folder: Path
+    problems: Problems = field(default_factory=Problems)
+
+    def values(self, stage: str, jobs: dict[str, Job], kind: str = "location") -> dict[str, Any]:
+        """What each job returns. One that fails is left out, and joins the problems."""
+        return {name: result.value for name, result in self.runner.run(stage, jobs, kind).items()}

@@ -1,0 +1,27 @@
+"""Write a location's recordings in the formats that other tools read."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from etgtools.exports import reference_mapper_tables, write_bids_recording
+from etgtools.files.images import read_image, write_image
+from etgtools.files.names import file_name
+from etgtools.files.writing import write_table
+from etgtools.processing import load_mapping
+
+
+def export_location(
+    folder: Path, location: str, picture: Path, recordings: list[tuple[Path, str, str]]
+) -> None:
+    """Each recording is its saved mapping, its participant and its place in the BIDS data set."""
+    pupil_folder, parts = folder / "pupil" / file_name(location), []
+    for saved, participant, bids_stem in recordings:
+        mapping = load_mapping(saved)
+        write_bids_recording(folder / "bids" / bids_stem, mapping.gaze, mapping.events)
+        tables = mapping.gaze, mapping.events, mapping.fixations
+        parts.append(reference_mapper_tables(*tables, mapping.plan.name, participant))
+    for name in parts[0]:
+        write_table(pupil_folder / f"{name}.csv", pd.concat(part[name] for part in parts))
+    # Saved afresh: exports are for sharing, and a photograph's tags can say where it was taken and by whom.
+    write_image(pupil_folder / "reference_image.jpeg", read_image(picture))

@@ -1,0 +1,15 @@
+"""The fixation table, which people and simulated observers share: its columns and its statuses."""
+
+POSITION_COLUMNS = ["pano_x", "pano_y"]
+LABEL_COLUMNS = ["recording", "participant", "location", "task"]
+OVERALL = "overall"  # In place of a location: all of them together.
+
+MATCHED = "matched"  # Located by its own frames.
+BRIDGED = "bridged"  # Carried from located frames by the head's tracked motion.
+CORRECTED = "corrected"  # Placed by a reviewer.
+OUTSIDE = "outside"  # Known to lie off the picture.
+NOT_LOCATED = "not_located"
+
+MAPPED_STATUSES = (MATCHED, BRIDGED)
+UNMAPPED_STATUSES = (OUTSIDE, NOT_LOCATED)
+STATUSES = (*MAPPED_STATUSES, CORRECTED, *UNMAPPED_STATUSES)
