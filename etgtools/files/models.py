@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict
 from pathlib import Path
 
 from etgtools.files.images import image_size
@@ -24,7 +23,7 @@ def write_model(path: Path | str, model: GazeModel, learned_on: Mapping[Path, Sc
     Example:
         >>> write_model("model.json", learn_model(fixations, scene))
     """
-    scenes = {Path(picture).name: asdict(scene) for picture, scene in (learned_on or {}).items()}
+    scenes = {Path(picture).name: scene.to_dict() for picture, scene in (learned_on or {}).items()}
     write_json(Path(path), model_to_dict(model) | ({"scenes": scenes} if scenes else {}))
 
 

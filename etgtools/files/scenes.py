@@ -2,7 +2,7 @@
 
 import json
 import re
-from dataclasses import asdict, fields, replace
+from dataclasses import fields, replace
 from pathlib import Path
 
 from etgtools.files.images import image_size, opened
@@ -15,7 +15,7 @@ FORMAT_VERSION = 1
 
 
 def write_scene(path: Path | str, scene: Scene) -> None:
-    write_json(path, {"format_version": FORMAT_VERSION} | asdict(scene))
+    write_json(path, {"format_version": FORMAT_VERSION} | scene.to_dict())
 
 
 def read_scene(path: Path | str) -> Scene:
@@ -23,7 +23,7 @@ def read_scene(path: Path | str) -> Scene:
         stored = json.loads(Path(path).read_bytes())
         if stored["format_version"] > FORMAT_VERSION:
             raise ValueError("it comes from a newer etgtools")
-        return Scene(**{field.name: stored[field.name] for field in fields(Scene)})
+        return Scene(**{field.name: stored[field.name] for field in fields(Scene) if field.name in stored})
     except (ValueError, KeyError, TypeError) as error:
         raise InputError(
             f"{path}: not a usable scene file ({error}); map again, or give `projection` and `width_deg`"

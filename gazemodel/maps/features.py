@@ -12,6 +12,7 @@ from gazemodel.maps.filters import check_picture, unit_range, with_filter_scale
 from gazemodel.maps.targets import Target
 from gazemodel.scene import Scene
 from gazemodel.scene.rasters import resampled
+from gazemodel.scene.unseen import emptied, filled
 
 
 @dataclass(frozen=True)
@@ -90,12 +91,12 @@ def feature_maps(
             raise InputError(f"there is no feature map {name!r}; use one of {', '.join(FEATURES)}")
         if name not in possible:
             raise InputError(f"the map {name!r} needs a picture of the target's {FEATURES[name].preview}")
-    picture = Picture(image, with_filter_scale(scene))
+    picture = Picture(filled(image, scene), with_filter_scale(scene))
     done: dict[str, Array] = {}
     # Edges and the target's maps need the most memory, so they go first, while little else is held.
     order = sorted(names, key=lambda name: (name != "edge", FEATURES[name].preview is None))
     maps = {name: resampled(_computed(name, picture, target, done), onto or scene) for name in order}
-    return {name: maps[name] for name in names}
+    return {name: emptied(maps[name], onto or scene) for name in names}
 
 
 def _computed(name: str, picture: Picture, target: Target | None, done: dict[str, Array]) -> Array:

@@ -7,6 +7,7 @@ from gazemodel.arrays import Array
 from gazemodel.maps.filters import NOISE, check_picture, gabor_energies, unit_range, with_filter_scale
 from gazemodel.scene import Scene
 from gazemodel.scene.rasters import across_seam, blur, resampled
+from gazemodel.scene.unseen import emptied, filled
 
 BASE_PX_PER_DEG = 16  # Level 0 of the pyramid, so that its scales are angles whatever the picture's size.
 CENTRE_LEVELS = (2, 3, 4)
@@ -32,7 +33,8 @@ def itti_koch_saliency(image: Array, scene: Scene, onto: Scene | None = None) ->
     check_picture(image, scene)
     scene = with_filter_scale(scene)
     grid = _level_scene(scene, MAP_LEVEL)
-    finest = resampled(image, _level_scene(scene, CENTRE_LEVELS[0])).astype(np.float32) / 255
+    fine = _level_scene(scene, CENTRE_LEVELS[0])
+    finest = resampled(filled(image, scene), fine).astype(np.float32) / 255
     pyramid = _pyramid(_opponent_channels(finest), scene)
     contrasts = [
         [
@@ -48,7 +50,8 @@ def itti_koch_saliency(image: Array, scene: Scene, onto: Scene | None = None) ->
     colour = np.sum(others[:4], axis=0)
     orientation = np.sum([_peak_normalised(one, grid) for one in others[4:]], axis=0)
     saliency = np.sum([_peak_normalised(one, grid) for one in (intensity, colour, orientation)], axis=0)
-    return resampled(unit_range(blur(saliency, grid, 2**MAP_LEVEL / BASE_PX_PER_DEG)), onto or scene)
+    saliency = unit_range(emptied(blur(saliency, grid, 2**MAP_LEVEL / BASE_PX_PER_DEG), grid))
+    return emptied(resampled(saliency, onto or scene), onto or scene)
 
 
 def _level_scene(scene: Scene, level: int) -> Scene:

@@ -12,6 +12,7 @@ from gazemodel.arrays import Array
 from gazemodel.maps.filters import check_picture
 from gazemodel.scene import Scene
 from gazemodel.scene.rasters import reduced_scene, resampled, row_pitches_deg
+from gazemodel.scene.unseen import emptied
 
 LEAST_LIKELIHOOD = 0.05
 STRIP_ROWS = 256
@@ -54,7 +55,7 @@ def scan(detector: Detector, image: Array, scene: Scene, onto: Scene | None = No
     # chooses makes it the same wherever the seam lies.
     start = _plainest_column(image) if scene.wraps else 0
     likelihood = resampled(_scan_panorama(detector, image, scene, start), onto)
-    return np.roll(likelihood, round(start * onto.width_px / scene.width_px), axis=1)
+    return emptied(np.roll(likelihood, round(start * onto.width_px / scene.width_px), axis=1), onto)
 
 
 def _plainest_column(image: Array) -> int:

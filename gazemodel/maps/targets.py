@@ -81,7 +81,7 @@ def histogram_backprojection(picture: Picture, preview: Array) -> Array:
 def ratio_backprojection(picture: Picture, preview: Array) -> Array:
     """That share, divided by the share of the scene's area that has the colour."""
     colours = _colour_index(picture.lab)
-    areas = np.repeat(picture.scene.row_areas(), picture.scene.width_px)
+    areas = picture.scene.pixel_areas().ravel()
     in_scene = np.bincount(colours.ravel(), areas, minlength=BINS_PER_AXIS**3)
     # The floor keeps a speck at a pole, which has almost no area, from outweighing all else.
     return (_histogram(preview) / np.maximum(in_scene, areas.mean())).astype(np.float32)[colours]

@@ -1,12 +1,13 @@
 """A picture of a place, and how its pixels relate to directions, distances and areas."""
 
-from dataclasses import dataclass, replace
-from typing import Literal, get_args
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Literal, get_args
 
 import numpy as np
 
 from gazemodel.arrays import Array
 from gazemodel.errors import InputError
+from gazemodel.scene.packing import unpacked
 from gazemodel.scene.sphere import angle_between_deg, from_yaw_pitch, normalised, to_yaw_pitch
 
 Projection = Literal["equirectangular", "cylindrical", "flat"]
@@ -22,6 +23,7 @@ class Scene:
     centres at integers; NaN stays NaN. Panoramas measure along great circles and in solid angle.
     Flat pictures measure in pixels, at `width_px / width_deg` to the degree, and may leave `width_deg`
     unknown where nothing asks for degrees. The horizon lies `horizon_offset_px` below the middle row.
+    `unseen` marks what stitching left empty, which is no part of the scene; `with_unseen` fills it in.
 
     Example:
         Scene(3600, 1800, "equirectangular", width_deg=360).distance_deg([0, 900], [100, 900])
@@ -32,6 +34,7 @@ class Scene:
     projection: Projection
     width_deg: float | None = None
     horizon_offset_px: float = 0.0
+    unseen: str = field(default="", repr=False, compare=False)
 
     def __str__(self) -> str:
         return self.projection + (f", {self.width_deg:.0f} degrees wide" if self.width_deg else "")
@@ -54,6 +57,10 @@ class Scene:
                 f"{self.width_px}x{self.height_px} px at {self.width_deg:g} degrees wide reaches past "
                 "the poles; check `projection` and `width_deg`"
             )
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `Scene(**...)` takes, to be saved as JSON."""
+        return {name: value for name, value in asdict(self).items() if name != "unseen" or value}
 
     @property
     def is_flat(self) -> bool:
@@ -128,7 +135,25 @@ class Scene:
         return points_px
 
     def contains(self, points_px: Array) -> Array:
-        """Whether each point lies on the picture."""
+        """Whether each point lies on a seen part of the picture."""
+        inside = self.within_edges(points_px)
+        if not self.unseen:
+            return inside
+        return inside & self._is_seen(*self.pixel_index(np.nan_to_num(points_px)))
+
+    def _is_seen(self, rows: Array, columns: Array) -> Array:
+        unseen = unpacked(self.unseen)
+        down, across = np.divide(unseen.shape, self.shape)
+        return ~unseen[((rows + 0.5) * down).astype(np.intp), ((columns + 0.5) * across).astype(np.intp)]
+
+    def seen_mask(self) -> Array:
+        """Whether each pixel shows the scene."""
+        if not self.unseen:
+            return np.ones(self.shape, bool)
+        return self._is_seen(np.arange(self.height_px)[:, None], np.arange(self.width_px))
+
+    def within_edges(self, points_px: Array) -> Array:
+        """Whether each point lies on the picture, seen or not."""
         points_px = self.wrapped(points_px)
         x, y = points_px[..., 0], points_px[..., 1]
         return (x >= -0.5) & (x <= self.width_px - 0.5) & (y >= -0.5) & (y <= self.height_px - 0.5)
@@ -170,13 +195,25 @@ class Scene:
         return self.from_angles_deg(new_yaw_deg, np.degrees(new_pitch))
 
     def row_areas(self) -> Array:
-        """The share of the whole scene's area that one pixel of each row covers."""
+        """The share of the whole picture's area, unseen parts included, that one pixel of each row covers."""
         if self.is_flat:
             return np.full(self.height_px, 1 / (self.width_px * self.height_px))
         edges_y = np.arange(self.height_px + 1) - 0.5
         _, pitch_deg = self.to_angles_deg(np.stack([np.zeros_like(edges_y), edges_y], axis=-1))
         bands = -np.diff(np.sin(np.radians(np.clip(pitch_deg, -90, 90))))
         return bands / (bands.sum() * self.width_px)
+
+    def pixel_areas(self) -> Array:
+        """The share of the seen area that each pixel covers; 0 where it is unseen. Do not write to it."""
+        if not self.unseen:
+            return np.broadcast_to(self.row_areas()[:, None], self.shape)
+        seen, areas = self.seen_mask(), self.row_areas()
+        return seen * (areas / (seen.sum(axis=1) @ areas))[:, None]
+
+    def area_share(self, mask: Array) -> float:
+        """The share of the seen area that a mask covers."""
+        seen, areas = self.seen_mask(), self.row_areas()
+        return float((mask & seen).sum(axis=1) @ areas / (seen.sum(axis=1) @ areas))
 
     def resized(self, width_px: int) -> "Scene":
         """The same scene at another resolution."""

@@ -158,12 +158,14 @@ def _disc_integrals(raster: Array, scene: Scene, radius_deg: float) -> Array:
     def summed(rows: Array, disc: Array) -> Array:
         return cv2.filter2D(rows, -1, disc.astype(float), borderType=cv2.BORDER_CONSTANT)
 
-    return _over_discs(summed, raster * scene.row_areas()[:, None], scene, radius_deg)
+    return _over_discs(summed, raster * scene.pixel_areas(), scene, radius_deg)
 
 
 @lru_cache(maxsize=1)
-def _disc_areas(scene: Scene, radius_deg: float) -> Array:
-    return _disc_integrals(np.ones(scene.shape), scene, radius_deg)
+def _disc_areas(scene: Scene, unseen: str, radius_deg: float) -> Array:
+    """`unseen` is for the cache, since scenes that differ only in it are equal."""
+    areas = _disc_integrals(np.ones(scene.shape), scene, radius_deg)
+    return np.where(areas > 1e-6 * scene.row_areas().max(), areas, np.inf) if unseen else areas
 
 
 def patch_mean(raster: Array, scene: Scene, radius_deg: float) -> Array:
@@ -175,7 +177,7 @@ def patch_mean(raster: Array, scene: Scene, radius_deg: float) -> Array:
     lowest = float(raster.min())
     span = float(raster.max()) - lowest or 1.0
     unit = resampled(np.subtract(raster, lowest, dtype=float), small) / span
-    means = _disc_integrals(unit, small, radius_deg) / _disc_areas(small, radius_deg)
+    means = _disc_integrals(unit, small, radius_deg) / _disc_areas(small, small.unseen, radius_deg)
     # Rounding removes the Fourier transform's noise, which would put an order on equal patches.
     return resampled(np.round(means, 9) * span + lowest, scene)
 
@@ -215,7 +217,7 @@ def values_at(raster: Array, scene: Scene, points_px: Array) -> Array:
     points_px = scene.wrapped(points_px)
     y = np.clip(points_px[..., 1], 0, scene.height_px - 1)
     values = _sampled(raster, points_px[..., 0], y, cv2.BORDER_WRAP if scene.wraps else cv2.BORDER_REPLICATE)
-    values[~scene.contains(points_px)] = 0
+    values[~scene.within_edges(points_px)] = 0
     return values
 
 
@@ -234,6 +236,9 @@ def point_density(points_px: Array, weights: Array, scene: Scene, sigma_deg: flo
     counts = np.zeros(scene.shape, np.float32)
     np.add.at(counts, (rows, columns), weights / np.maximum(areas[rows], 1e-3 * areas.max()))
     density = blur(counts, scene, sigma_deg)
+    if scene.unseen:
+        density *= scene.seen_mask()
+        areas = areas / (scene.seen_mask().sum(axis=1) @ areas)
     return density / (float(density.sum(axis=1, dtype=float) @ areas) or 1.0)
 
 

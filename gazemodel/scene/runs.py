@@ -3,6 +3,8 @@
 Runs are an (n, 2) array of starts and stops among the picture's pixels, counted row by row.
 """
 
+from functools import lru_cache
+
 import numpy as np
 
 from gazemodel.arrays import Array
@@ -56,9 +58,20 @@ def union(*runs: Array) -> Array:
 
 
 def area_before(positions: Array, scene: Scene) -> Array:
-    """The share of the scene's area that the pixels before each position cover."""
-    by_row = np.append(0, np.cumsum(scene.row_areas() * scene.width_px))
-    return np.interp(positions, np.arange(scene.height_px + 1) * scene.width_px, by_row)
+    """The share of the scene's seen area that the pixels before each position cover."""
+    return np.interp(positions, *_running_areas(scene, scene.unseen))
+
+
+@lru_cache(maxsize=8)
+def _running_areas(scene: Scene, unseen: str) -> tuple[Array, Array]:
+    """The positions at which a pixel's area changes, and the area before each."""
+    edges = np.arange(scene.height_px + 1) * scene.width_px
+    if not unseen:
+        return edges, np.append(0, np.cumsum(scene.row_areas() * scene.width_px))
+    seen = scene.seen_mask().ravel()
+    edges = np.union1d(edges, mask_runs(seen))
+    areas = np.cumsum(np.diff(edges) * seen[edges[:-1]] * scene.row_areas()[edges[:-1] // scene.width_px])
+    return edges, np.append(0, areas / areas[-1])
 
 
 def area(runs: Array, scene: Scene) -> float:
