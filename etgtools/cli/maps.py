@@ -138,6 +138,6 @@ def detect_text(
     scene = resolve_scene(image, projection, width_deg)
     mask = maps.detect_text(read_image(image), scene, detector) >= threshold
     write_image(output, mask)
-    share = mask.sum(axis=1) @ scene.row_areas()
+    share = scene.area_share(mask)
     found = f"text over {share:.2%} of the scene" if mask.any() else "no text found"
     typer.echo(f"{output}: {found}. It is a draft: check it before you score against it.")

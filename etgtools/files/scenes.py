@@ -5,13 +5,15 @@ import re
 from dataclasses import fields, replace
 from pathlib import Path
 
-from etgtools.files.images import image_size, opened
+from etgtools.files.images import image_size, opened, read_image
 from etgtools.files.writing import write_json
 from gazemodel.errors import InputError
 from gazemodel.scene import Projection, Scene
+from gazemodel.scene.unseen import GRID_WIDTH_PX, with_unseen
 
 SCENE_FILE = "scene.json"
 FORMAT_VERSION = 1
+MOST_MASK_COLOURS = 32
 
 
 def write_scene(path: Path | str, scene: Scene) -> None:
@@ -85,12 +87,24 @@ def resolve_scene(
         known = Scene(width_px, height_px, "equirectangular", 360)
     try:
         if known and projection in (None, known.projection):
-            return known if width_deg is None else replace(known, width_deg=width_deg)
-        if projection is None:
+            scene = known if width_deg is None else replace(known, width_deg=width_deg)
+        elif projection is None:
             raise InputError(
                 "its projection is unknown; give `projection` (equirectangular, cylindrical or flat) "
                 "and `width_deg`"
             )
-        return Scene(width_px, height_px, projection, width_deg)
+        else:
+            scene = Scene(width_px, height_px, projection, width_deg)
     except InputError as error:
         raise InputError(f"{image}: {error}") from error
+    return seen_scene(image, scene)
+
+
+def seen_scene(image: Path | str, scene: Scene) -> Scene:
+    """The scene without the parts that stitching left empty. A mask's black is not empty."""
+    if scene.is_flat:
+        return scene
+    with opened(image) as picture:
+        if picture.mode in ("1", "P") or (picture.format == "PNG" and picture.getcolors(MOST_MASK_COLOURS)):
+            return scene
+    return with_unseen(scene, read_image(image, GRID_WIDTH_PX))

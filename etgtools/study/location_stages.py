@@ -9,6 +9,7 @@ import pandas as pd
 from etgtools.corrections import drawn_regions
 from etgtools.engine.jobs import Job
 from etgtools.files.names import location_folder
+from etgtools.files.scenes import seen_scene
 from etgtools.location import Location
 from etgtools.results import StudyResults
 from etgtools.study.context import Run
@@ -63,7 +64,8 @@ class LocationStages:
             shapes, unapplied = self.run.corrections.shapes(name, files.panorama)
             say("warning", f"location {name}", *unapplied)
             drawn = drawn_regions(shapes)
-            location = Location(name, files.panorama, scenes[name], files.mask, files.regions, drawn)
+            scene = seen_scene(files.panorama, scenes[name])
+            location = Location(name, files.panorama, scene, files.mask, files.regions, drawn)
             self.locations[name] = replace(location, fixations=fixations)
             if text := [shape for shape in shapes if shape.layer != "region"]:
                 jobs[name] = Job(draw_mask, text, scenes[name], files.mask)

@@ -17,6 +17,8 @@ from gazemodel.scene.rasters import across_seam, blur, resampled
 GRID_WIDTH_PX = 1440
 BLACK_LEVEL = 4  # Of 255. JPEG leaves a black area this uneven.
 RIM_LEVEL = 16  # A border ends abruptly, where a night sky or a shadow fades.
+RIM_PX = 2  # Pixels this near to a border are mixed with it.
+RIPPLE_PX = 5  # Beside an edge, JPEG leaves ripples in the black.
 LEAST_BORDER_DEG2 = 4
 LEAST_HOLE_DEG2 = 200  # Inside the picture, a smaller black patch may be a sign or a doorway.
 MOST_SHARE = 0.7  # Blacker than this, it is a drawing on a black ground.
@@ -44,23 +46,27 @@ def with_unseen(scene: Scene, image: Array) -> Scene:
     if not grid.wraps:
         at_edge |= (left == 0) | (left + width == grid.width_px)
     empty = area_px / grid.px_per_deg**2 >= np.where(at_edge, LEAST_BORDER_DEG2, LEAST_HOLE_DEG2)
-    if not empty[1:].any():
+    empty[0] = False
+    if not empty.any():
         return replace(scene, unseen="")
 
-    def grown(reach_px: int) -> Array:
+    def grown(parts: Array, reach_px: int) -> Array:
         square = np.ones((2 * reach_px + 1,) * 2, np.uint8)
         return across_seam(
-            lambda part: cv2.dilate(part, square), labels.astype(np.float32), grid, reach_px
+            lambda part: cv2.dilate(part, square), parts.astype(np.float32), grid, reach_px
         ).astype(int)
 
-    touched, rims = grown(2), grown(3)  # Pixels next to a border are mixed with it.
-    rims[touched > 0] = 0
-    bright, whole = (
-        np.bincount(rims.ravel(), weights, count) for weights in (brightest.ravel() >= RIM_LEVEL, None)
-    )
-    empty &= bright > 0.6 * whole
-    empty[0] = False
-    return replace(scene, unseen=packed(empty[touched]) if 0 < empty[labels].mean() < MOST_SHARE else "")
+    def shares(parts: Array, marked: Array) -> Array:
+        return np.bincount(parts.ravel(), marked.ravel(), count) / np.bincount(
+            parts.ravel(), None, count
+        ).clip(1)
+
+    rims = grown(labels, RIM_PX + 1) * (grown(labels, RIM_PX) == 0)
+    empty &= (shares(rims, brightest >= RIM_LEVEL) > 0.5) & (shares(labels, brightest <= 1) > 0.8)
+    if not 0 < empty[labels].mean() < MOST_SHARE:
+        return replace(scene, unseen="")
+    rippled = grown(empty[labels], RIPPLE_PX) & (brightest < 2 * RIM_LEVEL)
+    return replace(scene, unseen=packed(grown(rippled, RIM_PX) > 0))
 
 
 def filled(image: Array, scene: Scene) -> Array:

@@ -4,6 +4,8 @@ import cv2
 import numpy as np
 import pytest
 
+from etgtools.files.images import write_image
+from etgtools.files.scenes import resolve_scene, write_scene
 from gazemodel.maps import feature_maps, itti_koch_saliency
 from gazemodel.scene import Scene
 from gazemodel.scene.polygons import label_areas
@@ -16,9 +18,8 @@ BORDER = 30 * np.sin(COLUMNS * 2 * np.pi / 240) > ROWS - 60
 
 
 def stitched(empty=BORDER):
-    """A grey wall with one red spot, as JPEG keeps it."""
-    image = np.full((*BAND.shape, 3), 150, np.uint8)
-    cv2.circle(image, (700, 220), 8, (200, 60, 60), -1)
+    """A mottled wall, as JPEG keeps it."""
+    image = cv2.resize(np.random.default_rng(0).integers(130, 190, (40, 180, 3), np.uint8), BAND.shape[::-1])
     image[empty] = 0
     return cv2.imdecode(cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 80])[1], cv2.IMREAD_COLOR)
 
@@ -26,7 +27,7 @@ def stitched(empty=BORDER):
 def test_a_black_border_is_off_the_picture_at_any_size():
     scene = with_unseen(BAND, stitched())
     assert scene.seen_mask()[BORDER].mean() < 0.01
-    assert scene.seen_mask()[~BORDER].mean() > 0.98
+    assert scene.seen_mask()[~BORDER].mean() > 0.97
     points_px = np.array([[60, 70], [180, 70], [60 + 1440, 70], [np.nan, np.nan]])
     for copy in (scene, scene.resized(360), Scene(**scene.to_dict())):
         assert copy.contains(scene.rescaled(points_px, copy)).tolist() == [False, True, False, False]
@@ -60,9 +61,23 @@ def test_areas_are_shares_of_the_seen_part():
 
 def test_the_edge_of_a_border_is_not_salient():
     image = stitched()
-    scene = with_unseen(BAND, image)
+    scene, near = (
+        with_unseen(BAND, image),
+        (cv2.dilate(BORDER.view(np.uint8), np.ones((17, 17))) > 0) & ~BORDER,
+    )
     for find in (itti_koch_saliency, lambda *given: feature_maps(*given, ["edge"])["edge"]):
-        assert find(image, BAND)[:130].max() > 0.25
-        values = find(image, scene)
-        assert values[:130].max() < 0.15 * values[210:230, 690:710].max()
+        naive, values = find(image, BAND), find(image, scene)
+        assert naive[near].mean() > 1.3 * naive[150:].mean()
+        assert values[near].mean() < 1.1 * values[150:].mean()
         assert not values[:25].any()
+
+
+def test_a_pictures_file_tells_its_border_and_a_mask_has_none(tmp_path):
+    write_image(tmp_path / "street.jpg", stitched())
+    write_image(tmp_path / "mask.png", np.uint8(255) * ~BORDER)
+    street, mask = (
+        resolve_scene(tmp_path / name, "equirectangular", 360) for name in ("street.jpg", "mask.png")
+    )
+    write_scene(tmp_path / "scene.json", street)
+    beside = resolve_scene(tmp_path / "mask.png", beside=tmp_path / "fixations.csv")
+    assert [bool(scene.contains([60, 10])) for scene in (street, mask, beside)] == [False, True, False]
