@@ -41,7 +41,13 @@ def score(
     place = open_location(panorama or mask, fixations, stated)
     curve = relaxation_curve(place.fixations, RelaxationMap(read_mask(mask, place.size_px), place.scene))
     write_table(output, curve)
-    typer.echo(curve.iloc[:, :4].to_string(index=False, float_format="{:.3f}".format, na_rep=""))
+    typer.echo(
+        curve.loc[:, :"distance_deg"]
+        .iloc[:, :-1]
+        .to_string(index=False, float_format="{:.3f}".format, na_rep="")
+    )
+    if curve["unmapped"].any():
+        typer.echo('The columns "hit_rate_min" and "hit_rate_max" allow for the unmapped fixations.')
     for note, levels in curve[curve["note"] != ""].groupby("note", sort=False)["level_pct"]:
         typer.echo(f"At {', '.join(map(str, levels))}%: {note}.")
     if not (panorama or with_scene_file(fixations, stated.location)):
@@ -70,28 +76,45 @@ def compare(
     partners: Annotated[
         int, typer.Option(min=1, help="How many scanpaths to align each person's with.")
     ] = 15,
+    paired: Annotated[
+        bool | None,
+        typer.Option(
+            help="Whether the same name is the same person in every table. By default numbers are not."
+        ),
+    ] = None,
     figures: FiguresOption = True,
 ) -> None:
     """Compare fixation tables: saccade amplitudes, scanpath similarity and, with a mask, text found."""
     from etgtools.cli.inputs import open_location, read_at
     from gazemodel.scoring.comparison import ScanpathSettings, compare_location, summarise_comparison
-    from gazemodel.scoring.relaxation import HORIZON_CHANCE, UNIFORM_CHANCE, RelaxationMap, score_sources
+    from gazemodel.scoring.relaxation import CHANCES, RelaxationMap, score_location, score_tables
+    from gazemodel.scoring.statistics import WELCH
     from gazemodel.scoring.trials import PEOPLE
 
     if (image := panorama or mask) is None:
         raise InputError("the picture is unknown; give --panorama, --mask or both")
     settings = ScanpathSettings(first_fixations, radius_deg, scanpath_fixations, partners)
     place = open_location(image, [people, *others], stated, True, mask, read=False)
-    names = [PEOPLE, HORIZON_CHANCE, UNIFORM_CHANCE, *(path.stem for path in others)]
+    names = [PEOPLE, *CHANCES, *(path.stem for path in others)]
     sources = {PEOPLE: read_at(place, [people], stated.location)}
     for number, path in enumerate(others, start=1):
         is_unique = names.count(path.stem) == 1
         name = path.stem if is_unique else f"{number}: {path.resolve().parent.name}/{path.stem}"
         sources[name] = read_at(place, [path], stated.location)
     marked = place.mask()
-    tables = summarise_comparison([compare_location(sources, place.scene, marked, place.name, settings)])
+    tables = summarise_comparison(
+        [compare_location(sources, place.scene, marked, place.name, settings, paired)]
+    )
     if marked is not None:
-        tables["scores"] = score_sources({place.name: (RelaxationMap(marked, place.scene), sources)})
+        tables |= score_tables(
+            score_location(RelaxationMap(marked, place.scene), sources, place.name, paired)
+        )
+    tests = tables["amplitude_tests"].drop_duplicates("source")
+    for name, test in tests.loc[tests["test"] != "", ["source", "test"]].to_numpy():
+        apart = "not paired with the people; if they are the same persons, give --paired"
+        typer.echo(
+            f"{name}: its participants are {apart if test == WELCH else 'paired with the people by name'}"
+        )
     write_results(output, tables, figures, inputs=[people, *others, panorama, mask])
 
 
@@ -156,7 +179,7 @@ def search(
     trials: Annotated[Path | None, typer.Option(help="A table of each trial's target and times.")] = None,
     target: Annotated[str | None, typer.Option(help="The region searched for in every trial.")] = None,
     margin_deg: MarginOption = 0,
-    max_reaction_ms: Annotated[float | None, typer.Option(min=1, help="Leave out slower trials.")] = None,
+    max_reaction_ms: Annotated[float | None, typer.Option(min=1, help="The time limit of a search.")] = None,
     skip_first_trial: Annotated[bool, typer.Option(help="Leave out each participant's first.")] = False,
     figures: FiguresOption = True,
 ) -> None:
@@ -176,4 +199,6 @@ def search(
         tables = analyse_search(found, settings)
     for reason, count in tables["search_trials"]["excluded"].value_counts().items():
         typer.echo(f"Trials excluded, {reason}: {count}" if reason else f"Trials kept: {count}")
+    if late := tables["search_trials"].eval("excluded == '' and not found").sum():
+        typer.echo(f"Of those kept, {late} ended before the target was found; they count as lasting longer.")
     write_results(output, tables, figures, [*fixations, region_file, panorama, trials])

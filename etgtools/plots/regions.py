@@ -13,6 +13,7 @@ from etgtools.plots.series import (
     panels,
     remark,
     series_styles,
+    with_conditions,
 )
 from etgtools.plots.style import PAGE_WIDTH_IN, shortened, styled_figure
 from gazemodel.scoring.regions import NO_REGION
@@ -52,9 +53,13 @@ def dwell(summary: pd.DataFrame) -> Figure:
                 places = np.arange(len(regions)) + 0.6 * ((number + 0.5) / len(styles) - 0.5)
                 dots(axes, places, rows[["mean", "ci_low", "ci_high"]].reindex(regions) * scale, style)
             name_rows(axes, regions)
-            axes.set(xlabel=label, xlim=(0, None))
+            # The interval of two people would squeeze all the means into a corner.
+            widest = 2.5 * scale * summary.loc[summary["measure"] == measure, "mean"].max()
+            axes.set(xlabel=label, xlim=(0, min(axes.get_xlim()[1], widest or 1)))
         legend(figure, styles, lines=False)
-        remark(figure, _some_of(len(regions), len(shares), "regions, the most looked at"))
+        limit_s = summary["limit_ms"].max() / 1000
+        waited = f"A region not reached within {limit_s:.1f} s counts as that long." if limit_s > 0 else ""
+        remark(figure, _some_of(len(regions), len(shares), "regions, the most looked at") + waited)
     return figure
 
 
@@ -83,14 +88,15 @@ def transitions(table: pd.DataFrame) -> Figure:
 
 
 def timelines(table: pd.DataFrame) -> Figure:
-    styles, trials = series_styles(sorted(table["task"])), table.groupby(["participant", "task", "recording"])
-    shown = table[trials.ngroup() < MOST_PANELS].groupby(["participant", "task", "recording"])
+    keys = ["participant", "task", "recording", "trial"]
+    styles, trials = series_styles(sorted(table["task"])), table.groupby(keys)
+    shown = table[trials.ngroup() < MOST_PANELS].groupby(keys)
     counts = shown.obj["region"].value_counts()
     regions, timed = _leading(counts), table[["time_ms", "duration_ms"]].notna().all(axis=None)
     titles = [", ".join(filter(None, labels[:2])) or labels[2] for labels, _ in shown]
     with styled_figure(0.3 + (0.5 + 0.11 * len(regions)) * -(-len(shown) // 2)) as figure:
         grid = panels(figure, titles, columns=2, sharex=True, sharey=True)
-        for axes, ((_, task, _), trial) in zip(grid, shown, strict=True):
+        for axes, ((_, task, *_), trial) in zip(grid, shown, strict=True):
             starts = trial["time_ms"] / 1000 if timed else trial["order"] - 0.4
             stops = starts + (trial["duration_ms"] / 1000 if timed else 0.8)
             places = trial["region"].map({region: place for place, region in enumerate(regions)})
@@ -109,10 +115,10 @@ FIGURES = (
     FigureKind(
         "region_dwell",
         "Dwell in regions",
-        f"Means by task. Time to first fixation counts only those who looked. {INTERVALS}",
+        f"Means by task and condition. {INTERVALS}",
         "region_summary",
         dwell,
-        lambda table: table.dropna(subset="mean"),
+        lambda table: with_conditions(table.dropna(subset="mean")),
         per_location=True,
     ),
     FigureKind(
@@ -121,6 +127,7 @@ FIGURES = (
         "Where saccades from each region land, by task. A blank row had none.",
         "region_transitions",
         transitions,
+        with_conditions,
         per_location=True,
     ),
     FigureKind(
@@ -129,7 +136,7 @@ FIGURES = (
         "Each panel is a trial and each bar a fixation.",
         "region_fixations",
         timelines,
-        lambda table: table[table["region"] != ""],
+        lambda table: with_conditions(table[table["region"] != ""]),
         per_location=True,
     ),
 )

@@ -1,6 +1,7 @@
 """Figures that set people, models and chance side by side."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ from etgtools.plots.series import (
     label,
     legend,
     panels,
+    remark,
     series_styles,
 )
 from etgtools.plots.style import styled_figure
@@ -51,16 +53,20 @@ def relaxation_curves(scores: pd.DataFrame) -> Figure:
         left.set_ylabel("Hit rate (share of fixations)")
         dot_rows(right, at_level, ("hit_rate", "ci_low", "ci_high"), styles)
         right.set(xlabel=f"Hit rate at {level:g}%", xlim=(0, 1))
+        if (scores["location"] == OVERALL).all() and (used := scores["locations"].max()):
+            remark(
+                figure, f"Over the {used} locations that all sources have." if used > 1 else "One location."
+            )
         legend(figure, styles)
     return figure
 
 
-def relaxation_by_location(scores: pd.DataFrame) -> Figure:
-    styles, names = series_styles(scores["source"]), scores["location"].unique()
+def relaxation_panels(scores: pd.DataFrame, by: str = "location") -> Figure:
+    styles, names = series_styles(scores["source"]), scores[by].unique()
     with styled_figure(1.1 + 1.9 * -(-len(names) // 3)) as figure:
         grid = panels(figure, names, sharey=True)
         for axes, name in zip(grid, names, strict=True):
-            _curves(axes, scores[scores["location"] == name], styles)
+            _curves(axes, scores[scores[by] == name], styles)
         for axes in grid[::3]:
             axes.set_ylabel("Hit rate")
         legend(figure, styles)
@@ -152,8 +158,16 @@ FIGURES = (
         "Fixations near text, by location",
         "The band is the people's 95% interval over participants.",
         "scores",
-        relaxation_by_location,
+        relaxation_panels,
         _a_few_locations,
+    ),
+    FigureKind(
+        "relaxation_by_task",
+        "Fixations near text, by task",
+        "A model can lie above people on one task and below on another. The band is people's 95% interval.",
+        "scores_by_task",
+        partial(relaxation_panels, by="task"),
+        lambda table: _overall("hit_rate")(table[table["task"].isin(table["task"].unique()[:MOST_PANELS])]),
     ),
     FigureKind(
         "amplitude_comparison",

@@ -11,7 +11,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from etgtools.plots.style import COLOURS, MARKERS, shortened
-from gazemodel.scoring.relaxation import HORIZON_CHANCE, UNIFORM_CHANCE
+from gazemodel.scoring.discrimination import condition_labels
+from gazemodel.scoring.relaxation import CENTRE_CHANCE, HORIZON_CHANCE, UNIFORM_CHANCE
 from gazemodel.scoring.trials import PEOPLE
 from gazemodel.simulation.variants import Variant, is_oracle, variant_label
 
@@ -21,6 +22,7 @@ SeriesStyles = Mapping[str, dict[str, Any]]
 FIXED_STYLES: SeriesStyles = {
     PEOPLE: {"color": "black", "marker": "o", "linestyle": "-", "zorder": 3},
     HORIZON_CHANCE: {"color": "0.45", "marker": "x", "linestyle": "--"},
+    CENTRE_CHANCE: {"color": "0.45", "marker": "1", "linestyle": "-."},
     UNIFORM_CHANCE: {"color": "0.45", "marker": "+", "linestyle": ":"},
 }
 
@@ -60,6 +62,11 @@ def series_styles(names: Iterable[str]) -> SeriesStyles:
         oracle = {"linestyle": "--", "markerfacecolor": "white"} if is_oracle(name) else {}
         styles[name] = FIXED_STYLES.get(name) or style | oracle
     return styles
+
+
+def with_conditions(table: pd.DataFrame) -> pd.DataFrame:
+    """The table with each row's condition in its `task`, so that every pair of them is a series."""
+    return table.assign(task=condition_labels(table))
 
 
 def unjoined(style: dict[str, Any]) -> dict[str, Any]:

@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
 from etgtools.plots.series import (
     INTERVALS,
@@ -82,23 +81,19 @@ def components(table: pd.DataFrame) -> Figure:
     return figure
 
 
-def search_histograms(trials: pd.DataFrame) -> Figure:
-    styles, kept = series_styles(sorted(trials["condition"])), trials[trials["excluded"] == ""]
-    names = [name for name in SEARCH_LABELS if kept[name].notna().any()]
+def search_curves(curves: pd.DataFrame) -> Figure:
+    styles, names = series_styles(sorted(curves["condition"])), curves["measure"].unique()
     with styled_figure(2.4) as figure:
         for axes, name in zip(panels(figure, [""] * len(names), sharey=True), names, strict=True):
-            edges_s = np.array(MaxNLocator(10).tick_values(0, kept[name].max() / 1000 + 0.001))
-            for condition, times_ms in kept.groupby("condition")[name]:
-                _histogram(
-                    axes, edges_s, np.histogram(times_ms.dropna() / 1000, edges_s)[0], styles[condition]
+            for condition, steps in curves[curves["measure"] == name].groupby("condition"):
+                time_s, share = (
+                    np.append(0, steps["time_ms"] / 1000),
+                    np.append(0, 100 * steps["found_share"]),
                 )
-            axes.set(xlabel=SEARCH_LABELS[name], xlim=(0, 1.02 * edges_s[-1]))
-            axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
-        figure.axes[0].set_ylabel("Trials")
+                axes.step(time_s, share, where="post", markevery=[-1], markersize=4, **styles[condition])
+            axes.set(xlabel=SEARCH_LABELS[name], xlim=(0, None), ylim=(0, 104))
+        figure.axes[0].set_ylabel("Trials finished (%)")
         legend(figure, styles)
-        reasons = trials.loc[trials["excluded"] != "", "excluded"].value_counts()
-        left_out = "; ".join(f"{reason} ({count})" for reason, count in reasons.items()) or "none"
-        remark(figure, f"{len(kept)} of {len(trials)} trials. Excluded: {left_out}.")
     return figure
 
 
@@ -112,7 +107,12 @@ def search_times(summary: pd.DataFrame) -> Figure:
             rows = summary[summary["measure"] == name].set_index("condition")
             dot_rows(axes, rows[columns] / 1000, columns, styles)
             axes.set_xlabel(SEARCH_LABELS[name])
-        axes.set_xlim(0, None)
+        axes.set_xlim(0, min(axes.get_xlim()[1], 2.5 * summary[columns[0]].max() / 1000 or 1))
+        if summary["censored"].any():
+            remark(
+                figure,
+                "Some trials ran out of time, so these are restricted means: see limit_ms in the table.",
+            )
     return figure
 
 
@@ -121,11 +121,6 @@ def _with_both_comparisons(table: pd.DataFrame) -> pd.DataFrame:
     return (
         table.dropna(subset="mean").groupby("location").filter(lambda rows: wanted <= set(rows["comparison"]))
     )
-
-
-def _if_any_timed(trials: pd.DataFrame) -> pd.DataFrame:
-    timed = trials.loc[trials["excluded"] == "", list(SEARCH_LABELS)].notna().any(axis=None)
-    return trials if timed else trials[:0]
 
 
 FIGURES = (
@@ -140,7 +135,7 @@ FIGURES = (
         "task_similarity",
         "Participants against tasks",
         "Dots compare participants on the same task; the dashed line and its band compare tasks. "
-        f"{INTERVALS} The test shuffles task labels.",
+        f"{INTERVALS} The test shuffles task labels, on trials cut to equal numbers of fixations.",
         "task_similarity",
         similarity,
         _with_both_comparisons,
@@ -156,12 +151,11 @@ FIGURES = (
         per_location=True,
     ),
     FigureKind(
-        "search_histograms",
-        "Search trials",
-        "The times of the trials kept, by condition.",
-        "search_trials",
-        search_histograms,
-        _if_any_timed,
+        "search_curves",
+        "Searches over time",
+        "Kaplan-Meier curves by condition. A curve that stops below 100% had trials that ran out of time.",
+        "search_curves",
+        search_curves,
     ),
     FigureKind(
         "search_times",

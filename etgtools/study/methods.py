@@ -178,12 +178,14 @@ def _models(study: Study, settings: Settings, results: StudyResults) -> Iterator
             detector = f"the PP-OCR model {model_file.name}" if model_file else "etgtools' own detector"
             yield f"For {_listed(detecting)}, text was found by {detector}."
     if len(results.scores):
-        masked = results.scores["location"].nunique() - 1
+        masked, shared = results.scores["location"].nunique() - 1, results.scores["locations"].max()
         yield (
             f"At the {counted(masked, 'location')} with a text mask, hit rates were measured by "
             "distance-transform relaxation (Clavelli, 2014) and compared with uniform and horizon-matched "
-            "chance. Participants and locations were weighted equally, and intervals are 95% Student-t "
-            "intervals over participants."
+            "chance, and on flat pictures with a centre bias. Participants and locations were weighted "
+            f"equally, and sources compared on the {counted(shared, 'location')} that all had. Tests are "
+            "t-tests over participants, with cluster-robust errors where cells are missing (Bell and "
+            "McCaffrey, 2002). Intervals are the matching 95% ones, widened for skew near a limit."
         )
 
 
@@ -194,12 +196,16 @@ def _analyses(study: Study, results: StudyResults) -> Iterator[str]:
             f", or else to the nearest within {asked.region_margin_deg:g}°" if asked.region_margin_deg else ""
         )
         yield f"A fixation was assigned to the smallest region that held it{margin}."
+        yield "Times to the first fixation are restricted means, which count the trials that had none."
+    if tables.get("task_similarity", pd.DataFrame({"p_value": []}))["p_value"].notna().any():
+        yield "Tasks were compared by a permutation test, on trials cut to equal numbers of fixations."
     if "search_trials" in tables:
         reasons = Counter(filter(None, tables["search_trials"]["excluded"]))
         left_out = _listed([f"{count} ({reason})" for reason, count in reasons.items()] or ["none"])
         yield (
             "Search times were split at the first fixation on the target (Lipps, 2004); of "
-            f"{counted(len(tables['search_trials']), 'trial')} we left out {left_out}."
+            f"{counted(len(tables['search_trials']), 'trial')} we left out {left_out}. Trials that ended "
+            "before the target was found were censored, and times are Kaplan-Meier restricted means."
         )
     if "map_scores" in tables:
         patch = f"as the mean within {asked.patch_radius_deg:g}° of" if asked.patch_radius_deg else "at"

@@ -4,10 +4,12 @@ import numpy as np
 import pandas as pd
 
 from gazemodel.arrays import Array
-from gazemodel.scoring.statistics import compare_means, rank_sum_p
-from gazemodel.scoring.trials import OVERALL, PEOPLE, with_overall
+from gazemodel.scoring.sources import gaps_to_people, with_overall
+from gazemodel.scoring.statistics import compare_means
+from gazemodel.scoring.trials import OVERALL, PEOPLE, joined_notes
 
 SIGNIFICANCE = 0.05
+DECILES = np.arange(1, 10) / 10
 DISTRIBUTION_COLUMNS = ["location", "source", "from_deg", "to_deg", "saccades", "share", "ccdf"]
 TEST_COLUMNS = [
     "location",
@@ -18,6 +20,7 @@ TEST_COLUMNS = [
     "ci_low",
     "ci_high",
     "p_value",
+    "test",
     "ks",
     "ks_p",
     "mann_whitney_p",
@@ -30,9 +33,9 @@ TEST_COLUMNS = [
 def amplitude_distribution(amplitudes: pd.DataFrame) -> pd.DataFrame:
     """Saccades in bins of one degree. `ccdf` is the share that reach at least `from_deg`."""
     rows = []
-    for keys, sizes_deg in with_overall(amplitudes).groupby(["location", "source"], sort=False)[
-        "amplitude_deg"
-    ]:
+    for keys, sizes_deg in with_overall(amplitudes, "amplitude_deg")[0].groupby(
+        ["location", "source"], sort=False
+    )["amplitude_deg"]:
         counts = np.bincount(sizes_deg.to_numpy().astype(int))
         shares, ccdf = counts / len(sizes_deg), counts[::-1].cumsum()[::-1] / len(sizes_deg)
         rows += [
@@ -42,31 +45,23 @@ def amplitude_distribution(amplitudes: pd.DataFrame) -> pd.DataFrame:
 
 
 def amplitude_tests(amplitudes: pd.DataFrame) -> pd.DataFrame:
-    """Each source against people, per location and overall.
+    """Each source against people, per location and overall. Every test is over participants.
 
-    Kolmogorov-Smirnov and Mann-Whitney take saccades as independent; the overall row also gives the
-    share of locations where they find no difference. `median_gap_deg` compares participants' medians.
+    `median_gap_deg` compares their medians. The overall row also gives the share of locations where the
+    tests of the whole distribution find no difference.
     """
-    by, rows = ["location", "source"], []
-    amplitudes = with_overall(amplitudes)
-    sizes = {keys: group.to_numpy() for keys, group in amplitudes.groupby(by, sort=False)["amplitude_deg"]}
-    medians = amplitudes.groupby([*by, "participant"])["amplitude_deg"].median().reset_index(by)
-    medians = dict(iter(medians.groupby(by)["amplitude_deg"]))
-    for (location, source), sizes_deg in sizes.items():
-        row = {"saccades": len(sizes_deg), "median_deg": np.median(sizes_deg), "note": ""}
-        if (location, PEOPLE) not in sizes:
-            row["note"] = "people made no saccade"
-        elif source != PEOPLE:
-            gap = compare_means(medians[location, source], medians[location, PEOPLE])
-            row |= (
-                gap._asdict()
-                | {"median_gap_deg": gap.difference}
-                | _pooled_tests(sizes_deg, sizes[location, PEOPLE])
-            )
-            row["note"] = "an interval needs two participants" if np.isnan(gap.ci_low) else ""
-        rows.append({"location": location, "source": source} | row)
-    tests = pd.DataFrame(rows, columns=TEST_COLUMNS)
+    by = ["location", "source"]
+    amplitudes, ground = with_overall(amplitudes, "amplitude_deg")
+    cells = amplitudes.groupby([*by, "stratum", "participant"], sort=False)["amplitude_deg"]
+    sizes = amplitudes.groupby(by, sort=False)["amplitude_deg"].agg(saccades="size", median_deg="median")
+    tests = gaps_to_people(cells.median().reset_index(), "amplitude_deg", by).join(sizes, on=by)
+    if len(shapes := _distribution_tests(amplitudes)):
+        tests = tests.merge(shapes, how="left", on=by)
+    tests = tests.rename(columns={"difference": "median_gap_deg"}).reindex(columns=TEST_COLUMNS)
     overall = tests["location"] == OVERALL
+    alone = ~tests["location"].isin(tests.loc[tests["source"] == PEOPLE, "location"])
+    why = tests["note"].mask(alone, "people made no saccade").to_numpy(str)
+    tests["note"] = joined_notes(np.where(overall, ground, ""), why)
     for name in ("ks", "mann_whitney"):
         p_values = tests.loc[~overall, f"{name}_p"].dropna()
         passed = (p_values >= SIGNIFICANCE).groupby(tests["source"]).mean()
@@ -74,8 +69,47 @@ def amplitude_tests(amplitudes: pd.DataFrame) -> pd.DataFrame:
     return tests
 
 
-def _pooled_tests(a: Array, b: Array) -> dict[str, float]:
-    from scipy.stats import ks_2samp
+def _distribution_tests(amplitudes: pd.DataFrame) -> pd.DataFrame:
+    """The thesis's Kolmogorov-Smirnov and Mann-Whitney tests, with the participant as their unit.
 
-    ks = ks_2samp(a, b, method="exact" if len(a) * len(b) <= 2500 else "asymp")
-    return {"ks": ks.statistic, "ks_p": ks.pvalue, "mann_whitney_p": rank_sum_p(a, b)}
+    One person's saccades resemble each other, so tests that count saccades find differences everywhere.
+    Mann-Whitney's becomes a t-test of participants' mean ranks. Kolmogorov-Smirnov's becomes t-tests of
+    their shares of saccades below each decile, joined by Simes's rule.
+    """
+    by, distances, parts = ["location", "source"], [], []
+    groups = amplitudes.groupby(by, sort=False).indices
+    sizes_deg = amplitudes["amplitude_deg"].to_numpy()
+    cells = amplitudes.groupby(["stratum", "participant"]).ngroup().to_numpy()
+    for (location, source), own in groups.items():
+        if source == PEOPLE or (theirs := groups.get((location, PEOPLE))) is None:
+            continue
+        ordered = [np.sort(sizes_deg[rows]) for rows in (own, theirs)]
+        below = [[_share_below(side, sizes_deg[rows]) for side in ordered] for rows in (own, theirs)]
+        distances.append((location, source, _largest_gap(*ordered)))
+        for side, rows in enumerate((own, theirs)):
+            ranks = np.mean(below[side], axis=0)  # Both sources count alike, whatever their numbers.
+            _, firsts, cell = np.unique(cells[rows], return_index=True, return_inverse=True)
+            columns = [ranks, *(ranks <= decile for decile in DECILES)]
+            means = np.array([np.bincount(cell, column) for column in columns]) / np.bincount(cell)
+            keys = np.broadcast_arrays(len(distances), side, np.arange(len(columns))[:, None], rows[firsts])
+            parts.append(np.reshape([*keys, means], (5, -1)))
+    if not parts:
+        return pd.DataFrame()
+    pair, side, column, row, value = np.concatenate(parts, axis=1)
+    table = amplitudes.iloc[row.astype(int)].assign(pair=pair, column=column, value=value)
+    tests = compare_means(table[side == 0], table[side == 1], "value", ["pair", "column"], strata="stratum")
+    p_values = tests["p_value"].to_numpy().reshape(len(distances), -1)
+    simes = np.sort(p_values[:, 1:], axis=1) * len(DECILES) / np.arange(1, len(DECILES) + 1)
+    return pd.DataFrame(distances, columns=[*by, "ks"]).assign(
+        ks_p=np.fmin.reduce(simes, axis=1).clip(max=1), mann_whitney_p=p_values[:, 0]
+    )
+
+
+def _share_below(ordered: Array, values: Array) -> Array:
+    """Ties count half."""
+    return (ordered.searchsorted(values) + ordered.searchsorted(values, "right")) / (2 * len(ordered))
+
+
+def _largest_gap(a: Array, b: Array) -> float:
+    both = np.concatenate([a, b])
+    return np.abs(a.searchsorted(both, "right") / len(a) - b.searchsorted(both, "right") / len(b)).max()

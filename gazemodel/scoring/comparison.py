@@ -12,13 +12,15 @@ from gazemodel.scene import Scene
 from gazemodel.scoring.amplitudes import amplitude_distribution, amplitude_tests
 from gazemodel.scoring.detection_rates import scanpath_rates, summarise_rates
 from gazemodel.scoring.scanpaths import MEASURES, Scanpaths, compare_pairs
-from gazemodel.scoring.statistics import summarise
+from gazemodel.scoring.sources import named_apart, with_overall
+from gazemodel.scoring.statistics import FEW_PAIRS, jackknife_values, summarise
 from gazemodel.scoring.trials import (
+    OVERALL,
     PEOPLE,
     Tables,
     check_mask,
     first_reason,
-    with_overall,
+    joined_notes,
 )
 
 
@@ -48,6 +50,7 @@ def compare_location(
     mask: Array | None = None,
     location: str = "",
     settings: ScanpathSettings = DEFAULT_SETTINGS,
+    paired: bool | None = None,
 ) -> Tables:
     """Measure one location's scanpaths, for `summarise_comparison`.
 
@@ -63,6 +66,9 @@ def compare_location(
         The name to put in the tables.
     settings
         How many fixations count, and how far each reaches in degrees.
+    paired
+        Whether a participant of another table is, or stands in for, the person of the same name.
+        By default names are paired and bare numbers are not.
 
     Examples
     --------
@@ -70,6 +76,7 @@ def compare_location(
     """
     if PEOPLE not in sources:
         raise InputError(f'no source is called "{PEOPLE}"; give that name to the one to compare with')
+    sources = named_apart(sources, paired)
     people = Scanpaths.of(sources[PEOPLE], scene, settings.scanpath_fixations)
     amplitudes, similarity = [], []
     for name, fixations in sources.items():
@@ -77,13 +84,31 @@ def compare_location(
         amplitudes.append(others.amplitudes.assign(source=name))
         pairs = _pair_up(people, others, settings.partners)
         measures = compare_pairs(people, others, pairs, scene, settings.radius_deg)
-        means = measures.groupby(pairs[:, 0]).mean()
-        similarity.append(people.labels[["participant"]].join(means).assign(source=name))
+        similarity.append(_by_participant(measures, pairs, people, others).assign(source=name))
     pieces = {"amplitudes": pd.concat(amplitudes), "similarity": pd.concat(similarity)}
     if mask is not None:
         check_mask(mask, scene)
         pieces["rates"] = scanpath_rates(sources, mask, scene, settings.first_fixations, settings.radius_deg)
     return {name: table.assign(location=location).reset_index(drop=True) for name, table in pieces.items()}
+
+
+def _by_participant(
+    measures: pd.DataFrame, pairs: Array, people: Scanpaths, others: Scanpaths
+) -> pd.DataFrame:
+    """Each person's pseudo-values, which carry the doubt from both sides of the pairs.
+
+    Observers who stand in for nobody are dealt out among the people, to be left out along with them.
+    """
+    who, names = pd.factorize(people.labels["participant"])
+    whose = names.get_indexer(others.labels["participant"])
+    whose = np.where(whose < 0, pd.factorize(others.labels["participant"])[0] % max(len(names), 1), whose)
+    table = np.full((len(names), len(MEASURES)), np.nan)
+    for column, values in zip(table.T, measures.to_numpy().T, strict=True):
+        if (known := ~np.isnan(values)).any():
+            first, second = who[pairs[known, 0]], whose[pairs[known, 1]]
+            members, pseudo = jackknife_values(values[known], 1 / np.bincount(first)[first], first, second)
+            column[members] = pseudo
+    return pd.DataFrame(table, columns=MEASURES).assign(participant=names)
 
 
 def _pair_up(people: Scanpaths, others: Scanpaths, partners: int) -> Array:
@@ -133,13 +158,14 @@ def summarise_comparison(pieces: Iterable[Tables]) -> Tables:
     tables = {
         "amplitude_distribution": amplitude_distribution(joined["amplitudes"]),
         "amplitude_tests": amplitude_tests(joined["amplitudes"]),
-        "scanpath_similarity": _summarise_similarity(with_overall(joined["similarity"])),
+        "scanpath_similarity": _summarise_similarity(joined["similarity"]),
     }
     return tables | ({"discriminability": summarise_rates(joined["rates"])} if "rates" in joined else {})
 
 
 def _summarise_similarity(similarity: pd.DataFrame) -> pd.DataFrame:
     """The row of people holds how alike they are to each other, which is the mark for a model."""
+    similarity, ground = with_overall(similarity, MEASURES[0])
     parts = []
     for name in MEASURES:
         bounds = (0, np.inf if name.endswith("_deg") else 1)
@@ -147,13 +173,12 @@ def _summarise_similarity(similarity: pd.DataFrame) -> pd.DataFrame:
         part.insert(2, "measure", name)
         parts.append(part.rename(columns={name: "mean"}))
     table = pd.concat(parts).sort_index(kind="stable").reset_index(drop=True)
-    return table.assign(
-        note=first_reason(
-            {
-                "no pair of scanpaths has durations": table["mean"].isna()
-                & (table["measure"] == MEASURES[-1]),
-                "no pair of scanpaths is long enough": table["mean"].isna(),
-                "an interval needs two participants": table["participants"] == 1,
-            }
-        )
+    empty = table["mean"].isna()
+    why = first_reason(
+        {
+            "no pair of scanpaths has durations": empty & (table["measure"] == MEASURES[-1]),
+            "no pair of scanpaths is long enough": empty,
+        }
     )
+    why = np.where(empty, why, first_reason({FEW_PAIRS: table["ci_low"].isna()}))
+    return table.assign(note=joined_notes(np.where(table["location"] == OVERALL, ground, ""), why))

@@ -4,21 +4,23 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc, ndtr, ndtri
+from scipy.special import ndtri
 
 from gazemodel.arrays import Array
 from gazemodel.learning.shifts import mapped_points_px, scanpath_numbers
 from gazemodel.scene import Scene
 from gazemodel.scene.runs import area_before, disc_runs, mask_runs, ranges, union
-from gazemodel.scoring.statistics import p_from_interval, summarise
+from gazemodel.scoring.sources import ONE_PATH, follows_one_path, gaps_to_people, with_overall
+from gazemodel.scoring.statistics import summarise, why_no_interval
 from gazemodel.scoring.trials import (
+    OVERALL,
     PEOPLE,
     first_reason,
     first_rows,
     first_scored,
+    joined_notes,
     labels,
     on_picture,
-    with_overall,
 )
 
 
@@ -64,6 +66,7 @@ def scanpath_rates(
             covered=covered,
             error=text - on_text + off_text,
             pixels=mask.size,
+            one_path=follows_one_path(fixations),
         )
     people = tables.get(PEOPLE, pd.DataFrame())
     for name, table in tables.items():
@@ -88,14 +91,12 @@ def _covered_by_either(own: _Foveae, theirs: _Foveae, partners: Array, scene: Sc
 def summarise_rates(rates: pd.DataFrame) -> pd.DataFrame:
     """Mean rates and their d' per location and overall, with intervals over participants.
 
-    `z` and McNemar's test are the thesis's, on the pixels that a source and people get wrong. They take
-    neighbouring pixels as independent and so are far too sure; `p_value` compares TPR over participants.
+    `p_value` compares the TPR with people's, and `error_p` the share of pixels classed wrongly, both over
+    participants. The thesis's z and McNemar statistics for that share get no p-value: they take
+    neighbouring pixels as independent, and would find a difference between any two groups.
     """
-    by, pair = ["location", "source"], ["location", "participant"]
-    theirs = rates[rates["source"] == PEOPLE].groupby(pair)["tpr"].mean().rename("theirs")
-    rates = rates.join(theirs, on=pair)
-    rates["tpr_gap"] = (rates["tpr"] - rates["theirs"]).mask(rates["source"] == PEOPLE)
-    rates = with_overall(rates, rates["tpr"].notna().to_numpy())
+    by = ["location", "source"]
+    rates, ground = with_overall(rates, "tpr")
     groups = scanpath_numbers(rates, tuple(by))
 
     def over_people(name: str, bounds: tuple[float, float] = (-np.inf, np.inf)) -> pd.DataFrame:
@@ -109,27 +110,37 @@ def summarise_rates(rates: pd.DataFrame) -> pd.DataFrame:
         mean = table[name].where(table[name].between(0, 1, inclusive="neither")).to_numpy()[groups]
         slope = np.sqrt(2 * np.pi) * np.exp(ndtri(mean) ** 2 / 2)
         rates["d_prime"] += sign * (ndtri(mean) + (rates[name] - mean) * slope)
-    gaps = over_people("tpr_gap")
-    parts = [means["tpr"], means["fpr"], over_people("d_prime"), gaps]
+    parts = [means["tpr"], means["fpr"], over_people("d_prime")]
     summary = pd.concat(
         [part.set_index(by).drop(columns="participants") for part in parts], axis=1
     ).reset_index()
-    return summary.assign(
-        p_value=p_from_interval(*gaps[["tpr_gap", "tpr_gap_ci_high", "participants"]].to_numpy().T),
+    one_path = rates["one_path"].groupby(groups).all()
+    summary.loc[one_path, summary.columns.str.contains("_ci_")] = np.nan
+    gaps, errors = (gaps_to_people(rates, name, by) for name in ("tpr", "error"))
+    summary = summary.assign(
+        tpr_gap=gaps["difference"],
+        tpr_gap_ci_low=gaps["ci_low"],
+        tpr_gap_ci_high=gaps["ci_high"],
+        p_value=gaps["p_value"],
+        test=gaps["test"],
         participants=means["fpr"]["participants"],
         mean_fixations=rates["fixations"].groupby(groups).mean(),
-        **_pixel_tests(rates, groups),
-        note=first_reason(
-            {
-                "the mask marks nothing": summary["tpr"].isna(),
-                "a rate of 0 or 1 has no d'": summary["d_prime"].isna(),
-                "an interval needs two participants": summary["tpr_ci_low"].isna(),
-            }
-        ),
+        error_gap=errors["difference"],
+        error_p=errors["p_value"],
+        **_pixel_statistics(rates, groups),
     )
+    why = first_reason(
+        {
+            "the mask marks nothing": summary["tpr"].isna(),
+            "a rate of 0 or 1 has no d'": summary["d_prime"].isna(),
+            ONE_PATH: one_path,
+        }
+    )
+    why = np.where(why == "", why_no_interval(summary, "tpr_ci_low"), why)
+    return summary.assign(note=joined_notes(np.where(summary["location"] == OVERALL, ground, ""), why))
 
 
-def _pixel_tests(rates: pd.DataFrame, groups: Array) -> dict[str, Array]:
+def _pixel_statistics(rates: pd.DataFrame, groups: Array) -> dict[str, Array]:
     """On the mean scanpath of each location, with the pixels of all locations added up."""
     counts = rates[["error", "peoples_error", "disagreement"]].assign(all=1).mul(rates["pixels"], axis=0)
     totals = counts.groupby([groups, rates["stratum"]]).mean().groupby(level=0).sum(skipna=False)
@@ -137,9 +148,4 @@ def _pixel_tests(rates: pd.DataFrame, groups: Array) -> dict[str, Array]:
     error_rate = (own + theirs) / (2 * pixels)
     z = (theirs - own) / np.sqrt(np.maximum(2 * error_rate * (1 - error_rate) * pixels, 1e-9))
     chi2 = np.maximum(np.abs(own - theirs) - 1, 0) ** 2 / np.maximum(disagreeing, 1)
-    return {
-        "pixel_z": z,
-        "pixel_z_p": 2 * ndtr(-np.abs(z)),
-        "mcnemar_chi2": chi2,
-        "mcnemar_p": chdtrc(1, chi2),
-    }
+    return {"pixel_z": z, "mcnemar_chi2": chi2}

@@ -16,7 +16,8 @@ from gazemodel.scene.rasters import point_density, reduced_scene, resampled
 from gazemodel.scoring.discrimination import PatchSum, condition_labels, patch_sums
 from gazemodel.scoring.map_metrics import DEFAULT_SETTINGS, METRICS, Metric, scoring_scene, why_unknown
 from gazemodel.scoring.map_metrics_inputs import MapReading, MetricSettings, PlacedFixations, place_fixations
-from gazemodel.scoring.trials import labels, on_picture
+from gazemodel.scoring.matching import matched_fixations
+from gazemodel.scoring.trials import labels, on_picture, trial_numbers
 
 JACKKNIFE_PX_PER_SIGMA = 1.5
 PREVIEW_WIDTH_PX = 480
@@ -28,10 +29,13 @@ class LocationMaps:
     """What one location adds to a study.
 
     `scores` has a row for each `condition`, `participant` and `map`, and a column for each metric.
+    `matched` is the same, for comparing conditions: CC, SIM and KL are each participant's own, from equally
+    many fixations, and the shuffled metrics leave out the doubt about the control points, which cancels.
     `reasons` says, by map and metric, why a column is empty. `previews` are the maps, small and 8-bit.
     """
 
     scores: pd.DataFrame
+    matched: pd.DataFrame
     reasons: dict[tuple[str, str], str]
     patches: dict[str, PatchSum]
     previews: dict[str, Array]
@@ -126,11 +130,11 @@ def score_location(
     own = {name: resampled(np.asarray(values, np.float32), grid) for name, values in (own_maps or {}).items()}
     maps = builtin_maps(image, scene, grid, names, target, detector, known=own) | own
     on_scene = fixations[on_picture(fixations, scene)]
-    trials = labels(on_scene, ["participant"]).assign(condition=condition_labels(on_scene))
-    scores, reasons = _score_participants(maps, placed, trials)
+    scores, matched, reasons = score_participants(maps, placed, on_scene)
     preview = grid.resized(min(grid.width_px, PREVIEW_WIDTH_PX))
     return LocationMaps(
         scores,
+        matched,
         reasons,
         {} if scene.width_deg is None else patch_sums(image, scene, on_scene, controls_px),
         {
@@ -140,30 +144,51 @@ def score_location(
     )
 
 
-def _score_participants(
-    maps: Mapping[str, Array], placed: PlacedFixations, trials: pd.DataFrame
-) -> tuple[pd.DataFrame, dict[tuple[str, str], str]]:
-    person = trials.groupby(["condition", "participant"], sort=False).ngroup().to_numpy()
-    people = trials.drop_duplicates()
+def score_participants(
+    maps: Mapping[str, Array], placed: PlacedFixations, fixations: pd.DataFrame
+) -> tuple[pd.DataFrame, pd.DataFrame, dict[tuple[str, str], str]]:
+    """The `scores`, `matched` and `reasons` of `LocationMaps`. `fixations` are the rows that were placed."""
+    names = labels(fixations, ["participant"]).assign(condition=condition_labels(fixations))
+    person = names.groupby(["condition", "participant"], sort=False).ngroup().to_numpy()
+    people = names.drop_duplicates()
     shares = placed.weights / np.bincount(person, placed.weights)[person]
-    groups = [
-        _GroupDensity(placed, person, shares, members)
-        for members in people.groupby("condition", sort=False).indices.values()
-        if placed.scene.width_deg is not None
-    ]
-    values, reasons = np.full((len(maps), len(people), len(METRICS)), np.nan), {}
+    conditions = people.groupby("condition", sort=False).indices if placed.scene.width_deg else {}
+    groups = [_GroupDensity(placed, person, shares, members) for members in conditions.values()]
+    own_densities = {}
+    if groups:
+        coarse = groups[0].coarse
+        kept = matched_fixations(
+            trial_numbers(fixations), person, names["condition"].factorize()[0], within_people=False
+        )
+        points_px, sigma_deg = placed.scene.rescaled(placed.points_px, coarse), placed.settings.sigma_deg
+        for member in np.unique(person[kept]) if len(groups) > 1 else []:
+            rows = kept & (person == member)
+            own_densities[member] = point_density(points_px[rows], shares[rows], coarse, sigma_deg)
+    values, reasons = np.full((len(maps), len(METRICS), 2, len(people)), np.nan), {}
     for (map_name, raster), table in zip(maps.items(), values, strict=True):
         reading = MapReading(raster, placed)
-        for (name, metric), column in zip(METRICS.items(), table.T, strict=True):
+        small = resampled(reading.density, coarse) if groups else raster
+        for (name, metric), (whole, matched) in zip(METRICS.items(), table, strict=True):
             if reason := why_unknown(metric, reading):
                 reasons[map_name, name] = reason
             elif metric.of_fixations:
-                column[:] = np.bincount(person, shares * metric.of_fixations(reading))
-            else:
+                whole[:] = matched[:] = np.bincount(person, shares * metric.of_fixations(reading))
+                if metric.needs_controls:
+                    # The control points are a sample too, and shift everybody's score alike. They are taken
+                    # to vary as the fixations do, and the scores are spread out to carry that doubt.
+                    mean = pd.Series(matched).groupby(people["condition"].to_numpy()).transform("mean")
+                    whole[:] = mean + (matched - mean) * np.sqrt(1 + len(person) / len(placed.controls_px))
+            elif metric.of_densities:
                 for group in groups:
-                    column[group.members] = group.pseudo_values(metric, reading.density)
+                    whole[group.members] = group.pseudo_values(metric, reading.density, small)
+                for member, density in own_densities.items():
+                    matched[member] = metric.of_densities(small, density, coarse.row_areas())
     keys = pd.DataFrame({"map": list(maps)}, dtype=str).merge(people, how="cross")
-    return keys.join(pd.DataFrame(values.reshape(-1, len(METRICS)), columns=list(METRICS))), reasons
+    whole, matched = (
+        keys.join(pd.DataFrame(part.reshape(-1, len(METRICS)), columns=list(METRICS)))
+        for part in values.transpose(2, 0, 3, 1)
+    )
+    return whole, matched, reasons
 
 
 class _GroupDensity:
@@ -185,10 +210,10 @@ class _GroupDensity:
             each[number] = resampled(own, self.coarse)
         self.without_each = (each.sum(axis=0) - each).clip(0) / max(1, len(members) - 1)
 
-    def pseudo_values(self, metric: Metric, predicted: Array) -> Array:
+    def pseudo_values(self, metric: Metric, predicted: Array, coarse: Array) -> Array:
         """One value per participant: their mean is the group's score, and their spread the jackknife's."""
         assert metric.of_densities
-        coarse, areas = resampled(predicted, self.coarse), self.coarse.row_areas()
+        areas = self.coarse.row_areas()
         left_out = np.array([metric.of_densities(coarse, others, areas) for others in self.without_each])
         score = metric.of_densities(predicted, self.density, self.areas)
         return score + (len(self.members) - 1) * (left_out.mean() - left_out)

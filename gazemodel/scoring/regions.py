@@ -8,12 +8,15 @@ import pandas as pd
 
 from gazemodel.arrays import Array
 from gazemodel.errors import InputError
-from gazemodel.learning.shifts import mapped_points_px, numbers, saccades, scanpath_numbers
+from gazemodel.learning.shifts import mapped_points_px, numbers, saccades
 from gazemodel.scene import Scene
 from gazemodel.scene.distances import nearest_labels
 from gazemodel.scene.polygons import Region, label_areas, region_labels, region_names
-from gazemodel.scoring.statistics import summarise
+from gazemodel.scoring.matching import matched_fixations
+from gazemodel.scoring.statistics import summarise, why_no_interval
+from gazemodel.scoring.survival import restricted_times
 from gazemodel.scoring.trials import (
+    TRIAL_KEYS,
     Tables,
     count_fixations,
     durations_ms,
@@ -21,10 +24,13 @@ from gazemodel.scoring.trials import (
     first_reason,
     first_rows,
     joined_notes,
-    labels,
+    last_moments_ms,
     on_picture,
     refuse_several_locations,
     refuse_unordered,
+    there_at_start,
+    trial_keys,
+    trial_numbers,
 )
 
 NO_REGION = "(no region)"
@@ -55,8 +61,8 @@ def analyse_regions(
 ) -> Tables:
     """Dwell, visits, time to first fixation and transitions at one location.
 
-    A trial is one location, participant, task and recording. Its times count from `trial_start_ms` if the
-    table has that column, and otherwise from 0.
+    A trial is the rows that share a participant, task, recording, condition, `trial` and `trial_start_ms`,
+    as far as the table has those columns. Its times count from `trial_start_ms`, and otherwise from 0.
 
     Parameters
     ----------
@@ -79,16 +85,18 @@ def analyse_regions(
     >>> summary = analyse_regions(fixations, regions, scene, margin_deg=1)["region_summary"]
     """
     refuse_several_locations(fixations)
-    refuse_unordered(fixations)
+    trials = trial_numbers(fixations)
+    refuse_unordered(fixations, trials)
     names = np.array([*region_names(regions), NO_REGION], dtype=object)
     if NO_REGION in names[:-1]:
         raise InputError(f'a region is called "{NO_REGION}", which names the rest of the picture; rename it')
-    places, trials = assign_regions(fixations, regions, scene, margin_deg), scanpath_numbers(fixations)
-    time_ms = numbers(fixations, "start_ms") - np.nan_to_num(numbers(fixations, "trial_start_ms"))
+    places = assign_regions(fixations, regions, scene, margin_deg)
+    zero_ms = np.nan_to_num(numbers(fixations, "trial_start_ms"))
+    time_ms = numbers(fixations, "start_ms") - zero_ms
     early = ended_before(time_ms, durations_ms(fixations))
     places[early] = NOT_SCORED
     counts = count_fixations(fixations, scene).reset_index(drop=True).mul(~early, axis=0)
-    timeline = labels(fixations).assign(
+    timeline = trial_keys(fixations).assign(
         order=pd.Series(~early).groupby(trials).cumsum(),
         time_ms=time_ms,
         duration_ms=durations_ms(fixations),
@@ -101,7 +109,8 @@ def analyse_regions(
             }
         ),
     )
-    metrics = _metrics(timeline, counts, trials, places, names)
+    lengths_ms = last_moments_ms(fixations, trials) - zero_ms[first_rows(trials)]
+    metrics = _metrics(timeline, counts, trials, places, names, lengths_ms)
     no_region, *areas = 100 * label_areas(region_labels(regions, scene), scene, len(names))
     areas_pct = dict(zip(names, [*areas, no_region], strict=True))
     sized = replace(scene, width_deg=scene.width_deg or NOMINAL_WIDTH_DEG)
@@ -109,12 +118,19 @@ def analyse_regions(
         "region_fixations": timeline,
         "region_metrics": metrics,
         "region_summary": _summary(metrics, areas_pct),
-        "region_transitions": _transitions(timeline, saccades(fixations, sized), places, names),
+        "region_transitions": _transitions(
+            timeline, saccades(fixations.assign(task=trials), sized), places, names
+        ),
     }
 
 
 def _metrics(
-    timeline: pd.DataFrame, counts: pd.DataFrame, trials: Array, places: Array, names: Array
+    timeline: pd.DataFrame,
+    counts: pd.DataFrame,
+    trials: Array,
+    places: Array,
+    names: Array,
+    lengths_ms: Array,
 ) -> pd.DataFrame:
     firsts = first_rows(trials)
     scored = timeline[["order", "time_ms", "duration_ms"]].assign(
@@ -126,13 +142,19 @@ def _metrics(
     cells = pd.RangeIndex(len(firsts) * len(names))
     sums = scored.assign(count=1).groupby("cell")[["count", "arrives", "duration_ms", "untimed"]].sum()
     sums = sums.reindex(cells, fill_value=0)
+    who, task = (timeline.loc[scored.index, name].factorize()[0] for name in ("participant", "task"))
+    kept = scored[matched_fixations(trials[scored.index], who, task, within_people=True)]
+    matched = (
+        kept.assign(count=1).groupby("cell")[["count", "duration_ms"]].sum().reindex(cells, fill_value=0)
+    )
     first = scored.drop_duplicates("cell").set_index("cell").reindex(cells)
     trial = cells.to_numpy() // len(names)
     totals, left_out = sums.groupby(trial).transform("sum"), counts.groupby(trials).sum().iloc[trial]
     blank, untimed = totals["count"] == 0, totals["untimed"] > 0
     dwell_ms = sums["duration_ms"].mask(blank | untimed)
     return (
-        labels(timeline.iloc[firsts])
+        timeline[TRIAL_KEYS]
+        .iloc[firsts]
         .iloc[trial]
         .reset_index(drop=True)
         .assign(
@@ -144,8 +166,12 @@ def _metrics(
             visits=sums["arrives"].astype("Int64").mask(blank),
             # A fixation already under way when the trial starts reaches its region at once.
             time_to_first_ms=first["time_ms"].clip(lower=0),
+            there_at_start=there_at_start(first["time_ms"], first["order"]),
             first_fixation=first["order"].astype("Int64"),
             unmapped_before=first["unmapped_before"].astype("Int64"),
+            matched_fixations=matched["count"],
+            matched_dwell_ms=matched["duration_ms"].mask(untimed),
+            trial_ms=lengths_ms[trial],
             trial_fixations=totals["count"],
             trial_unmapped=left_out["unmapped"].to_numpy(),
             trial_off_picture=left_out["off_picture"].to_numpy(),
@@ -164,25 +190,38 @@ def _metrics(
 
 
 def _summary(metrics: pd.DataFrame, areas_pct: dict[str, float]) -> pd.DataFrame:
-    by = ["location", "task", "region"]
-    seen = (metrics["fixations"] > 0).astype(float).mask(metrics["trial_fixations"] == 0)
-    highest = {"dwell_share": 1, "fixation_share": 1, "seen_share": 1}
-    parts = [
-        summarise(metrics.assign(seen_share=seen), name, by, bounds=(0, highest.get(name, np.inf)))
-        .rename(columns={name: "mean"})
-        .assign(measure=name)
-        for name in (*highest, "dwell_ms", "visits", "time_to_first_ms")
+    by = ["location", "task", "condition", "region"]
+    seen, blank = metrics["fixations"] > 0, metrics["trial_fixations"] == 0
+    waited_ms = metrics["time_to_first_ms"].where(seen, metrics["trial_ms"]).mask(blank)
+    times = restricted_times(waited_ms, seen, metrics.groupby(by).ngroup())
+    metrics = metrics.assign(
+        seen_share=seen.astype(float).mask(blank), time_to_first_ms=times["restricted_ms"]
+    )
+    limit_ms = times["limit_ms"].max()
+    shares = dict.fromkeys(["dwell_share", "fixation_share", "seen_share"], 1)
+    highest = shares | {"dwell_ms": np.inf, "visits": np.inf, "time_to_first_ms": limit_ms}
+    long = metrics[[*by, "participant", *highest]].melt(
+        [*by, "participant"], var_name="measure", value_name="mean", ignore_index=False
+    )
+    bounds = {name: (0, most) for name, most in highest.items()}
+    summary = summarise(long.sort_index(kind="stable"), "mean", [*by, "measure"], bounds=bounds)
+    summary = summary.assign(
+        area_pct=summary["region"].map(areas_pct).astype(float),
+        limit_ms=np.where(summary["measure"] == "time_to_first_ms", limit_ms, np.nan),
+        note=why_no_interval(summary),
+    )
+    return summary[
+        [*by, "area_pct", "measure", "mean", "ci_low", "ci_high", "participants", "limit_ms", "note"]
     ]
-    summary = pd.concat(parts).sort_index(kind="stable").reset_index(drop=True)
-    summary["area_pct"] = summary["region"].map(areas_pct).astype(float)
-    return summary[[*by, "area_pct", "measure", "mean", "ci_low", "ci_high", "participants"]]
 
 
 def _transitions(timeline: pd.DataFrame, shifts: pd.DataFrame, places: Array, names: Array) -> pd.DataFrame:
     """Saccades from one region to another or within one. Pairs that no saccade joins are left out."""
     sources, targets = places[shifts["from_row"]], places[shifts["to_row"]]
     steps = (
-        timeline[["location", "task"]].iloc[shifts["to_row"]].assign(from_region=sources, to_region=targets)
+        timeline[["location", "task", "condition"]]
+        .iloc[shifts["to_row"]]
+        .assign(from_region=sources, to_region=targets)
     )
     steps = steps[(sources != NOT_SCORED) & (targets != NOT_SCORED)]
     table = steps.groupby(list(steps.columns)).size().reset_index(name="saccades")

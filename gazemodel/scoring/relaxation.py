@@ -1,152 +1,48 @@
 """The relaxation metric (Clavelli 2014, 5.4.2): the share of fixations in the p% nearest to text."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 
 from gazemodel.arrays import Array
-from gazemodel.learning.shifts import mapped_points_px
-from gazemodel.scene import Scene
-from gazemodel.scene.distances import distance_map_px
-from gazemodel.scoring.statistics import p_from_interval, summarise
+from gazemodel.learning.shifts import mapped_points_px, scanpath_numbers
+from gazemodel.scoring.sources import ONE_PATH, follows_one_path, gaps_to_people, named_apart, with_overall
+from gazemodel.scoring.statistics import compare_levels, holm, summarise, why_no_interval
+from gazemodel.scoring.text_zones import EMPTY_MASK, RelaxationMap
 from gazemodel.scoring.trials import (
     COUNT_COLUMNS,
     OVERALL,
     PEOPLE,
-    check_mask,
+    Tables,
     count_fixations,
     first_reason,
+    first_rows,
     joined_notes,
     labels,
     on_picture,
     refuse_several_locations,
-    with_overall,
 )
 
-LEVELS_PCT = (1, 3, 5, 10, 15, 20, 25, 30)
 UNIFORM_CHANCE = "uniform chance"
 HORIZON_CHANCE = "horizon chance"
-EMPTY_MASK = "the mask marks nothing"
-UNREACHABLE = "the mask alone covers more than this level"
-BLOCK_PIXELS = 2**19
-
-
-class RelaxationMap:
-    """The zones around a mask's text. Build it once, then score any number of fixations.
-
-    Level p is the smallest zone of everything within some distance of text that covers p% of the
-    scene. `levels` gives each zone's true `area_pct` and its `distance_deg`.
-
-    Parameters
-    ----------
-    mask
-        True on text, at the picture's size.
-    scene
-        The picture's size and projection.
-    levels_pct
-        The zones' sizes, in percent of the scene.
-
-    Examples
-    --------
-    >>> relaxation = RelaxationMap(mask, scene, levels_pct=(5, 10))
-    """
-
-    def __init__(self, mask: Array, scene: Scene, levels_pct: Sequence[float] = LEVELS_PCT) -> None:
-        check_mask(mask, scene)
-        self.scene, self.is_empty = scene, not mask.any()
-        distances_px = distance_map_px(mask, scene)
-        reach_px = _area_quantiles(distances_px, scene.row_areas(), np.array(levels_pct))
-        # How many of the zones hold each pixel; they are nested, so that says which.
-        self._depth = np.zeros_like(distances_px, dtype=np.uint8)
-        self._needed_depth = (reach_px >= reach_px[:, None]).sum(axis=1)
-        self.row_shares = np.zeros((scene.height_px, len(reach_px)))
-        for place, block in _blocks(distances_px):
-            for level, reach in enumerate(reach_px):
-                inside = block <= reach
-                self._depth[place] += inside
-                self.row_shares[place[0], level] += inside.sum(axis=1, dtype=np.uint16)
-        area_pct = 100 * scene.row_areas() @ self.row_shares
-        self.row_shares /= scene.width_px
-        known = np.nan if self.is_empty else 1
-        unreachable = (reach_px == 0) & (area_pct > np.array(levels_pct) + 1e-9)
-        self.levels = pd.DataFrame(
-            {
-                "level_pct": levels_pct,
-                "area_pct": area_pct * known,
-                "distance_deg": reach_px.astype(float)
-                * known
-                / (scene.px_per_deg if scene.width_deg else np.nan),
-                "note": np.where(unreachable, UNREACHABLE, EMPTY_MASK if self.is_empty else ""),
-            }
-        )
-
-    def __repr__(self) -> str:
-        size = f"{self.scene.width_px}x{self.scene.height_px} px"
-        return f"RelaxationMap({size}, levels_pct={self.levels['level_pct'].tolist()})"
-
-    def hits(self, points_px: Array) -> Array:
-        """For each point and level, whether the point is in the zone. A point off the picture is in none."""
-        seen = self.scene.contains(points_px) & (not self.is_empty)
-        depth = self._depth[self.scene.pixel_index(np.where(seen[..., None], points_px, 0))] * seen
-        return depth[..., None] >= self._needed_depth
-
-    def level_image(self, max_width_px: int = 2000) -> Array:
-        """A picture of the lowest level that holds each pixel, in percent; NaN beyond them all."""
-        step = -(-self.scene.width_px // max_width_px)
-        lowest = np.append(np.nan, np.sort(self.levels["level_pct"])[::-1]).astype(np.float32)
-        return lowest[self._depth[step // 2 :: step, step // 2 :: step] * (not self.is_empty)]
-
-
-def _blocks(image: Array) -> Iterator[tuple[tuple[slice, slice], Array]]:
-    """Single-precision strips along the way the image is stored, each with its place."""
-    by_column = not image.flags.c_contiguous
-    step = max(1, BLOCK_PIXELS // image.shape[1 - by_column])
-    for start in range(0, image.shape[by_column], step):
-        strip = slice(start, start + step)
-        place = (slice(None), strip) if by_column else (strip, slice(None))
-        yield place, image[place].astype(np.float32, copy=False)
-
-
-def _area_quantiles(distances: Array, row_areas: Array, levels_pct: Array) -> Array:
-    """The least distance within which each share of the area lies, found without sorting the picture.
-
-    The bits of positive floats sort as the floats do. A histogram of the upper 16 finds each level's
-    bin, and one of the lower 16 within that bin finds its exact value.
-    """
-    weights = np.round(row_areas / row_areas.max() * 2**23)[:, None]  # Whole, so that sums are exact.
-
-    def bits_and_weights() -> Iterator[tuple[Array, Array]]:
-        for (rows, _), block in _blocks(distances):
-            beside = np.empty_like(block, dtype=float)
-            beside[:] = weights[rows]
-            yield block.ravel("K").view(np.uint32), beside.ravel("K")
-
-    coarse = sum(np.bincount(bits >> 16, weight, 2**15) for bits, weight in bits_and_weights())
-    below = np.append(0, np.cumsum(coarse))
-    wanted = below[-1] / 100 * levels_pct - 0.5
-    uppers = np.searchsorted(below[1:], wanted)
-    slots = np.full(2**15, -1, np.int8)
-    slots[uppers] = np.arange(len(uppers))
-    fine = np.zeros(len(uppers) << 16)
-    for bits, weight in bits_and_weights():
-        slot = slots.take(bits >> 16)
-        chosen = np.flatnonzero(slot >= 0)
-        np.add.at(fine, slot[chosen].astype(np.intp) << 16 | bits[chosen] & 0xFFFF, weight[chosen])
-    within = fine.reshape(-1, 2**16).cumsum(axis=1)[slots[uppers]]
-    lowers = np.argmax(within >= (wanted - below[uppers])[:, None], axis=1)
-    return (uppers << 16 | lowers).astype(np.uint32).view(np.float32)
+CENTRE_CHANCE = "centre chance"
+CHANCES = (HORIZON_CHANCE, CENTRE_CHANCE, UNIFORM_CHANCE)
+RATES = ["hit_rate", "horizon_chance", "centre_chance"]
+LIMITS = ["hit_rate_min", "hit_rate_max"]
 
 
 def participant_curves(fixations: pd.DataFrame, relaxation: RelaxationMap) -> pd.DataFrame:
-    """Each participant's `hit_rate` and `horizon_chance` at each level, with counts of their fixations.
+    """The `RATES` of each participant on each task at each level, with counts of their fixations.
 
-    Horizon chance is the expected hit rate if every fixation kept its height but faced anywhere.
+    Horizon chance is the expected hit rate if every fixation kept its height but faced anywhere. Centre
+    chance, on a flat picture, is that if each kept its distance from the centre but not its direction.
     """
     refuse_several_locations(fixations)
     scene, levels = relaxation.scene, relaxation.levels
-    who, names = pd.factorize(labels(fixations, ["participant"])["participant"])
-    names = names if len(names) else pd.Index([""])
+    names = labels(fixations, ["participant", "task"])
+    who = scanpath_numbers(names)
+    names = names.iloc[first_rows(who)] if len(who) else pd.DataFrame("", [0], names.columns)
     counts = {
         name: np.bincount(who, kind, len(names)) for name, kind in count_fixations(fixations, scene).items()
     }
@@ -159,15 +55,28 @@ def participant_curves(fixations: pd.DataFrame, relaxation: RelaxationMap) -> pd
             [np.bincount(who[scored], one, len(names)) / divisor for one in values.T]
         ).ravel()
 
-    return pd.DataFrame(
-        {
-            "participant": names.repeat(len(levels)),
-            **{name: np.tile(column, len(names)) for name, column in levels.items()},
-            "hit_rate": means(relaxation.hits(points_px)),
-            "horizon_chance": means(relaxation.row_shares[scene.pixel_index(points_px)[0]]),
-            **{name: count.astype(int).repeat(len(levels)) for name, count in counts.items()},
-        }
+    return names.merge(levels, how="cross").assign(
+        hit_rate=means(relaxation.hits(points_px)),
+        horizon_chance=means(relaxation.horizon_chance(points_px)),
+        centre_chance=means(relaxation.centre_chance(points_px)) if scene.is_flat else np.nan,
+        **{name: count.astype(int).repeat(len(levels)) for name, count in counts.items()},
+        one_path=follows_one_path(fixations),
     )
+
+
+def _pooled(curves: pd.DataFrame, by: list[str]) -> pd.DataFrame:
+    """The rows of each group as one, with every fixation counted once, and the `LIMITS` of its hit rate.
+
+    Those hold whatever the unmapped fixations were on: they count all as misses, and all as hits.
+    """
+    rates, groups = curves.columns.intersection(RATES), scanpath_numbers(curves, tuple(by))
+    table = curves.iloc[first_rows(groups)].reset_index(drop=True)
+    table[COUNT_COLUMNS] = curves[COUNT_COLUMNS].groupby(groups).sum()
+    hits = curves[rates].mul(curves["fixations"], axis=0).groupby(groups).sum(min_count=1)
+    table[rates] = hits.div(table["fixations"], axis=0)
+    possible = (table["fixations"] + table["unmapped"]).where(table["area_pct"].notna())
+    sure = hits["hit_rate"].fillna(0)
+    return table.assign(hit_rate_min=sure / possible, hit_rate_max=(sure + table["unmapped"]) / possible)
 
 
 def relaxation_curve(fixations: pd.DataFrame, relaxation: RelaxationMap) -> pd.DataFrame:
@@ -188,74 +97,126 @@ def relaxation_curve(fixations: pd.DataFrame, relaxation: RelaxationMap) -> pd.D
     --------
     >>> curve = relaxation_curve(fixations, RelaxationMap(mask, scene))
     """
-    curves = participant_curves(fixations, relaxation)
-    rates = curves[["hit_rate", "horizon_chance"]].mul(curves["fixations"], axis=0)
-    totals = rates.join(curves[COUNT_COLUMNS]).groupby(curves["level_pct"], sort=False).sum(min_count=1)
-    totals[rates.columns] = totals[rates.columns].div(totals["fixations"], axis=0)
+    curves = _pooled(participant_curves(fixations, relaxation), ["participant", "level_pct"])
     people = summarise(curves, "hit_rate", ["level_pct"], bounds=(0, 1))
-    curve = relaxation.levels.join(totals, on="level_pct").merge(
-        people.rename(columns={"hit_rate": "participant_mean"})
-    )
-    columns = ["level_pct", "area_pct", "hit_rate", "horizon_chance", "distance_deg", "participant_mean"]
-    return curve.assign(note=_notes(curve))[
-        [*columns, "ci_low", "ci_high", "participants", *COUNT_COLUMNS, "note"]
-    ]
+    curve = _pooled(curves, ["level_pct"]).merge(people.rename(columns={"hit_rate": "participant_mean"}))
+    rates = RATES if relaxation.scene.is_flat else RATES[:-1]
+    columns = ["level_pct", "area_pct", *rates, "distance_deg", "participant_mean", "ci_low", "ci_high"]
+    return _explained(curve)[[*columns, "participants", *LIMITS, *COUNT_COLUMNS, "note"]]
 
 
 def score_location(
-    relaxation: RelaxationMap, sources: Mapping[str, pd.DataFrame], location: str = ""
+    relaxation: RelaxationMap,
+    sources: Mapping[str, pd.DataFrame],
+    location: str = "",
+    paired: bool | None = None,
 ) -> pd.DataFrame:
-    """Curves per source and participant at one location, for `summarise_scores`.
+    """Curves per source, participant and task at one location, for `score_tables`.
 
-    `sources` holds a fixation table for each model and one for "people", from whom both chances follow.
-    A simulated observer's `participant` names the person whom it stands in for.
+    `sources` holds a fixation table for each model and one for "people", from whom the chances follow.
     """
-    curves = {name: participant_curves(fixations, relaxation) for name, fixations in sources.items()}
+    curves = {
+        name: participant_curves(table, relaxation) for name, table in named_apart(sources, paired).items()
+    }
     if (people := curves.get(PEOPLE)) is not None:
         curves[HORIZON_CHANCE] = people.assign(hit_rate=people["horizon_chance"])
-        curves[UNIFORM_CHANCE] = people.assign(hit_rate=people["area_pct"] / 100)
+        if relaxation.scene.is_flat:
+            curves[CENTRE_CHANCE] = people.assign(hit_rate=people["centre_chance"])
+        uniform = (people["area_pct"] / 100).where(people["fixations"] > 0)
+        curves[UNIFORM_CHANCE] = people.assign(hit_rate=uniform)
     table = pd.concat(curves, names=["source"]).reset_index("source").reset_index(drop=True)
     table.insert(0, "location", location)
-    return table.drop(columns="horizon_chance")
+    return table.drop(columns=RATES[1:])
 
 
-def summarise_scores(curves: pd.DataFrame) -> pd.DataFrame:
-    """Hit rates per location and over all of them, with intervals over participants.
+def score_tables(curves: pd.DataFrame) -> Tables:
+    """`scores`, `scores_by_participant` and, with several tasks or models, `scores_by_task` and
+    `variant_tests`, from what `score_location` gave for any number of locations."""
+    curves = curves.reset_index(drop=True)
+    people = _by_participant(curves)
+    scores = summarise_scores(people)
+    tables = {"scores": scores, "scores_by_participant": people.drop(columns=["task", "one_path"])}
+    tasks = curves.loc[curves["source"] == PEOPLE, "task"].unique()
+    scores.insert(scores.columns.get_loc("p_value") + 1, "gap_by_task", "")
+    if len(tasks) > 1:
+        # A model that did none of the people's tasks is set, whole, against each.
+        general = ~curves["task"].isin(tasks).groupby(curves["source"]).transform("any")
+        parts = {
+            task: summarise_scores(_by_participant(curves[(curves["task"] == task) | general]))
+            for task in tasks
+        }
+        by_task = pd.concat(parts, names=["task"]).reset_index("task").reset_index(drop=True)
+        gaps, keys = by_task.dropna(subset="gap_to_people"), ["location", "source", "level_pct"]
+        words = gaps["task"] + " " + gaps["gap_to_people"].map("{:+.2f}".format).astype(str)
+        words = gaps.assign(words=words).groupby(keys)["words"].agg(", ".join)
+        scores["gap_by_task"] = scores.join(words, on=keys)["words"].fillna("")
+        tables["scores_by_task"] = by_task
+    if len(tests := _variant_tests(people)):
+        tables["variant_tests"] = tests
+    return tables
+
+
+def _by_participant(curves: pd.DataFrame) -> pd.DataFrame:
+    people = _pooled(curves, ["location", "source", "participant", "level_pct"])
+    people.loc[people["source"].isin(CHANCES), LIMITS] = np.nan
+    return people
+
+
+def summarise_scores(people: pd.DataFrame) -> pd.DataFrame:
+    """Hit rates per location and overall, from a row for each location, source, participant and level.
 
     Every participant counts once within a location, and every location once overall.
-    `gap_to_people` is a source's hit rate minus that of the same participants, with a paired t-test.
     """
-    by, pair = ["location", "source", "level_pct"], ["location", "participant", "level_pct"]
-    people = curves.loc[curves["source"] == PEOPLE, [*pair, "hit_rate"]].rename(
-        columns={"hit_rate": "theirs"}
-    )
-    curves = curves.merge(people, how="left", on=pair)
-    curves["gap_to_people"] = (curves["hit_rate"] - curves["theirs"]).mask(curves["source"] == PEOPLE)
-    curves = with_overall(curves, curves["note"].to_numpy() != EMPTY_MASK)
-    curves["note"] = curves["note"].fillna("").mask(curves["location"] == OVERALL, "")
-
-    scores = summarise(curves, "hit_rate", by, strata="stratum", bounds=(0, 1))
-    gaps = summarise(curves, "gap_to_people", by, strata="stratum")
-    groups = curves.groupby(by, sort=False)
-    areas = curves.dropna(subset="hit_rate").drop_duplicates([*by, "stratum"]).groupby(by)["area_pct"].mean()
-    scores = scores.join(areas, on=by).join(groups[COUNT_COLUMNS].sum(), on=by)
+    by = ["location", "source", "level_pct"]
+    people, ground = with_overall(people, "hit_rate", optional=CENTRE_CHANCE)
+    people["note"] = people["note"].mask(people["location"] == OVERALL, ground)
+    groups = people.groupby(by, sort=False)
+    places = people.groupby([*by, "stratum"], sort=False)[["area_pct", "hit_rate", *LIMITS]].mean()
+    places = places.dropna(subset="hit_rate").groupby(by)
+    scores = summarise(people, "hit_rate", by, strata="stratum", bounds=(0, 1))
+    scores = scores.join(places.size().rename("locations"), on=by).fillna({"locations": 0})
+    scores = scores.astype({"locations": int}).join(places[["area_pct", *LIMITS]].mean(), on=by)
+    scores = scores.join(groups[COUNT_COLUMNS].sum(), on=by)
     scores.insert(len(by), "area_pct", scores.pop("area_pct"))
-    return scores.assign(
-        gap_to_people=gaps["gap_to_people"],
-        gap_ci_low=gaps["ci_low"],
-        gap_ci_high=gaps["ci_high"],
-        p_value=p_from_interval(*gaps[["gap_to_people", "ci_high", "participants"]].to_numpy().T),
-        note=_notes(scores.join(groups["note"].first(), on=by)),
+    gaps = gaps_to_people(people, "hit_rate", by)
+    return _explained(
+        scores.assign(
+            gap_to_people=gaps["difference"],
+            gap_ci_low=gaps["ci_low"],
+            gap_ci_high=gaps["ci_high"],
+            p_value=gaps["p_value"],
+            test=gaps["test"],
+            one_path=groups["one_path"].all().to_numpy(),
+            note=groups["note"].first().to_numpy(),
+        )
     )
 
 
-def score_sources(locations: Mapping[str, tuple[RelaxationMap, Mapping[str, pd.DataFrame]]]) -> pd.DataFrame:
+def _variant_tests(people: pd.DataFrame) -> pd.DataFrame:
+    """Each two models against each other, on the locations that have both."""
+    models = people[~people["source"].isin([PEOPLE, *CHANCES])].dropna(subset="hit_rate")
+    tests = compare_levels(models, "hit_rate", "source", ["level_pct"], strata="location", equal_strata=True)
+    tests = tests[tests["locations"] > 0].reset_index(drop=True)
+    fixed = [source for source, one_path in models.groupby("source")["one_path"] if one_path.all()]
+    both_fixed = tests[["level_a", "level_b"]].isin(fixed).all(axis=1)
+    tests.loc[both_fixed, ["ci_low", "ci_high", "p_value", "note"]] = np.nan, np.nan, np.nan, ONE_PATH
+    adjusted = tests.groupby("level_pct")["p_value"].transform(holm)
+    tests.insert(tests.columns.get_loc("p_value") + 1, "p_holm", adjusted)
+    return tests.rename(columns={"level_a": "source_a", "level_b": "source_b", "count": "participants"})
+
+
+def score_sources(
+    locations: Mapping[str, tuple[RelaxationMap, Mapping[str, pd.DataFrame]]], paired: bool | None = None
+) -> pd.DataFrame:
     """Hit rates of people, models and chance, at each location and overall.
 
     Parameters
     ----------
     locations
         By name, each location's zones and its fixation tables. One table is called "people".
+    paired
+        Whether a participant of another table is, or stands in for, the person of the same name.
+        By default names are paired and bare numbers are not.
 
     Returns
     -------
@@ -266,17 +227,19 @@ def score_sources(locations: Mapping[str, tuple[RelaxationMap, Mapping[str, pd.D
     >>> sources = {"people": fixations, "model": simulated}
     >>> scores = score_sources({"street": (RelaxationMap(mask, scene), sources)})
     """
-    return summarise_scores(pd.concat([score_location(*pair, name) for name, pair in locations.items()]))
+    curves = [score_location(*pair, name, paired) for name, pair in locations.items()]
+    return score_tables(pd.concat(curves))["scores"]
 
 
-def _notes(scores: pd.DataFrame) -> Array:
-    """A level's own note, followed by why a cell of the row is empty."""
-    empty = first_reason(
-        {
-            "": scores["note"] == EMPTY_MASK,
-            "no fixation lies on the picture": scores["fixations"] == 0,
-            EMPTY_MASK: scores["participants"] == 0,
-            "an interval needs two participants": scores["participants"] == 1,
-        }
-    )
-    return joined_notes(scores["note"], empty)
+def _explained(scores: pd.DataFrame) -> pd.DataFrame:
+    """Take away intervals that no sampling stands behind, and add to each note why a cell is empty."""
+    exact = scores.get("source", pd.Series("", scores.index)) == UNIFORM_CHANCE
+    scores.loc[scores["one_path"] | exact, ["ci_low", "ci_high"]] = np.nan
+    reasons = {
+        "no fixation lies on the picture": (scores["fixations"] == 0) & (scores["note"] != EMPTY_MASK),
+        EMPTY_MASK: (scores["participants"] == 0) & (scores["note"] != EMPTY_MASK),
+        ONE_PATH: scores["one_path"] & (scores["participants"] > 1),
+    }
+    why = first_reason(reasons)
+    why = np.where((why != "") | exact, why, why_no_interval(scores))
+    return scores.drop(columns="one_path").assign(note=joined_notes(scores["note"], why))

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -13,7 +12,7 @@ from gazemodel.learning.shifts import numbers, scanpath_numbers
 from gazemodel.scene import Scene
 from gazemodel.scene.polygons import Region, region_names
 from gazemodel.scoring.regions import assign_regions
-from gazemodel.scoring.statistics import compare_means, rank_sum_p, summarise
+from gazemodel.scoring.search_times import search_time_tables
 from gazemodel.scoring.trials import (
     TRIAL_COLUMNS,
     Tables,
@@ -23,35 +22,24 @@ from gazemodel.scoring.trials import (
     first_reason,
     first_rows,
     labels,
+    last_moments_ms,
     refuse_several_locations,
     refuse_unordered,
+    there_at_start,
 )
 
-MEASURES = ("reaction_ms", "to_target_ms", "to_response_ms")
 NAMES = [*TRIAL_COLUMNS, "target", "condition"]
 NUMBERS = ["trial", "trial_start_ms", "response_ms"]
 UNMATCHED = -1
-OUTCOME_COLUMNS = ["fixations", "untimed", "to_target_ms", "first_fixation", "unmapped_before"]
-TEST_COLUMNS = [
-    "measure",
-    "condition_a",
-    "condition_b",
-    "trials_a",
-    "trials_b",
-    "median_difference_ms",
-    "rank_sum_p",
-    "difference_ms",
-    "ci_low",
-    "ci_high",
-    "p_value",
-    "participants",
-    "test",
-]
+OUTCOME_COLUMNS = ["fixations", "untimed", "end_ms", "to_target_ms", "first_fixation", "unmapped_before"]
 
 
 @dataclass(frozen=True)
 class SearchSettings:
-    """The thesis left out reactions over 20,000 ms and each participant's first trial."""
+    """`max_reaction_ms` is a time limit, at which a slower trial counts as having run out of time.
+
+    The thesis left out reactions over 20,000 ms and each participant's first trial.
+    """
 
     margin_deg: float = 0.0
     max_reaction_ms: float | None = None
@@ -87,15 +75,16 @@ def search_trials(
 
     Returns
     -------
-    One row per trial, with its times in milliseconds or the reason why it is `excluded`.
+    One row per trial: whether the target was `found`, the times in milliseconds, how long the trial was
+    followed (`observed_ms`), and the reason if it is `excluded`.
 
     Examples
     --------
     >>> trials = search_trials(fixations.assign(target="sign"), None, regions, scene)
     """
     refuse_several_locations(fixations)
-    refuse_unordered(fixations)
     scanpaths = scanpath_numbers(fixations)
+    refuse_unordered(fixations, scanpaths)
     trials = _declared_trials(fixations, trials, fixations.iloc[first_rows(scanpaths)])
     on_target = {}
     for name in trials["target"].unique():
@@ -106,25 +95,32 @@ def search_trials(
         on_target[name] = assign_regions(fixations, parts, scene, settings.margin_deg) == 0
     start_ms, duration_ms = numbers(fixations, "start_ms"), durations_ms(fixations)
     scored, unmapped, _ = count_fixations(fixations, scene).to_numpy().T
+    ends_ms = last_moments_ms(fixations, np.arange(len(fixations)))
     rows_of, outcomes = pd.Series(scanpaths).groupby(scanpaths).indices, []
     for trial in trials.itertuples():
         rows = rows_of.get(trial.scanpath, np.empty(0, int))
         over = ended_before(start_ms[rows] - trial.trial_start_ms, duration_ms[rows])
         rows = rows[~over & ~(start_ms[rows] > trial.stop_ms)]
-        outcome = [scored[rows].sum(), np.isnan(start_ms[rows]).any(), np.nan, np.nan, np.nan]
+        end_ms = np.fmin(trial.stop_ms, ends_ms[rows].max(initial=trial.trial_start_ms))
+        outcome = [scored[rows].sum(), np.isnan(start_ms[rows]).any(), end_ms, np.nan, np.nan, np.nan]
         for first in np.flatnonzero(on_target[trial.target][rows])[:1]:
             to_target_ms = np.maximum(start_ms[rows[first]] - trial.trial_start_ms, 0)
-            outcome[2:] = to_target_ms, first + 1, unmapped[rows[:first]].sum()
+            outcome[3:] = to_target_ms, first + 1, unmapped[rows[:first]].sum()
         outcomes.append(outcome)
     found = pd.DataFrame(outcomes, columns=OUTCOME_COLUMNS, dtype=float)
     reaction_ms, limit_ms = (
         trials["response_ms"] - trials["trial_start_ms"],
         settings.max_reaction_ms or np.inf,
     )
+    observed_ms = reaction_ms.fillna((found["end_ms"] - trials["trial_start_ms"]).mask(found["untimed"] > 0))
+    reached = found["first_fixation"].notna()
     return trials[[*TRIAL_COLUMNS, "target", "condition", "trial"]].assign(
+        found=reached & ~(found["to_target_ms"] > limit_ms),
+        observed_ms=observed_ms.clip(upper=limit_ms),
         reaction_ms=reaction_ms,
         to_target_ms=found["to_target_ms"],
         to_response_ms=reaction_ms - found["to_target_ms"],
+        there_at_start=there_at_start(found["to_target_ms"], found["first_fixation"]),
         first_fixation=found["first_fixation"].astype("Int64"),
         unmapped_before=found["unmapped_before"].astype("Int64"),
         excluded=first_reason(
@@ -132,13 +128,13 @@ def search_trials(
                 "the response is not after the start": reaction_ms <= 0,
                 "no fixations have these labels": trials["scanpath"] == UNMATCHED,
                 "no fixation lies on the picture": found["fixations"] == 0,
-                "the target was not fixated": found["first_fixation"].isna(),
-                f"slower than {limit_ms:g} ms": np.fmax(reaction_ms, found["to_target_ms"]) > limit_ms,
             }
         ),
         note=first_reason(
             {
                 "start times are missing": found["untimed"] > 0,
+                "the target was not fixated": ~reached,
+                f"slower than {limit_ms:g} ms": np.fmax(reaction_ms, found["to_target_ms"]) > limit_ms,
                 "no response time": reaction_ms.isna(),
                 "an unmapped fixation may have reached the target sooner": found["unmapped_before"] > 0,
             }
@@ -198,8 +194,8 @@ def _matching_scanpaths(trials: pd.DataFrame, scanpaths: pd.DataFrame) -> Array:
 def analyse_search(trials: pd.DataFrame, settings: SearchSettings = DEFAULT_SETTINGS) -> Tables:
     """Summarise search times, and test each two conditions.
 
-    The rank-sum test is the thesis's and treats trials as independent. The `p_value` beside it,
-    and every interval, is over participants.
+    A trial that ran out of time counts as lasting longer than it was followed. Every test and interval
+    is over participants.
 
     Parameters
     ----------
@@ -210,7 +206,7 @@ def analyse_search(trials: pd.DataFrame, settings: SearchSettings = DEFAULT_SETT
 
     Returns
     -------
-    `search_trials`, `search_summary` and `search_tests`.
+    `search_trials`, `search_summary`, `search_curves` and `search_tests`.
 
     Examples
     --------
@@ -219,27 +215,7 @@ def analyse_search(trials: pd.DataFrame, settings: SearchSettings = DEFAULT_SETT
     trials = trials.reset_index(drop=True)
     if settings.skip_first_trial:
         trials["excluded"] = trials["excluded"].mask(_is_first(trials), "first trial")
-    included = trials["excluded"] == ""
-    kept = trials.assign(**{name: trials[name].where(included) for name in MEASURES})
-    left_out = (~included).groupby(trials["condition"]).sum().rename("excluded")
-    summaries, tests = [], []
-    for name in MEASURES:
-        by_condition = kept.groupby("condition", sort=False)
-        pooled = by_condition[name].agg(trials="count", mean_ms="mean", median_ms="median").join(left_out)
-        people = summarise(kept, name, ["condition"], bounds=(0, np.inf))
-        summary = pooled.reset_index().merge(people.rename(columns={name: "participant_mean_ms"}))
-        summary.insert(1, "measure", name)
-        summaries.append(summary)
-        for (name_a, a), (name_b, b) in combinations(by_condition, 2):
-            times_a, times_b = a[name].dropna(), b[name].dropna()
-            means = compare_means(*(one.groupby("participant")[name].mean() for one in (a, b)))
-            over_trials = times_a.median() - times_b.median(), rank_sum_p(times_a, times_b)
-            tests.append((name, name_a, name_b, len(times_a), len(times_b), *over_trials, *means))
-    return {
-        "search_trials": trials,
-        "search_summary": pd.concat(summaries, ignore_index=True),
-        "search_tests": pd.DataFrame(tests, columns=TEST_COLUMNS),
-    }
+    return {"search_trials": trials} | search_time_tables(trials)
 
 
 def _is_first(trials: pd.DataFrame) -> pd.Series:

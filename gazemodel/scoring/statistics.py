@@ -1,53 +1,26 @@
-"""Intervals and tests whose unit is the participant, not the fixation or the pixel.
+"""Intervals and t-tests whose unit is the participant, not the fixation or the pixel."""
 
-Intervals are Student's at 95%: with the 3 to 15 people of a field study a bootstrap is too narrow.
-"""
-
-import warnings
-from collections.abc import Sequence
-from functools import partial
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtr, stdtrit
+from scipy.special import stdtr
 
 from gazemodel.arrays import Array
-from gazemodel.learning.shifts import scanpath_numbers
+from gazemodel.learning.shifts import numbers, scanpath_numbers
+from gazemodel.scoring.estimators import Estimate, pooled_difference, pooled_mean, shares_of
+from gazemodel.scoring.trials import first_reason
 
-CONFIDENCE = 0.95
 UNBOUNDED = (-np.inf, np.inf)
-
-
-class MeanDifference(NamedTuple):
-    """A difference of means. `count` is the number of pairs, or of values in both groups."""
-
-    difference: float
-    ci_low: float
-    ci_high: float
-    p_value: float
-    count: int  # type: ignore[assignment]
-    test: str
-
-
-def _half_width(standard_error: Array, freedom: Array) -> Array:
-    return standard_error * stdtrit(np.where(freedom > 0, freedom, np.nan), (1 + CONFIDENCE) / 2)
-
-
-def _mean_and_error(values: Array) -> tuple[Array, Array, Array]:
-    """Mean, its standard error and the count along the first axis, skipping NaN."""
-    values = np.asarray(values, dtype=float)
-    count = np.count_nonzero(~np.isnan(values), axis=0)
-    with np.errstate(invalid="ignore", divide="ignore"):
-        mean = np.nansum(values, axis=0) / count
-        return mean, np.sqrt(np.nansum((values - mean) ** 2, axis=0) / (count - 1) / count), count
-
-
-def mean_interval(values: Array, bounds: tuple[float, float] = UNBOUNDED) -> tuple[Array, Array, Array]:
-    """The mean along the first axis and the ends of its interval, which are NaN for a single value."""
-    mean, error, count = _mean_and_error(values)
-    half = _half_width(error, count - 1)
-    return mean, np.clip(mean - half, *bounds), np.clip(mean + half, *bounds)
+PAIRED, WELCH, OVERLAPPING = "paired t", "Welch", "partly paired t"
+DIFFERENCE_COLUMNS = ["difference", "ci_low", "ci_high", "p_value", "count", "locations", "test", "note"]
+TOO_FEW = "an interval needs two participants"
+NO_SPREAD = "the participants do not differ, so there is no interval"
+FEW_PAIRS = "too few participants, or too alike, for an interval"
+NO_SHARED_LOCATION = "the two share no location, so this includes the difference between locations"
+PAIRED_SHARE = 0.5
+Bounds = tuple[float | Array, float | Array]
 
 
 def summarise(
@@ -56,80 +29,152 @@ def summarise(
     by: Sequence[str] = (),
     unit: str = "participant",
     strata: str | None = None,
-    bounds: tuple[float, float] = UNBOUNDED,
+    bounds: Bounds | Mapping[str, Bounds] = UNBOUNDED,
 ) -> pd.DataFrame:
-    """For each group of `by`, the mean of `value` with each unit counted once, and its interval.
+    """For each group of `by`, the mean of `value` with each unit counted once, and its 95% interval.
 
     With `strata` (the location, say) each stratum counts once too, so that a participant who missed
-    an easy location moves neither the mean nor its spread. A group with no values stays, empty.
+    an easy location moves neither the mean nor its spread. `bounds` are the limits of the measure, or
+    those for each name in the last column of `by`. A group with no values stays, empty; one with no spread
+    gets no interval.
     Returns the columns of `by`, then `value`, `ci_low`, `ci_high` and the number of units.
     """
-    cells = pd.DataFrame(
-        {
-            "group": scanpath_numbers(table, tuple(by)),
-            "stratum": scanpath_numbers(table, (strata,) if strata else ()),
-            "unit": scanpath_numbers(table, (unit,)),
-            "value": table[value].to_numpy(dtype=float, na_value=np.nan),
-        }
-    )
-    summary = table.loc[~cells["group"].duplicated().to_numpy(), list(by)].reset_index(drop=True)
-    cells = cells.dropna().groupby(["group", "stratum", "unit"], as_index=False)["value"].mean()
-    within = cells.groupby(["group", "stratum"])["value"]
-    stratum_means = within.mean().groupby("group")
-    mean, size = stratum_means.mean().reindex(summary.index), within.transform("size")
-    # A unit alone in its stratum shows no spread there, so it is measured from the overall mean.
-    centre = within.transform("mean").where(size > 1, cells["group"].map(mean))
-    pull = (cells["value"] - centre) / np.sqrt(size * np.maximum(size - 1, 1))
-    pulls = pull.groupby([cells["group"], cells["unit"]]).sum()
-    error = np.sqrt((pulls**2).groupby("group").sum()) / stratum_means.size()
-    count = pulls.groupby("group").size().reindex(summary.index, fill_value=0)
-    half = _half_width(error.reindex(summary.index).to_numpy(), count.to_numpy() - 1)
-    ends = {"ci_low": (mean - half).clip(*bounds), "ci_high": (mean + half).clip(*bounds)}
-    return summary.assign(**{value: mean}, **ends, **{f"{unit}s": count})
+    summary, cells = _cells([table], value, by, unit, strata)
+    found = np.full((len(Estimate._fields), len(summary)), np.nan)
+    for groups, (values,) in _grids(cells, 1):
+        found[:, groups] = pooled_mean(values, shares_of(~np.isnan(values).all(axis=1)))
+    mean = Estimate(*found)
+    if isinstance(bounds, Mapping):
+        lowest, highest = np.reshape([bounds[name] for name in summary[by[-1]]], (-1, 2)).T
+        bounds = lowest, highest
+    low, high = bounded_interval(mean.value, mean.half_width, bounds)
+    units = np.nan_to_num(mean.units).astype(int)
+    return summary.assign(**{value: mean.value, "ci_low": low, "ci_high": high, f"{unit}s": units})
 
 
-def p_from_interval(mean: Array, ci_high: Array, count: Array) -> Array:
-    """The two-sided p-value against zero that goes with an unbounded interval over `count` units."""
-    freedom = np.asarray(count) - 1
-    return _p_value(mean, (ci_high - mean) / _half_width(np.ones(1), freedom), freedom)
+def compare_means(
+    a: pd.DataFrame,
+    b: pd.DataFrame,
+    value: str,
+    by: Sequence[str] = (),
+    unit: str = "participant",
+    strata: str | None = None,
+    equal_strata: bool = False,
+    extra_error: float | Array = 0,
+) -> pd.DataFrame:
+    """For each group of `by`, test the mean of `value` in `a` minus that in `b`.
 
-
-def _p_value(difference: Array, error: Array, freedom: Array) -> Array:
-    # Values without any spread say nothing about how far a difference can be trusted.
-    spread = np.where(error > 1e-12 * np.abs(difference), error, np.nan)
-    return 2 * stdtr(np.where(freedom > 0, freedom, np.nan), -np.abs(difference) / spread)
-
-
-def compare_means(a: pd.Series, b: pd.Series) -> MeanDifference:
-    """Test `a` minus `b`, each indexed by participant and holding one value for each.
-
-    Where two or more participants are in both it is a paired t-test on those, otherwise Welch's test.
+    The two are compared within each stratum that has both, and strata count by their number of units
+    unless `equal_strata`. Where most cells are in both, the test is paired on those; otherwise everybody
+    counts. `extra_error` is added to the standard error in quadrature. Returns the columns of `by`, then
+    `DIFFERENCE_COLUMNS`, where `count` is the number of units and `locations` that of the strata.
     """
-    from scipy import stats  # Half a second to import, which commands without a test are spared.
+    summary, cells = _cells([a, b], value, by, unit, strata)
+    found = np.full((len(Estimate._fields) + 3, len(summary)), np.nan)
+    for groups, (first, second) in _grids(cells, 2):
+        found[:, groups] = pooled_difference(first, second, equal_strata, PAIRED_SHARE)
+    return _tested(summary, found, extra_error)
 
-    a, b = a.dropna(), b.dropna()
-    shared = a.index.intersection(b.index)
-    if len(shared) > 1:
-        gaps = a.loc[shared].to_numpy(float) - b.loc[shared].to_numpy(float)
-        samples, difference, name, test = (
-            [gaps],
-            gaps.mean(),
-            "paired t",
-            partial(stats.ttest_1samp, popmean=0),
-        )
-    else:
-        samples, difference = [a.to_numpy(float), b.to_numpy(float)], a.mean() - b.mean()
-        name, test = "Welch", partial(stats.ttest_ind, equal_var=False)
-    low = high = p_value = np.nan
-    if min(map(len, samples)) > 1 and max(map(np.ptp, samples)) > 1e-12 * abs(difference):
-        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # One side may be constant.
-            result = test(*samples)
-        (low, high), p_value = result.confidence_interval(CONFIDENCE), result.pvalue
-    elif min(map(len, samples)) > 1 and name == "paired t":
-        low = high = difference
-    return MeanDifference(
-        float(difference), float(low), float(high), float(p_value), sum(map(len, samples)), name
+
+def compare_levels(
+    table: pd.DataFrame,
+    value: str,
+    factor: str,
+    by: Sequence[str] = (),
+    unit: str = "participant",
+    strata: str | None = None,
+    equal_strata: bool = False,
+    pairs_only: bool = False,
+) -> pd.DataFrame:
+    """`compare_means` for each two levels of the column `factor`, which become `level_a` and `level_b`.
+
+    `pairs_only` pairs the test however few units are in both.
+    """
+    levels = dict(iter(table.groupby(factor, sort=False, observed=True)))
+    pairs = pd.DataFrame(combinations(levels, 2), columns=["level_a", "level_b"])
+    summary, cells = _cells([*levels.values()] or [table], value, by, unit, strata)
+    found = np.full((len(Estimate._fields) + 3, len(summary), len(pairs)), np.nan)
+    for groups, sides in _grids(cells, len(levels)):
+        for number, (a, b) in enumerate(combinations(sides, 2)):
+            found[:, groups, number] = pooled_difference(
+                a, b, equal_strata, 0 if pairs_only else PAIRED_SHARE
+            )
+    return _tested(summary.merge(pairs, how="cross"), found.reshape(len(found), -1))
+
+
+def _tested(summary: pd.DataFrame, found: Array, extra_error: float | Array = 0) -> pd.DataFrame:
+    gap, (shared_strata, paired, overlapping) = Estimate(*found[:4]), np.nan_to_num(found[4:])
+    error = np.hypot(np.nan_to_num(gap.error), extra_error)
+    gap = gap._replace(error=np.where(error > 0, error, np.nan))
+    return summary.assign(
+        difference=gap.value,
+        ci_low=gap.value - gap.half_width,
+        ci_high=gap.value + gap.half_width,
+        p_value=2 * stdtr(gap.freedom, -np.abs(gap.value) / gap.error),
+        count=np.nan_to_num(gap.units).astype(int),
+        locations=shared_strata.astype(int),
+        test=first_reason(
+            {"": np.isnan(gap.value), PAIRED: paired, OVERLAPPING: overlapping, WELCH: 1 - paired}
+        ),
+        note=first_reason(
+            {
+                "one side has no value": np.isnan(gap.value),
+                TOO_FEW: np.isnan(gap.freedom),
+                NO_SPREAD: np.isnan(gap.error),
+                NO_SHARED_LOCATION: shared_strata == 0,
+            }
+        ),
     )
+
+
+def why_no_interval(summary: pd.DataFrame, low: str = "ci_low") -> Array:
+    """The note for each row of `summarise` that has a mean but no interval."""
+    people = summary["participants"]
+    return first_reason({TOO_FEW: people == 1, NO_SPREAD: (people > 1) & summary[low].isna()})
+
+
+def bounded_interval(mean: Array, half_width: Array, bounds: Bounds = UNBOUNDED) -> tuple[Array, Array]:
+    """Student's interval, cut at the limits and stretched away from the nearer one.
+
+    Rates and times spread more the further their mean is from a limit, so a sample that falls near one
+    by chance also looks too sure. Between two limits the far end is therefore Wilson's, for the spread
+    that was seen. With one limit, the spread is taken to grow in step with the mean, to second order.
+    """
+    lowest, highest, mean = np.broadcast_arrays(*bounds, mean)
+    below, above = (np.where(room > 0, room, np.inf) for room in (mean - lowest, highest - mean))
+    up, down, pull = half_width**2 / below, half_width**2 / above, half_width**2 / (below * above)
+    reach = np.hypot(half_width, (up + down) / 2)
+    low, high = (
+        mean
+        + np.where(pull > 0, ((up - down) / 2 + sign * reach) / (1 + pull), up - down + sign * half_width)
+        for sign in (-1, 1)
+    )
+    return (
+        np.clip(np.minimum(low, mean - half_width), lowest, highest),
+        np.clip(np.maximum(high, mean + half_width), lowest, highest),
+    )
+
+
+def jackknife_values(values: Array, weights: Array, first: Array, second: Array) -> tuple[Array, Array]:
+    """Who takes part in the pairs (`first`, `second`), and for each a pseudo-value of their mean value.
+
+    Pairs share people, so only leaving out one person at a time shows how sure their mean is. The
+    pseudo-values are all the mean itself if leaving someone out would leave no pair.
+    """
+    apart, mean = first != second, np.average(values, weights=weights)
+    people, place = np.unique(np.append(first, second[apart]), return_inverse=True)
+    sums, shares = (np.bincount(place, np.append(one, one[apart])) for one in (values * weights, weights))
+    if (np.bincount(place) == len(values)).any():
+        return people, np.full(len(people), mean)
+    without = (mean * weights.sum() - sums) / (weights.sum() - shares)
+    return people, mean + (len(people) - 1) * (without.mean() - without)
+
+
+def mean_interval(values: Array, bounds: Bounds = UNBOUNDED) -> tuple[float, float, float]:
+    """The mean of one value for each participant, and the ends of its interval. NaN is skipped."""
+    mean = pooled_mean(np.asarray(values, float)[None, :, None], np.ones((1, 1)))
+    low, high = bounded_interval(mean.value, mean.half_width, bounds)
+    return mean.value.item(), low.item(), high.item()
 
 
 def holm(p_values: Array) -> Array:
@@ -141,10 +186,36 @@ def holm(p_values: Array) -> Array:
     return adjusted
 
 
-def rank_sum_p(a: Array | pd.Series, b: Array | pd.Series) -> float:
-    """The two-sided p-value of the Mann-Whitney test, which is Wilcoxon's rank-sum test."""
-    if not len(a) or not len(b):
-        return np.nan
-    from scipy.stats import mannwhitneyu
+def _cells(
+    sides: Sequence[pd.DataFrame], value: str, by: Sequence[str], unit: str, strata: str | None
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Each group's labels, and the mean value for each `side`, `group`, `unit` and `stratum`."""
+    wanted = list(dict.fromkeys([*by, unit, *([strata] if strata else [])]))
+    keys = pd.concat([side.reindex(columns=wanted) for side in sides], ignore_index=True)
+    cells = pd.DataFrame(
+        {
+            "side": np.repeat(range(len(sides)), [len(side) for side in sides]),
+            "group": scanpath_numbers(keys, tuple(by)),
+            "unit": scanpath_numbers(keys, (unit,)),
+            "stratum": scanpath_numbers(keys, (strata,) if strata else ()),
+            "value": np.concatenate([numbers(side, value) for side in sides]),
+        }
+    )
+    groups = keys.loc[~cells["group"].duplicated().to_numpy(), list(by)].reset_index(drop=True)
+    return groups, cells.dropna().groupby(["side", "group", "unit", "stratum"], as_index=False)[
+        "value"
+    ].mean()
 
-    return float(mannwhitneyu(a, b).pvalue)
+
+def _grids(cells: pd.DataFrame, sides: int) -> Iterator[tuple[Array, Array]]:
+    """Groups' numbers, and their values as (side, group, unit, stratum), with NaN in missing cells.
+
+    Groups with as many strata come together, so that one over all locations does not pad the others.
+    """
+    within = cells.groupby("group")[["unit", "stratum"]].rank(method="dense").astype(int) - 1
+    cells = cells.assign(**within)
+    for last, part in cells.groupby(cells.groupby("group")["stratum"].transform("max").to_numpy()):
+        groups, place = np.unique(part["group"], return_inverse=True)
+        grid = np.full((sides, len(groups), part["unit"].max() + 1, last + 1), np.nan)
+        grid[part["side"], place, part["unit"], part["stratum"]] = part["value"]
+        yield groups, grid

@@ -6,7 +6,14 @@ import numpy as np
 import pandas as pd
 
 from gazemodel.arrays import Array
-from gazemodel.scoring.statistics import mean_interval, summarise
+from gazemodel.errors import InputError
+from gazemodel.scoring.statistics import (
+    FEW_PAIRS,
+    jackknife_values,
+    mean_interval,
+    summarise,
+    why_no_interval,
+)
 from gazemodel.scoring.trials import Tables, durations_ms, labels
 
 DURATION_EDGES_MS = np.append(np.arange(0, 1501, 50), np.inf)
@@ -75,7 +82,7 @@ def fixation_durations(fixations: pd.DataFrame) -> Tables:
     pooled = by_task.agg(fixations="count", mean_ms="mean", median_ms="median", sd_ms="std")
     people = summarise(table, "duration_ms", ["task"], bounds=(0, np.inf))
     summary = pooled.reset_index().merge(people.rename(columns={"duration_ms": "participant_mean_ms"}))
-    summary["note"] = np.where(summary["fixations"] == 0, "durations are missing", "")
+    summary["note"] = np.where(summary["fixations"] == 0, "durations are missing", why_no_interval(summary))
     timed = pooled.index[pooled["fixations"] > 0]
     counts = [np.histogram(by_task.get_group(task).dropna(), DURATION_EDGES_MS)[0] for task in timed]
     histogram = pd.DataFrame(
@@ -93,12 +100,16 @@ def fixation_durations(fixations: pd.DataFrame) -> Tables:
 def share_vectors(metrics: pd.DataFrame) -> tuple[pd.DataFrame, str]:
     """One location's shares, a row per participant and task and a column per region, and their basis.
 
-    They are shares of dwell time, or of fixations if any trial lacks durations.
+    They are shares of dwell time, or of fixations if any trial lacks durations. Only the fixations that
+    `analyse_regions` matched between the tasks count, or a shorter task would differ by being noisier.
     """
-    metrics = metrics[metrics["trial_fixations"] > 0]
-    basis = "dwell_share" if metrics["dwell_share"].notna().all() else "fixation_share"
-    keys = labels(metrics, ["participant", "task", "region"]).assign(share=metrics[basis].to_numpy())
-    return keys.groupby(["participant", "task", "region"], sort=False)["share"].mean().unstack(), basis
+    if "matched_fixations" not in metrics:
+        raise InputError('`region_metrics` has no column "matched_fixations"; make it with `analyse_regions`')
+    timed = metrics.loc[metrics["trial_fixations"] > 0, "dwell_share"].notna().all()
+    basis, column = ("dwell_share", "matched_dwell_ms") if timed else ("fixation_share", "matched_fixations")
+    keys = labels(metrics, ["participant", "task", "region"]).assign(amount=metrics[column].to_numpy(float))
+    amounts = keys.groupby(["participant", "task", "region"], sort=False)["amount"].sum().unstack()
+    return amounts.div(amounts.sum(axis=1), axis=0).dropna(), basis
 
 
 def task_similarity(shares: pd.DataFrame, seed: int = 0) -> pd.DataFrame:
@@ -142,16 +153,10 @@ def _mean_over_pairs(
     first, second = np.nonzero(pairs)
     if not len(first):
         return {"participants": 0, "note": "there is no pair to compare"}
-    values, apart = values[first, second], who[first] != who[second]
-    people = np.concatenate([who[first], who[second][apart]])
-    sums, counts = np.bincount(people, np.concatenate([values, values[apart]])), np.bincount(people)
-    sums, counts = sums[counts > 0], counts[counts > 0]
-    row: dict[str, object] = {"mean": values.mean(), "participants": len(counts), "note": ""}
-    if (counts == len(values)).any():
-        return row | {"note": "too few participants for an interval"}
-    without = (values.sum() - sums) / (len(values) - counts)
-    _, low, high = mean_interval(values.mean() + (len(counts) - 1) * (without.mean() - without), bounds)
-    return row | {"ci_low": float(low), "ci_high": float(high)}
+    people, pseudo = jackknife_values(values[first, second], np.ones(len(first)), who[first], who[second])
+    mean, low, high = mean_interval(pseudo, bounds)
+    note = FEW_PAIRS if np.isnan(low) else ""
+    return {"mean": mean, "ci_low": low, "ci_high": high, "participants": len(people), "note": note}
 
 
 def _permutation_test(unlike: Array, who: Array, task: Array, seed: int) -> dict[str, object]:

@@ -1,7 +1,7 @@
 """What every score needs from a fixation table: its trials, and which rows can be scored.
 
-A fixation without a position is unmapped. One whose status is `outside`, or whose position lies past
-the picture's edge, is off the picture. Both kinds are left out of scores and counted beside them.
+A fixation without a position is unmapped. One whose status is `outside` or `occluded`, or whose position
+lies past the picture's edge, is off the picture. Both kinds are left out of scores and counted beside them.
 """
 
 from collections.abc import Sequence
@@ -11,13 +11,17 @@ import pandas as pd
 
 from gazemodel.arrays import Array
 from gazemodel.errors import InputError
-from gazemodel.fixations import OUTSIDE, OVERALL
+from gazemodel.fixations import OUTSIDE
+from gazemodel.fixations import OVERALL as OVERALL
 from gazemodel.learning.shifts import SCANPATH_COLUMNS, mapped_points_px, numbers, scanpath_numbers
 from gazemodel.scene import Scene
 
 PEOPLE = "people"
 TRIAL_COLUMNS = list(SCANPATH_COLUMNS)
+TRIAL_MARKS = ("condition", "trial", "trial_start_ms")
+TRIAL_KEYS = [*TRIAL_COLUMNS, "condition", "trial"]
 COUNT_COLUMNS = ["fixations", "unmapped", "off_picture"]
+AT_START_MS = 50  # Over a sample at 30 Hz, and under the quickest saccade's latency.
 Tables = dict[str, pd.DataFrame]
 
 
@@ -42,7 +46,7 @@ def count_fixations(fixations: pd.DataFrame, scene: Scene) -> pd.DataFrame:
     scored = on_picture(fixations, scene)
     unmapped = np.isnan(mapped_points_px(fixations)).any(axis=1)
     if "status" in fixations:
-        unmapped &= ~fixations["status"].isin([OUTSIDE]).to_numpy()
+        unmapped &= ~fixations["status"].isin([OUTSIDE, "occluded"]).to_numpy()
     kinds = np.column_stack([scored, unmapped, ~scored & ~unmapped]).astype(int)
     return pd.DataFrame(kinds, columns=COUNT_COLUMNS, index=fixations.index)
 
@@ -58,13 +62,23 @@ def first_rows(numbered: Array) -> Array:
     return np.unique(numbered, return_index=True)[1]
 
 
-def with_overall(table: pd.DataFrame, usable: Array | None = None) -> pd.DataFrame:
-    """The table, then its usable rows again under the location "overall". `stratum` keeps the true one."""
-    if (table["location"] == OVERALL).any():
-        raise InputError(f'a location is called "{OVERALL}", which names all locations together; rename it')
-    table = table.assign(stratum=table["location"])
-    again = table if usable is None or not usable.any() else table[usable]
-    return pd.concat([table, again.assign(location=OVERALL)], ignore_index=True)
+def trial_numbers(fixations: pd.DataFrame) -> Array:
+    """Number each row by its trial. One recording may hold several, told apart by `TRIAL_MARKS`."""
+    return scanpath_numbers(fixations, (*TRIAL_COLUMNS, *TRIAL_MARKS))
+
+
+def trial_keys(fixations: pd.DataFrame) -> pd.DataFrame:
+    """Each row's `TRIAL_KEYS`. Where the table does not name it, `trial` counts within the recording."""
+    keys = labels(fixations, TRIAL_KEYS)
+    nth = pd.Series(trial_numbers(fixations)).groupby(scanpath_numbers(fixations)).rank(method="dense")
+    return keys.assign(trial=keys["trial"].mask(keys["trial"] == "", nth.astype(int).astype(str)))
+
+
+def last_moments_ms(fixations: pd.DataFrame, trials: Array) -> Array:
+    """For each trial, its `trial_end_ms` or else the end of its last fixation."""
+    ends_ms = numbers(fixations, "start_ms") + np.nan_to_num(durations_ms(fixations))
+    given_ms = numbers(fixations, "trial_end_ms")
+    return pd.Series(np.where(np.isnan(given_ms), ends_ms, given_ms)).groupby(trials).max().to_numpy()
 
 
 def check_mask(mask: Array, scene: Scene) -> None:
@@ -83,10 +97,10 @@ def refuse_several_locations(fixations: pd.DataFrame) -> None:
         )
 
 
-def refuse_unordered(fixations: pd.DataFrame) -> None:
+def refuse_unordered(fixations: pd.DataFrame, trials: Array) -> None:
     """A clock that runs backwards means shuffled rows, or two trials under the same labels."""
     start_ms = numbers(fixations, "start_ms")
-    steps_ms = pd.Series(start_ms).groupby(scanpath_numbers(fixations)).diff().to_numpy()
+    steps_ms = pd.Series(start_ms).groupby(trials).diff().to_numpy()
     for row in np.flatnonzero(steps_ms < 0)[:1]:
         raise InputError(
             f"start_ms goes back from {start_ms[row] - steps_ms[row]:.0f} to {start_ms[row]:.0f} in a trial; "
@@ -97,6 +111,11 @@ def refuse_unordered(fixations: pd.DataFrame) -> None:
 def ended_before(time_ms: Array, duration_ms: Array) -> Array:
     """Which fixations, timed from the start of their trial, were over by then."""
     return (time_ms < 0) & (time_ms + np.nan_to_num(duration_ms) <= 0)
+
+
+def there_at_start(time_ms: pd.Series, order: pd.Series) -> pd.Series:
+    """Which fixations were under way when their trial began, and so are no response to it."""
+    return (order == 1) & (time_ms <= AT_START_MS)
 
 
 def first_reason(reasons: dict[str, Array | pd.Series]) -> Array:

@@ -90,7 +90,7 @@ def test_a_bare_table_and_a_location_nobody_looked_at(table, clutter):
     }
     scores = pool_locations(parts).tables["map_scores"].set_index("metric")
     assert set(scores["map"]) == {"edge"}
-    assert scores.loc["auc", "reason"] == "one participant gives no interval"
+    assert scores.loc["auc", "reason"] == "an interval needs two participants"
     assert "controls" in scores.loc["sauc", "reason"]
     assert pool_locations({"unseen": score_location(picture, FLAT, table([]), names=["edge"])}).tables == {}
 
@@ -125,3 +125,12 @@ def test_a_discrimination_image_is_upright_and_undistorted_on_the_sphere(table):
     for patch in list(images.values())[:2]:
         assert np.argwhere(patch > 50).mean(axis=0) == pytest.approx([24 - 10.3, 24 + 10.3], abs=0.5)
     assert images["control points"].max() < 1
+
+
+def test_more_fixations_or_people_alone_make_no_difference_between_conditions(random, table, clutter):
+    people = np.concatenate([np.repeat(np.arange(8), 15), np.repeat(np.arange(8, 24), 45)])
+    points = random.uniform(0, 119, (len(people), 2))
+    fixations = table(points, participant=people, task=np.where(people < 8, "short", "long"))
+    part = score_location(clutter(160, 120), FLAT, fixations, names=[], own_maps=RAMPS)
+    tests = pool_locations({"x": part}).tables["map_condition_tests"].query("metric in ['sim', 'kl']")
+    assert len(tests) == 4 and (tests["p_value"] > 0.05).all()

@@ -13,7 +13,7 @@ from gazemodel.scene import Scene
 from gazemodel.scene.polygons import Region
 from gazemodel.scoring.comparison import compare_location, summarise_comparison
 from gazemodel.scoring.regions import analyse_regions
-from gazemodel.scoring.relaxation import RelaxationMap, score_sources
+from gazemodel.scoring.relaxation import RelaxationMap, score_location, score_sources, score_tables
 from gazemodel.scoring.search import analyse_search, search_trials
 from gazemodel.scoring.tasks import analyse_tasks
 
@@ -124,7 +124,7 @@ def test_regions_tasks_and_search_write_their_tables(etg, folder):
 
 def all_tables(table, model):
     sources, relaxation = {"people": table, "model": model}, RelaxationMap(MASK, SCENE)
-    tables = {"scores": score_sources(dict.fromkeys("xy", (relaxation, sources)))}
+    tables = score_tables(pd.concat(score_location(relaxation, sources, name) for name in "xy"))
     tables |= summarise_comparison([compare_location(sources, SCENE, MASK)]) | analyse_regions(
         table, REGIONS, SCENE
     )

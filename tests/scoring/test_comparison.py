@@ -122,7 +122,7 @@ def test_d_prime_reproduces_the_thesis_table():
     rates = pd.DataFrame(
         {"source": ["people", "M", "control"], "tpr": [0.511, 0.351, 0.129], "fpr": [0.057, 0.052, 0.079]}
     )
-    rest = dict.fromkeys(["fixations", "error", "peoples_error", "disagreement", "pixels"], 1)
+    rest = dict.fromkeys(["fixations", "error", "peoples_error", "disagreement", "pixels", "one_path"], 1)
     summary = summarise_rates(rates.assign(location="a", participant="p", **rest))
     np.testing.assert_allclose(summary.d_prime[:3], [1.60, 1.21, 0.27], atol=0.04)
 
@@ -130,14 +130,15 @@ def test_d_prime_reproduces_the_thesis_table():
 def test_amplitudes_are_tested_against_the_peoples():
     people, model = drawn(7, *[30] * 4), [path / 2 for path in drawn(8, *[30] * 4)]
     tables = summarise_comparison(
-        [compare_location({"people": table(people), "M": table(model)}, SCREEN, location="a")]
+        [compare_location({"people": table(people), "M": table(model)}, SCREEN, location="a", paired=True)]
     )
     theirs, own = (
         np.linalg.norm(np.diff(np.array(p)[..., :2], axis=1), axis=2) * 33 / 800 for p in (people, model)
     )
     test = tables["amplitude_tests"].query("source == 'M'").iloc[-1]
     assert test.ks == pytest.approx(stats.ks_2samp(own.ravel(), theirs.ravel()).statistic)
-    assert test.mann_whitney_p == pytest.approx(stats.mannwhitneyu(own.ravel(), theirs.ravel()).pvalue)
+    ranks = stats.rankdata([own, theirs]).reshape(2, 4, -1).mean(axis=2)
+    assert test.mann_whitney_p == pytest.approx(stats.ttest_rel(*ranks).pvalue)
     assert test.p_value == pytest.approx(
         stats.ttest_rel(np.median(own, axis=1), np.median(theirs, axis=1)).pvalue
     )

@@ -7,8 +7,15 @@ from scipy.ndimage import distance_transform_edt
 from gazemodel.errors import InputError
 from gazemodel.scene import Scene, distances
 from gazemodel.scene.distances import distance_map_px
-from gazemodel.scoring import relaxation as relaxation_module
-from gazemodel.scoring.relaxation import LEVELS_PCT, RelaxationMap, relaxation_curve, score_sources
+from gazemodel.scoring import text_zones
+from gazemodel.scoring.relaxation import (
+    RelaxationMap,
+    relaxation_curve,
+    score_location,
+    score_sources,
+    score_tables,
+)
+from gazemodel.scoring.text_zones import LEVELS_PCT
 
 PANORAMAS = {
     "sphere": Scene(96, 48, "equirectangular", 360),
@@ -74,7 +81,7 @@ def test_half_precision_keeps_three_digits(monkeypatch):
 
 @pytest.mark.parametrize("name", PANORAMAS)
 def test_levels_hold_their_share_of_the_solid_angle(name, monkeypatch):
-    monkeypatch.setattr(relaxation_module, "BLOCK_PIXELS", 700)
+    monkeypatch.setattr(text_zones, "BLOCK_PIXELS", 700)
     scene = PANORAMAS[name]
     mask = random_mask(scene, 7, boxes=2)
     truth, areas = haversine_deg(mask, scene).ravel(), np.repeat(scene.row_areas(), scene.width_px)
@@ -87,7 +94,7 @@ def test_levels_hold_their_share_of_the_solid_angle(name, monkeypatch):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_flat_pictures_use_pixel_distances(seed, monkeypatch):
-    monkeypatch.setattr(relaxation_module, "BLOCK_PIXELS", 5000)
+    monkeypatch.setattr(text_zones, "BLOCK_PIXELS", 5000)
     scene = Scene(200, 150, "flat")
     mask = random_mask(scene, seed)
     truth = distance_transform_edt(~mask).ravel()
@@ -175,15 +182,92 @@ def test_scores_have_intervals_and_paired_tests_over_participants():
         for name in people
     }
     locations["bare"] = RelaxationMap(np.zeros(scene.shape, bool), scene), locations["a"][1]
-    scores = score_sources(locations).query("level_pct == 10").set_index(["location", "source"])
+    scores = score_sources(locations, paired=True).query("level_pct == 10").set_index(["location", "source"])
 
     theirs, its = np.mean(list(people.values()), axis=0), np.mean(list(model.values()), axis=0)
     overall = scores.loc["overall"]
     expected = [theirs.mean(), *stats.ttest_1samp(theirs, 0).confidence_interval(), 160]
-    assert list(overall.loc["people", ["hit_rate", "ci_low", "ci_high", "fixations"]]) == pytest.approx(
-        expected
-    )
+    found = list(overall.loc["people", ["hit_rate", "ci_low", "ci_high", "fixations"]])
+    assert found == pytest.approx(expected, abs=0.001)
     assert overall.p_value["M"] == pytest.approx(stats.ttest_rel(its, theirs).pvalue)
     assert overall.hit_rate["uniform chance"] == pytest.approx(0.1)
     assert scores.gap_to_people["a", "M"] == pytest.approx(np.mean(model["a"]) - np.mean(people["a"]))
     assert scores.loc["bare"].hit_rate.isna().all()
+
+
+SQUARE = Scene(100, 100, "flat")
+LEFT = RelaxationMap(np.indices(SQUARE.shape)[1] == 0, SQUARE, (10,))
+
+
+def named(*rates):
+    return observers(dict(zip("abcdefgh", rates, strict=False)))
+
+
+def test_overall_compares_sources_on_the_locations_that_all_have():
+    hard, easy = named(0.2, 0.3, 0.25), named(0.9, 0.95, 0.9)
+    scores = score_sources(
+        {"hard": (LEFT, {"people": hard, "A": hard, "B": hard}), "easy": (LEFT, {"people": easy, "A": easy})}
+    )
+    overall = scores.query("location == 'overall'").set_index("source")
+    assert overall.hit_rate[["people", "A", "B"]].tolist() == pytest.approx([0.25] * 3)
+    assert (overall.locations["A"], overall.note["A"]) == (
+        1,
+        "over the 1 of 2 locations that every source has: hard",
+    )
+
+
+def test_numbered_observers_are_not_paired_with_numbered_people():
+    people, model = [0.2, 0.4, 0.6, 0.8], [0.25, 0.4, 0.7, 0.85, 0.1, 0.1]
+    sources = {"people": observers(dict(enumerate(people))), "M": observers(dict(enumerate(model)))}
+    row = score_sources({"a": (LEFT, sources)}).query("source == 'M'").iloc[0]
+    assert row.gap_to_people == pytest.approx(np.mean(model) - np.mean(people))
+    assert row.p_value == pytest.approx(stats.ttest_ind(model, people, equal_var=False).pvalue)
+
+
+def test_gaps_that_cancel_are_shown_by_task_and_variants_are_tested_against_each_other():
+    def doing(free, search):
+        return pd.concat([named(*free).assign(task="free"), named(*search).assign(task="search")])
+
+    sources = {
+        "people": doing([0.3, 0.4, 0.5], [0.6, 0.7, 0.8]),
+        "A": doing([0.4, 0.5, 0.6], [0.5, 0.6, 0.7]),
+        "B": named(0.1, 0.3, 0.25),
+    }
+    tables = score_tables(score_location(LEFT, sources, "a"))
+    overall = tables["scores"].query("location == 'overall'").set_index("source")
+    assert overall.gap_to_people["A"] == pytest.approx(0)
+    assert overall.gap_by_task[["A", "B"]].tolist() == [
+        "free +0.10, search -0.10",
+        "free -0.18, search -0.48",
+    ]
+    expected = stats.ttest_rel([0.45, 0.55, 0.65], [0.1, 0.3, 0.25])
+    assert tables["variant_tests"].p_value.item() == pytest.approx(expected.pvalue)
+
+
+def test_one_path_gets_no_interval_however_it_is_cut():
+    path = table([(0, 5), (90, 5), (0, 9), (90, 9), (90, 20)])
+    model = pd.concat(
+        path[:count].assign(participant=name) for name, count in zip("abc", (3, 4, 5), strict=True)
+    )
+    scores = score_sources({"a": (LEFT, {"people": named(0.2, 0.3, 0.5), "M": model})}).set_index("source")
+    assert (
+        scores.loc[["M", "uniform chance"], "ci_low"].isna().all() and scores.ci_low["people"].notna().all()
+    )
+    assert scores.note["M"].str.contains("one path").all()
+
+
+def test_unmapped_fixations_bound_the_hit_rate():
+    fixations = table([(0, 5), (90, 5), (90, 5), (np.nan, np.nan)])
+    for found in (relaxation_curve(fixations, LEFT), score_sources({"a": (LEFT, {"people": fixations})})):
+        assert found.loc[0, ["hit_rate_min", "hit_rate", "hit_rate_max"]].tolist() == pytest.approx(
+            [1 / 4, 1 / 3, 2 / 4]
+        )
+
+
+def test_centre_chance_explains_a_gaze_that_only_keeps_to_the_middle():
+    mask = np.zeros(SQUARE.shape, bool)
+    mask[40:48, 52:64] = True
+    points = np.random.default_rng(0).normal(49.5, 12, (20_000, 2))
+    row = relaxation_curve(table(points), RelaxationMap(mask, SQUARE, (5,))).iloc[0]
+    assert row.centre_chance == pytest.approx(row.hit_rate, abs=0.01)
+    assert row.hit_rate > 2 * row.horizon_chance

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from gazemodel.scoring.statistics import compare_means, holm, mean_interval, summarise
+from gazemodel.scoring.statistics import bounded_interval, compare_means, holm, mean_interval, summarise
 
 A, B = np.random.default_rng(0).normal([[0], [1]], [[1], [3]], (2, 8))
 
@@ -14,20 +14,59 @@ def test_the_interval_is_students_and_skips_missing_values():
     assert np.isnan(mean_interval([1.0])[1:]).all()
 
 
+def compared(a, b, first_of_b=0):
+    sides = (
+        pd.DataFrame({"value": x, "participant": np.arange(len(x)) + n}) for x, n in ((a, 0), (b, first_of_b))
+    )
+    return compare_means(*sides, "value").iloc[0]
+
+
 def test_shared_participants_are_paired_and_others_are_not():
-    paired = compare_means(pd.Series(A), pd.Series(B)[::-1])
-    assert paired.p_value == pytest.approx(stats.ttest_rel(A, B).pvalue)
-    apart, welch = (
-        compare_means(pd.Series(A), pd.Series(B, range(10, 18))),
-        stats.ttest_ind(A, B, equal_var=False),
-    )
-    assert [apart.p_value, apart.ci_low, apart.ci_high] == pytest.approx(
-        [welch.pvalue, *welch.confidence_interval()]
+    for found, expected in (
+        (compared(A, B), stats.ttest_rel(A, B)),
+        (compared(A, B[:7]), stats.ttest_rel(A[:7], B[:7])),
+        (compared(A, B[:5], 10), stats.ttest_ind(A, B[:5], equal_var=False)),
+    ):
+        assert [found.p_value, found.ci_low, found.ci_high] == pytest.approx(
+            [expected.pvalue, *expected.confidence_interval()]
+        )
+
+
+def test_groups_that_share_two_people_are_tested_on_everybody():
+    found = compared(A, B, 6)
+    assert (found.difference, found["count"], found.test) == (
+        pytest.approx(A.mean() - B.mean()),
+        14,
+        "partly paired t",
     )
 
 
-def test_differences_without_spread_get_no_p_value():
-    assert np.isnan(compare_means(pd.Series(A + 0.1), pd.Series(A)).p_value)
+def test_a_difference_between_locations_is_not_taken_for_one_between_levels():
+    places = {"a": [0] * 6 + [1] * 2, "b": [0] * 2 + [1] * 6}
+    a, b = (
+        pd.DataFrame(
+            {
+                "location": at,
+                "participant": [f"{name}{n}" for n in range(8)],
+                "value": A / 10 + 100 * np.array(at),
+            }
+        )
+        for name, at in places.items()
+    )
+    assert abs(compare_means(a, b, "value", strata="location").difference.item()) < 0.2
+    nested = compare_means(a[:6], b[2:], "value", strata="location").iloc[0]
+    assert nested.difference == pytest.approx(-100, abs=1) and "share no location" in nested.note
+
+
+def test_an_interval_of_a_share_reaches_as_far_as_wilsons():
+    z, wilson = stats.norm.ppf(0.975), stats.binomtest(4, 40).proportion_ci(method="wilson")
+    half = z * np.sqrt(0.1 * 0.9 / 40)
+    assert bounded_interval(np.array(0.1), half, (0, 1)) == pytest.approx((0.1 - half, wilson.high))
+
+
+def test_values_without_spread_get_no_interval_and_no_p_value():
+    assert compared(A + 0.1, A)[["ci_low", "ci_high", "p_value"]].isna().all()
+    assert np.isnan(mean_interval([0.1] * 7)[1:]).all()
 
 
 def test_holm_adjusts_in_order_of_size():

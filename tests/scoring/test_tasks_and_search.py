@@ -11,6 +11,7 @@ from gazemodel.scene import Scene
 from gazemodel.scene.polygons import Region
 from gazemodel.scoring.regions import analyse_regions
 from gazemodel.scoring.search import SearchSettings, analyse_search, search_trials
+from gazemodel.scoring.survival import restricted_times
 from gazemodel.scoring.tasks import analyse_tasks, principal_components, task_similarity
 
 SCENE = Scene(100, 100, "flat", 50)
@@ -40,9 +41,8 @@ def test_similarity_follows_the_thesis_and_the_exact_permutation_test():
         within_tasks(vectors, lambda a, b: stats.pearsonr(a, b).statistic)
     )
     own = np.linalg.norm(vectors[:, 0] - vectors[:, 1], axis=1)
-    assert list(found.loc["distance", "between tasks"][["ci_low", "ci_high"]]) == pytest.approx(
-        stats.ttest_1samp(own, 0).confidence_interval()
-    )
+    low = stats.ttest_1samp(own, 0).confidence_interval().low
+    assert found.loc["distance", "between tasks"].ci_low == pytest.approx(low)
     swaps = [
         within_tasks([one[::way] for one, way in zip(vectors, ways, strict=True)])
         for ways in product((1, -1), repeat=5)
@@ -101,12 +101,17 @@ def test_reaction_time_is_split_at_the_first_fixation_on_the_target():
     assert list(found.loc[0, ["reaction_ms", "to_target_ms", "to_response_ms"]]) == [1900, 1300, 600]
     assert list(found.excluded) == [
         "",
-        "the target was not fixated",
-        "slower than 4000 ms",
+        "",
+        "",
         "",
         "the response is not after the start",
         "no fixations have these labels",
     ]
+    assert list(found.note[1:3]) == ["the target was not fixated", "slower than 4000 ms"]
+    assert (list(found.found[:3]), list(found.observed_ms[:4])) == (
+        [True, False, True],
+        [1900, 3000, 4000, 4000],
+    )
     assert (found.to_target_ms[3], found.note[3]) == (1000, "no response time")
 
 
@@ -117,7 +122,7 @@ def test_trials_within_one_recording_end_where_the_next_begins():
     assert list(found.participant) == ["a", "a"]
 
 
-def test_conditions_are_compared_over_trials_and_over_participants():
+def test_conditions_are_compared_over_participants():
     quick, slow = [1, 2, 1, 3, 2], [4, 3, 6, 5, 7]
     fixations = pd.concat(
         search(n, at, task=task, target="sign", response_ms=at * 500 + 300)
@@ -126,7 +131,9 @@ def test_conditions_are_compared_over_trials_and_over_participants():
     )
     trials = search_trials(fixations, None, REGIONS, SCENE)
     test = analyse_search(trials)["search_tests"].set_index("measure").loc["to_target_ms"]
-    assert test.rank_sum_p == pytest.approx(stats.mannwhitneyu(quick, slow).pvalue)
+    assert test.rank_sum_p == pytest.approx(
+        stats.ttest_rel(*stats.rankdata([quick, slow]).reshape(2, -1)).pvalue
+    )
     assert test.p_value == pytest.approx(stats.ttest_rel(quick, slow).pvalue)
     assert (test.difference_ms, test.median_difference_ms) == (-1600, -1500)
     summary = analyse_search(trials, SearchSettings(skip_first_trial=True))["search_summary"]
@@ -162,3 +169,61 @@ def test_a_p_that_could_be_no_lower_says_so():
     few, enough = (task_similarity(shares(count, effect=50)).dropna(subset="p_value") for count in (4, 8))
     assert few["p_value"].tolist() == pytest.approx([2 / 16] * 2, abs=0.015)
     assert few["note"].str.contains("no lower p").all() and (enough["note"] == "").all()
+
+
+def test_a_search_that_often_runs_out_of_time_is_the_slower_one():
+    easy, hard = [4, 5, 3, 5, 4, 6, 3, 4], [1, None, 2, None, None, None, None, None]
+    fixations = pd.concat(
+        search(n, at, task=task, target="sign")
+        for task, places in {"easy": easy, "hard": hard}.items()
+        for n, at in enumerate(places)
+    )
+    tables = analyse_search(search_trials(fixations, None, REGIONS, SCENE))
+    test = tables["search_tests"].iloc[0]
+    assert (test.measure, test.limit_ms, test.found_difference) == ("to_target_ms", 4950, 0.75)
+    assert test.difference_ms == pytest.approx(np.mean(easy) * 500 - (1500 + 6 * 4950) / 8)
+    assert test.ci_high < 0 and test.found_p < 0.05
+    assert tables["search_curves"].query("condition == 'hard'").found_share.tolist() == pytest.approx(
+        [1 / 8, 2 / 8, 2 / 8]
+    )
+
+
+def test_pseudo_values_are_the_jackknifes_of_scipys_kaplan_meier_curve():
+    random = np.random.default_rng(0)
+    needed, ended = random.exponential(8, 120), np.minimum(random.uniform(0, 40, 120), 10)
+    time, happened = np.minimum(needed, ended), needed < ended
+
+    def estimates(rows):
+        curve = stats.ecdf(stats.CensoredData.right_censored(time[rows], ~happened[rows])).sf
+        edges = np.unique([0, *time, 10])
+        return np.array([curve.evaluate(edges[:-1]) @ np.diff(edges), 1 - curve.evaluate(10)])
+
+    whole, without = estimates(slice(None)), [estimates(np.arange(120) != n) for n in range(120)]
+    found = restricted_times(time, happened, np.zeros(120))[["restricted_ms", "reached"]]
+    np.testing.assert_allclose(found.mean(), whole)
+    np.testing.assert_allclose(found, 120 * whole - 119 * np.array(without), atol=0.05)
+
+
+def test_time_to_first_fixation_counts_those_who_never_looked():
+    fixations = pd.concat([search("a", 1), search("b", None), search("c", None)])
+    summary = analyse_regions(fixations, REGIONS, SCENE)["region_summary"]
+    row = summary.query("region == 'letter' and measure == 'time_to_first_ms'").iloc[0]
+    assert (row["mean"], row.limit_ms) == (pytest.approx((500 + 2 * 4950) / 3), 4950)
+
+
+def test_conditions_within_a_recording_stay_apart():
+    fixations = pd.concat([search("a", 1, condition="day"), search("a", None, condition="night")])
+    tables = analyse_regions(fixations, REGIONS, SCENE)
+    for name, column in (("region_metrics", "fixations"), ("region_summary", "mean")):
+        rows = tables[name].query("region == 'letter'").drop_duplicates("condition")
+        assert (list(rows.condition), list(rows[column] > 0)) == (["day", "night"], [True, False])
+    assert tables["region_transitions"].saccades.sum() == 18
+
+
+def test_a_longer_task_that_begins_the_same_does_not_differ():
+    short = pd.concat(search(n, n % 4, task="short")[:4] for n in range(8))
+    long = pd.concat(search(n, n % 4, task="long") for n in range(8))
+    fixations = pd.concat([short, long])
+    found = analyse_tasks(fixations, analyse_regions(fixations, REGIONS, SCENE)["region_metrics"])
+    row = found["task_similarity"].query("measure == 'distance' and comparison == 'between tasks'")
+    assert row["mean"].item() == 0

@@ -39,7 +39,7 @@ def maps_section(results: StudyResults) -> Section:
             Chart(
                 "map_scores",
                 "Maps against metrics",
-                "Over all locations.",
+                "Over the locations that all maps have.",
                 partial(map_scores_figure, scores),
             ),
             *_score_tables(pooled),
@@ -79,9 +79,10 @@ def _score_table(pooled: pd.DataFrame, metrics: Sequence[str], folded: bool) -> 
     }
     missing = rows[rows["value"].isna()].drop_duplicates(["metric", "reason"])
     reasons = [f"No {METRICS[row.metric].label} where {row.reason}." for row in missing.itertuples()]
+    grounds = [f"Note: {note}." for note in rows["note"].dropna().unique() if note]
     title = f"Scores: {', '.join(values)}" if folded else "Scores of the maps"
     names = {"Map": pd.Series(maps).map(_label)}
-    return table(title, " ".join([INTERVALS, *reasons]), names, values, folded=folded)
+    return table(title, " ".join([INTERVALS, *grounds, *reasons]), names, values, folded=folded)
 
 
 def _tests(results: StudyResults, pooled: pd.DataFrame) -> Iterator[Table]:

@@ -48,9 +48,12 @@ def _dwell(summary: pd.DataFrame) -> Table:
         "Visits": numbers(of("visits"), "mean", ".1f"),
         "Seen in": numbers(of("seen_share"), "mean", ".0%"),
         "First fixation (ms)": numbers(of("time_to_first_ms"), "mean", ",.0f"),
+        "Time limit (ms)": numbers(of("time_to_first_ms"), "limit_ms", ",.0f"),
     }
-    caption = f"Means per trial. {INTERVALS} The time to the first fixation counts only trials that had one."
-    names = {"Location": rows["location"], "Task": rows["task"], "Region": rows["region"]}
+    caption = (
+        f"Means per trial. {INTERVALS} A region that was not reached counts as taking the whole time limit."
+    )
+    names = {name.capitalize(): rows[name] for name in ("location", "task", "condition", "region")}
     return table("Dwell, visits and first fixations", caption, names, values, folded=True)
 
 
@@ -74,17 +77,19 @@ def search_section(results: StudyResults) -> Section:
     if trials is None or trials.empty:
         return Section("search", "Search", [])
     excluded = trials["excluded"].fillna("")
+    late = ((excluded == "") & ~trials["found"].astype(bool)).sum()
     reasons = "; ".join(f"{why} ({count})" for why, count in excluded[excluded != ""].value_counts().items())
     blocks: list[Block] = [
         "The reaction time is split at the first fixation on the target. "
         f"Trials kept: {(excluded == '').sum():,} of {len(trials):,}."
-        + (f" Left out: {reasons}." if reasons else ""),
+        + (f" Left out: {reasons}." if reasons else "")
+        + (f" In {late:,} the target was not found in time; they count as lasting longer." if late else ""),
         *analysis_charts(results, "search_summary"),
     ]
     tests = results.analyses.get("search_tests")
     if tests is not None and len(tests):
         blocks.append(_search_tests(tests))
-    blocks += analysis_charts(results, "search_trials")
+    blocks += analysis_charts(results, "search_curves")
     times = {f"{label} (ms)": numbers(trials, name, ",.0f") for name, label in SEARCH_MEASURES.items()}
     names = {name.capitalize(): trials[name] for name in ("participant", "location", "target", "condition")}
     notes = ("left out: " + excluded).where(excluded != "", trials["note"])
@@ -97,8 +102,9 @@ def _search_tests(rows: pd.DataFrame) -> Table:
     values = {
         "A \N{MINUS SIGN} B, means (ms)": with_interval(rows, "difference_ms", "+,.0f"),
         "p": numbers(rows, "p_value", "p"),
-        "A \N{MINUS SIGN} B, medians (ms)": numbers(rows, "median_difference_ms", "+,.0f"),
-        "Rank-sum p": numbers(rows, "rank_sum_p", "p"),
+        "Time limit (ms)": numbers(rows, "limit_ms", ",.0f"),
+        "A \N{MINUS SIGN} B, share finished": with_interval(rows, "found_difference", "+.2f", "found_"),
+        "Its p": numbers(rows, "found_p", "p"),
     }
-    caption = f"{INTERVALS} The first p is a t-test over participants; the rank-sum test is over trials."
-    return table("Tests between conditions", caption, names, values)
+    caption = f"{INTERVALS} The means and shares are those up to the time limit. Tests are over participants."
+    return table("Tests between conditions", caption, names, values, rows["note"])

@@ -16,7 +16,7 @@ from etgtools.report.sections.choice import FEW_LOCATIONS, INTERVALS, analysis_c
 from etgtools.report.tables import numbers, table, with_interval
 from etgtools.results import StudyResults
 from gazemodel.scene.rasters import resampled
-from gazemodel.scoring.relaxation import HORIZON_CHANCE, UNIFORM_CHANCE, RelaxationMap
+from gazemodel.scoring.relaxation import CENTRE_CHANCE, HORIZON_CHANCE, UNIFORM_CHANCE, RelaxationMap
 from gazemodel.scoring.trials import OVERALL, PEOPLE
 from gazemodel.simulation import variant_label
 from gazemodel.simulation.variants import ITTI_KOCH, Variant, is_oracle
@@ -25,6 +25,7 @@ ZONES_WIDTH_PX = 1400
 MEANINGS = {
     PEOPLE: "The participants.",
     HORIZON_CHANCE: "People's fixations kept at their height and moved sideways at random.",
+    CENTRE_CHANCE: "The centre bias: people's fixations turned about the centre at random.",
     UNIFORM_CHANCE: "Points spread evenly over the scene.",
     ITTI_KOCH: "Saliency alone, read by winner-take-all.",
 }
@@ -42,9 +43,10 @@ def scores_section(results: StudyResults) -> Section:
     if len(overall):
         blocks = [
             _introduction(overall),
-            *analysis_charts(results, "scores"),
+            *analysis_charts(results, "scores", "scores_by_task"),
             _at_headline_level(overall, "", folded=False),
             *_by_task(results),
+            *_between_variants(results),
             _at_every_level(overall),
             _meanings(overall["source"].drop_duplicates()),
             *_zones(results),
@@ -71,17 +73,41 @@ def _at_headline_level(scores: pd.DataFrame, of: str, folded: bool) -> Table:
         "Hit rate": with_interval(rows, "hit_rate", ".2f"),
         "Difference from people": with_interval(rows, "gap_to_people", "+.2f", "gap_"),
         "p": numbers(rows, "p_value", "p"),
+        "Difference by task": rows.get("gap_by_task", pd.Series("", rows.index)),
         "Participants": numbers(rows, "participants", ",.0f"),
         "Fixations": numbers(rows, "fixations", ",.0f"),
     }
     return table(
         f"Hit rates at the {HEADLINE_LEVEL_PCT}% level{of}",
-        f"Over all locations. {INTERVALS} The tests are paired t-tests, not adjusted for their number.",
+        f"{INTERVALS} The tests are t-tests over participants, not adjusted for their number.{_bounds(rows)}",
         {"Source": rows["source"].map(variant_label)},
         values,
         rows["note"],
         folded,
     )
+
+
+def _bounds(rows: pd.DataFrame) -> str:
+    for people in rows[(rows["source"] == PEOPLE) & (rows["unmapped"] > 0)].itertuples():
+        return (
+            f" Whatever their unmapped fixations ({people.unmapped:,}) were on, people's hit rate lies "
+            f"between {people.hit_rate_min:.2f} and {people.hit_rate_max:.2f}."
+        )
+    return ""
+
+
+def _between_variants(results: StudyResults) -> Iterator[Table]:
+    if len(rows := rows_where(results.analyses.get("variant_tests"), level_pct=HEADLINE_LEVEL_PCT)):
+        values = {
+            "A \N{MINUS SIGN} B": with_interval(rows, "difference", "+.2f"),
+            "Holm's p": numbers(rows, "p_holm", "p"),
+            "Locations": numbers(rows, "locations", ",.0f"),
+        }
+        names = {"A": rows["source_a"].map(variant_label), "B": rows["source_b"].map(variant_label)}
+        caption = (
+            f"Hit rates at the {HEADLINE_LEVEL_PCT}% level, on the locations that have both. {INTERVALS}"
+        )
+        yield table("Models against each other", caption, names, values, rows["note"], folded=True)
 
 
 def _by_task(results: StudyResults) -> Iterator[Table]:
@@ -161,7 +187,7 @@ def _amplitude_tests(rows: pd.DataFrame) -> Table:
     }
     caption = (
         f"The difference is between participants' medians. {INTERVALS} The Kolmogorov-Smirnov (KS) and "
-        "Mann-Whitney tests take saccades as independent, so they are too sure of themselves."
+        "Mann-Whitney tests are over participants too."
     )
     names = {"Source": rows["source"].map(variant_label)}
     return table("Tests of saccade amplitudes", caption, names, values, rows["note"], folded=True)
@@ -173,15 +199,12 @@ def _detection_rates(rows: pd.DataFrame) -> Table:
         "FPR": numbers(rows, "fpr", ".4f"),
         "d\N{PRIME}": with_interval(rows, "d_prime", ".2f", "d_prime_"),
         "p": numbers(rows, "p_value", "p"),
-        "Pixel z": numbers(rows, "pixel_z", ".1f"),
-        "z-test p": numbers(rows, "pixel_z_p", "p"),
-        "McNemar p": numbers(rows, "mcnemar_p", "p"),
+        "Pixels wrong, against people": numbers(rows, "error_gap", "+.4f"),
+        "Its p": numbers(rows, "error_p", "p"),
     }
     caption = (
-        f"{INTERVALS} The first p compares the TPR with people's, over participants: rely on that one. "
-        "The z and McNemar tests compare the share of all pixels classed wrongly, which is mostly a matter "
-        "of FPR; a positive z means fewer than people's. They take neighbouring pixels as independent, so "
-        "they are far too sure."
+        f"{INTERVALS} The first p compares the TPR with people's, and the second the share of all pixels "
+        "classed wrongly, which is mostly a matter of FPR. Both are over participants."
     )
     names = {"Source": rows["source"].map(variant_label)}
     return table("Tests of the text covered", caption, names, values, rows["note"], folded=True)
