@@ -62,7 +62,8 @@ def shrunk(pixels: Array, size_px: tuple[int, int]) -> Array:
 
 
 class Video:
-    """A video file. Times are in ms from its first frame; sizes are as a player shows them.
+    """A video file. Times (ms) and sizes are as a player shows them: where the sound starts before the
+    picture, the first frame comes `start_ms` into the file.
 
     Example:
         >>> video = Video("scene.avi")
@@ -82,6 +83,9 @@ class Video:
                 self.stated_duration_ms = stream.frames * self._tick_ms
             if self.stated_duration_ms > MAX_DURATION_H * 3.6e6:
                 raise InputError(f"{self.path}: longer than the limit of {MAX_DURATION_H} hours; split it")
+            late_ms = (stream.start_time or 0) * self._tick_ms - (container.start_time or 0) / 1000
+            self.start_ms = max(0.0, round(late_ms, 2))
+            self.stated_duration_ms += self.start_ms
             first = next(_decoded(container, stream), None)
         if first is None:
             raise InputError(f"{self.path}: no frame can be decoded; the file is cut off or damaged")
@@ -108,7 +112,7 @@ class Video:
         with self._opened() as (container, stream):
             ticks = [packet.pts for packet in _packets(container, stream) if packet.pts is not None]
         times_ms = (np.unique(ticks) - self._first_tick) * self._tick_ms
-        return times_ms[times_ms >= 0]
+        return times_ms[times_ms >= 0] + self.start_ms
 
     def frames(self, start_ms: float = 0, threads: int = 0, draft: bool = False) -> Iterator[Frame]:
         """Decode in order from the key frame at or before `start_ms`, carrying on past damage.
@@ -122,13 +126,15 @@ class Video:
             if start_ms > 0 and not _lacks_index(container, stream):
                 # After a seek, the first frames of an AVI that reorders them have the wrong times.
                 early_ticks = 3 * _is_reordered_avi(container, stream)
-                tick = self._first_tick + max(0, int(start_ms / self._tick_ms) - early_ticks)
+                tick = self._first_tick + max(
+                    0, int((start_ms - self.start_ms) / self._tick_ms) - early_ticks
+                )
                 container.seek(tick, stream=stream)
             previous_tick = self._first_tick - 1
             for tick, decoded, damaged in _decoded(container, stream):
                 if tick > previous_tick:
                     previous_tick = tick
-                    yield Frame((tick - self._first_tick) * self._tick_ms, decoded, damaged)
+                    yield Frame((tick - self._first_tick) * self._tick_ms + self.start_ms, decoded, damaged)
 
     def frame_at(self, time_ms: float) -> Array:
         """The RGB frame nearest to a time."""

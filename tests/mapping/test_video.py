@@ -35,6 +35,24 @@ def test_frames_come_in_order_and_by_their_time(filmed, tmp_path, name, codec, o
         assert np.array_equal(video.frame_at(time_ms + 10), rgb)
 
 
+def test_a_picture_that_starts_after_the_sound_keeps_the_files_clock(tmp_path):
+    with av.open(str(tmp_path / "late.mp4"), "w") as file:
+        picture, sound = file.add_stream("libx264", 25, {"bf": "0"}), file.add_stream("aac", 8000)
+        picture.width = picture.height = 64
+        silence = av.AudioFrame.from_ndarray(np.zeros((1, 8000), np.float32), "fltp", "mono")
+        silence.sample_rate, silence.pts = 8000, 0
+        file.mux([*sound.encode(silence), *sound.encode()])
+        for index in range(5, 20):
+            frame = av.VideoFrame.from_ndarray(np.full((64, 64, 3), 10 * index, np.uint8))
+            frame.pts, frame.time_base = index, Fraction(1, 25)
+            file.mux(picture.encode(frame))
+        file.mux(picture.encode())
+    video = Video(tmp_path / "late.mp4")
+    assert np.allclose(video.frame_times_ms, np.arange(5, 20) * 40)
+    assert np.allclose([frame.time_ms for frame in video.frames()], video.frame_times_ms)
+    assert video.frame_at(400).mean() == pytest.approx(100, abs=3)
+
+
 @pytest.mark.parametrize("name", ["dropped.avi", "dropped.mp4"])
 def test_dropped_frames_cost_only_their_time(filmed, panorama, errors_deg, tmp_path, name):
     path = transcode(
