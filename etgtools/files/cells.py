@@ -1,6 +1,7 @@
 """Turn a table's cells into numbers and text, as people and spreadsheets spell them."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from gazemodel.errors import InputError
 
 NO_NUMBER = ("", "-", ".", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "None", "null", "NULL")
 FORMULA_GUARD = re.compile("^'" + FORMULA_START.removeprefix("^"))
+OTHER_MARK = {".": ",", ",": "."}
 GROUPED = {mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+([.,]\d*)?") for mark in ".,"}
 SPELLING = str.maketrans("\N{MINUS SIGN}", "-", " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}")
 FLAGS = dict.fromkeys(("true", "1", "1.0", "1,0", "yes"), True)
@@ -46,7 +48,7 @@ def to_numbers(path: Path, cells: pd.DataFrame, separator: str) -> pd.DataFrame:
     """Read columns of text with the one decimal mark that their cells show."""
     spelt = cells.astype("str").apply(_respelt)
     decimal = _decimal_mark(path, spelt, separator)
-    group = "." if decimal == "," else ","
+    group = OTHER_MARK[decimal]
     numbers = {}
     for name, column in spelt.items():
         column = column.mask(column.isin(NO_NUMBER))
@@ -65,20 +67,49 @@ def _respelt(cells: pd.Series) -> pd.Series:
     return cells if whole.translate(SPELLING) == whole else cells.str.translate(SPELLING)
 
 
-def _decimal_mark(path: Path, cells: pd.DataFrame, separator: str) -> str:
-    with_comma = cells.apply(lambda column: column.str.contains(",", regex=False))
-    if not with_comma.any(axis=None):
-        return "."
-    for cell in cells.to_numpy().ravel():
+def shown_decimal_mark(cells: Iterable[object]) -> str | None:
+    """The decimal mark, if any cell can be read in only one way: 2,5 can, but 2,508 cannot."""
+    for cell in cells:
         if isinstance(cell, str) and (number := re.fullmatch(r"[+-]?[\d.,]*([.,])\d+(?i:e[+-]?\d+)?", cell)):
-            last, other = number[1], "." if number[1] == "," else ","
+            last, other = number[1], OTHER_MARK[number[1]]
             if cell.count(last) > 1:
                 return other
             if other in cell or not GROUPED[last].fullmatch(cell):
                 return last
-    # Every comma has three digits after it. Semicolons stand between cells where commas mark decimals.
-    if separator != ";" or (with_comma != cells.notna()).any(axis=None):
-        name = with_comma.any().idxmax()
-        advice = "where the comma may mark decimals or thousands; save the numbers with a decimal point"
-        refuse_cells(path, cells[name], with_comma[name], advice)
-    return ","
+    return None
+
+
+def _decimal_mark(path: Path, cells: pd.DataFrame, separator: str) -> str:
+    def matching(pattern: str) -> pd.DataFrame:
+        return cells.apply(lambda column: column.str.contains(pattern))
+
+    if shown := shown_decimal_mark(cells.to_numpy().ravel()):
+        return shown
+    # Every mark has three digits after it.
+    mark = "," if matching(",").any(axis=None) else "."
+    marked = matching(rf"\d[{mark}]\d")
+    # Whatever writes 1.050 for a fraction would not write a bare 970 in the same column.
+    if (matching(rf"[{mark}]\d\d0$").any() & matching(r"^[+-]?\d{3}$").any()).any():
+        return OTHER_MARK[mark]
+    if mark == ",":  # Semicolons stand between cells where commas mark decimals.
+        doubtful = marked.any() & (separator != ";" or (marked != cells.notna()).any(axis=None))
+    else:  # As thousands, 123.456 would be past the edge of any picture.
+        doubtful = marked.any() & ~matching(r"\d{3}\.").any() & (separator != ",")
+    if doubtful.any():
+        name, word = doubtful.idxmax(), "comma" if mark == "," else "point"
+        advice = (
+            f"where the {word} may mark decimals or thousands; save the table as .xlsx, or with "
+            "commas between cells, decimal points and no thousands marks"
+        )
+        refuse_cells(path, cells[name], marked[name], advice)
+    return mark
+
+
+def unmerged(cells: pd.Series, needed: pd.Series | bool = True) -> pd.Series:
+    """Fill in merged cells, which are saved with their value in the first row only.
+
+    Any other pattern of gaps is left alone, as are the rows in which no value is `needed`.
+    """
+    filled = cells.notna()
+    is_merged = filled.iloc[:1].all() and not (cells == cells.shift()).any() and (~filled & needed).any()
+    return cells.ffill() if is_merged else cells

@@ -4,22 +4,23 @@ from pathlib import Path
 
 import pandas as pd
 
-from etgtools.files.cells import refuse_cells
+from etgtools.files.cells import refuse_cells, unmerged
 from etgtools.files.tables import IDENTIFIERS, TableFile
 from gazemodel.errors import InputError
 
 POSITION = ["pano_x", "pano_y"]
 TIMES = ("start_ms", "end_ms", "duration_ms", "video_time_ms")
 NUMBERS = (*POSITION, *TIMES, "error_deg", "x_px", "y_px", "guess_x", "guess_y")
+LABELS = ["recording", "participant", "location", "task", "condition", "trial", "stimulus"]
 SUMMARY_ROW = r"(grand )?(total|sum|mean|average):?"
 
 
 def read_fixations(path: Path | str) -> pd.DataFrame:
     """Read a table with `pano_x` and `pano_y`, in the file's order and with all its columns.
 
-    A fixation with no position keeps its row. Of a table of events, only the fixations are returned,
-    with `after_gap` set on those that follow a blink or a loss. Positions are in the picture's pixels,
-    and times in milliseconds.
+    A fixation with no position keeps its row, and 0, 0 counts as none. Of a table of events, only the
+    fixations are returned, with `after_gap` set on those that follow a blink or a loss. Positions are in the
+    picture's pixels, and times in milliseconds.
 
     Example:
         >>> read_fixations("results/fixations.csv").groupby("participant")["duration_ms"].mean()
@@ -34,8 +35,11 @@ def read_fixations(path: Path | str) -> pd.DataFrame:
     for name in table.select_dtypes("str").columns[:1]:
         summing = table[name][-3:].str.fullmatch(SUMMARY_ROW, case=False)
         refuse_cells(path, table[name], summing, "so this row is a summary, not a fixation; delete it")
+    at_zero = (table[POSITION] == 0).all(axis=1)  # What trackers and scripts write for no position.
+    table.loc[at_zero, POSITION] = float("nan")
     if "status" in table:
-        table["status"] = table["status"].str.lower()
+        table["status"] = table["status"].str.lower().mask(at_zero, "unmapped")
+    _fill_labels(path, table)
     if "kind" in table and (kinds := table["kind"].str.lower()).eq("fixation").any():
         gaps_so_far = kinds.isin(["blink", "loss"]).cumsum()[kinds == "fixation"]
         table = table[kinds == "fixation"].drop(columns="kind")
@@ -45,3 +49,20 @@ def read_fixations(path: Path | str) -> pd.DataFrame:
             f"{path}: there are no fixations under the header; check that this is the right file"
         )
     return table.reset_index(drop=True)
+
+
+def _fill_labels(path: Path, table: pd.DataFrame) -> None:
+    """Undo merged cells. A label that whole recordings lack, or rows with no position, is truly absent."""
+    for name in table.columns.intersection(LABELS):
+        lacking = table[name].isna()
+        if lacking.all() or not lacking.any():
+            continue
+        recordings = table["recording"] if "recording" in table and name != "recording" else None
+        if recordings is not None and recordings.notna().all() and recordings.duplicated().any():
+            by_recording = lacking.groupby(recordings)
+            if (by_recording.any() == by_recording.all()).all():
+                continue
+        table[name] = unmerged(table[name], needed=table["pano_x"].notna())
+        if name == "participant":
+            nameless = table[name].isna() & table["pano_x"].notna()
+            refuse_cells(path, table[name], nameless, "but other rows name one; fill it in")

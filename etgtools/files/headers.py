@@ -1,51 +1,19 @@
-"""Open a text file, and find the line that names a table's columns."""
+"""Find the line that names a table's columns."""
 
 import csv
-import gzip
 import re
-import zlib
-from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
-from gazemodel.errors import InputError
-
-MAX_FILE_BYTES = 2 * 10**9
 HEAD_BYTES = 256_000
 HEAD_LINES = 1000
 SEPARATORS = ("\t", ";", ",", "|", " ")
-SAVE_AS_TEXT = 'save or export it as text ("CSV UTF-8" in a spreadsheet)'
 
 
-def read_bytes(path: Path, head_only: bool = False) -> bytes:
-    """The content of a text file, or of a `.gz` of one, without its byte-order mark."""
-    if not path.is_file():
-        cause = "this is a folder, not a file" if path.is_dir() else "no such file"
-        raise InputError(f"{path}: {cause}; check the path")
-    too_large = InputError(f"{path}: past the limit of {MAX_FILE_BYTES // 10**9} GB; export it in parts")
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise too_large
-    packed = path.suffix.lower() == ".gz"
-    try:
-        with gzip.open(path) if packed else path.open("rb") as file:
-            content = file.read(HEAD_BYTES if head_only else MAX_FILE_BYTES + 1 if packed else -1)
-    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-        raise InputError(f"{path}: truncated or damaged ({error}); copy it again") from error
-    if len(content) > MAX_FILE_BYTES:
-        raise too_large
-    content = content.removeprefix(BOM_UTF8)
-    if not content or content.isspace():
-        raise InputError(f"{path}: the file is empty; export or copy it again")
-    return content
-
-
-def head_lines(path: Path, content: bytes) -> list[str]:
-    """The first lines, to look at. What is not UTF-8 in them shows as an escape."""
-    if b"\0" in content[:1000]:
-        raise InputError(f"{path}: not UTF-8 text, but UTF-16, a workbook or binary data; {SAVE_AS_TEXT}")
-    return [line.decode(errors="backslashreplace") for line in content[:HEAD_BYTES].splitlines()[:HEAD_LINES]]
+def head_lines(utf8: bytes) -> list[str]:
+    """The first lines, to look at. The last of them may be cut short."""
+    return [line.decode(errors="ignore") for line in utf8[:HEAD_BYTES].splitlines()[:HEAD_LINES]]
 
 
 def name_key(name: str) -> str:

@@ -16,6 +16,9 @@ from gazemodel.errors import InputError
 MAX_SIDE_PX = 32_000
 MAX_PIXELS = 512_000_000
 STRIP_PX = 128
+MOST_MARKED = 0.75  # More of a mask than this is its ground.
+PHONE_SUFFIXES = (".heic", ".heif")
+PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp", *PHONE_SUFFIXES)
 _PILLOW_GUARD = threading.RLock()
 
 
@@ -24,6 +27,10 @@ def opened(path: Path | str) -> Iterator[Image.Image]:
     """Open a picture without decoding it. Any fault while it is open becomes an `InputError`."""
     if not Path(path).is_file():
         raise InputError(f"{path}: no such file; check the path")
+    if Path(path).suffix.lower() in PHONE_SUFFIXES:
+        import pillow_heif
+
+        pillow_heif.register_heif_opener()
     # Pillow's size guard trips on real panoramas. Ours stands in for it, only while this picture is open.
     _PILLOW_GUARD.acquire()
     callers_limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
@@ -34,8 +41,13 @@ def opened(path: Path | str) -> Iterator[Image.Image]:
                     f"{path}: {image.width}x{image.height} px is past the limit of {MAX_SIDE_PX} px a side "
                     f"and {MAX_PIXELS // 10**6} megapixels; scale it down"
                 )
+            xmp = image.info.pop("xmp", None)
+            if isinstance(xmp, str | bytes):  # A TIFF may hold it as text, where Pillow expects bytes.
+                image.info["xmp"] = xmp.encode() if isinstance(xmp, str) else xmp
             yield image
-    except (OSError, SyntaxError) as error:
+    except InputError:
+        raise
+    except (OSError, SyntaxError, EOFError, ValueError) as error:
         cause = "the file is empty" if Path(path).stat().st_size == 0 else str(error)
         raise InputError(f"{path}: cannot be read as a picture ({cause}); save or copy it again") from error
     finally:
@@ -50,6 +62,8 @@ def image_size(path: Path | str) -> tuple[int, int]:
 
 
 def _shown_size(image: Image.Image) -> tuple[int, int]:
+    if image.format == "TIFF":  # Pillow turns these itself.
+        return image.size
     # The base class reads the tags already parsed; PNG's own method would decode the whole picture.
     turned = Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1) in (5, 6, 7, 8)
     return (image.height, image.width) if turned else image.size
@@ -72,14 +86,24 @@ def read_image(path: Path | str, max_width_px: int | None = None, grey: bool = F
         mode = "L" if grey else "RGB"
         image.draft(mode, (max(1, round(image.width * scale)), max(1, round(image.height * scale))))
         ImageOps.exif_transpose(image, in_place=True)
-        if image.mode.startswith("I"):  # Pillow would clip 16 bits, not scale them.
-            image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+        if image.mode[0] in "IF":
+            image = Image.fromarray(_eight_bits(np.asarray(image)))
         pixels = np.empty((image.height, image.width, *(() if grey else (3,))), np.uint8)
         for top in range(0, image.height, STRIP_PX):  # All at once, Pillow would make two more copies.
             strip = image.crop((0, top, image.width, min(top + STRIP_PX, image.height)))
             pixels[top : top + STRIP_PX] = strip if strip.mode == mode else strip.convert(mode)
     size = round(width * scale), max(1, round(height * scale))
     return pixels if pixels.shape[1::-1] == size else cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
+
+
+def _eight_bits(levels: Array) -> Array:
+    """Pillow would clip deeper greys, not scale them. Floats and 32 bits do not say where white is."""
+    if levels.dtype.itemsize == 2:
+        return (levels >> 8).astype(np.uint8)
+    levels = np.nan_to_num(levels, posinf=0).clip(min=0)
+    top = float(levels.max())
+    white = next((white for white in (1, 255, 65535) if top <= 1.1 * white), top)
+    return (levels * np.float32(255 / white)).round().clip(max=255).astype(np.uint8)
 
 
 def read_mask(path: Path | str, size_px: tuple[int, int] | None = None) -> Array:
@@ -101,14 +125,30 @@ def read_mask(path: Path | str, size_px: tuple[int, int] | None = None) -> Array
             )
         lossy = image.format in ("JPEG", "MPO")
         ImageOps.exif_transpose(image, in_place=True)
+        opaque = None
         if image.has_transparency_data:
-            alpha = np.asarray(image.convert("RGBA").getchannel("A"))
-            if alpha.min() == 0:
-                return alpha > alpha.max() // 2
-        levels = np.asarray(image.convert("RGB") if image.mode in ("P", "PA", "LA", "CMYK") else image)
+            image = image.convert("RGBA")
+            alpha = np.asarray(image.getchannel("A"))
+            opaque = alpha > alpha.max() // 2 if alpha.min() == 0 else None
+        levels = np.asarray(image.convert("RGB") if image.mode in ("P", "CMYK") else image)
     if levels.ndim == 3:
         levels = np.maximum(np.maximum(levels[..., 0], levels[..., 1]), levels[..., 2])
-    return _marked(path, levels, lossy)
+    if levels.dtype.kind == "f":
+        levels = _eight_bits(levels)
+    if opaque is None:
+        return _marked(path, levels, lossy)
+    return _marked(path, levels * opaque, lossy) if _has_opaque_ground(levels, opaque) else opaque
+
+
+def _has_opaque_ground(levels: Array, opaque: Array) -> bool:
+    """Whether transparency only trims the mask, as a margin or an empty sky does, and is not its ground."""
+    if opaque.mean() > MOST_MARKED:
+        return True
+    bright = opaque & (levels > 127)
+    if not 0 < bright.sum() < opaque.sum() / 2:
+        return False
+    rim = opaque & ~cv2.erode(opaque.view(np.uint8), None).view(bool)
+    return bool(opaque.mean() > 0.5 or bright[rim].mean() < 0.01)
 
 
 def _marked(path: Path | str, levels: Array, lossy: bool) -> Array:
@@ -125,7 +165,7 @@ def _marked(path: Path | str, levels: Array, lossy: bool) -> Array:
     marked = levels > (
         top // 2 if lossy or np.count_nonzero(shades) > 32 else levels.min() * (levels.min() < top)
     )
-    if 0.75 < marked.mean() < 1:
+    if MOST_MARKED < marked.mean() < 1:
         raise InputError(
             f"{path}: {marked.mean():.0%} of the mask is bright, so it is probably drawn dark on light; "
             "invert it so that the text is white on black"

@@ -1,12 +1,15 @@
 """Regions from label images and from LabelMe and COCO files."""
 
+import base64
+import io
 import json
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import numpy as np
-from PIL import ImageOps
+from PIL import Image, ImageOps
 
 from etgtools.files.images import opened
 from gazemodel.arrays import Array
@@ -21,7 +24,7 @@ Size = tuple[int, int]
 
 
 def read_regions(path: Path | str, size_px: Size, image_name: str | None = None) -> list[Region]:
-    """The regions of a picture of this width and height; all shapes with one label make one region.
+    """The regions of a picture of this width and height; shapes of one label and group make one region.
 
     Args:
         path: A LabelMe or COCO file, or a label image.
@@ -45,7 +48,7 @@ def read_regions(path: Path | str, size_px: Size, image_name: str | None = None)
             regions = _merged(_shapes(json.loads(path.read_bytes()), size_px, image_name))
         except InputError as error:
             raise InputError(f"{path}: {error}") from error
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError, OSError) as error:
             cause = f"{error} is missing" if isinstance(error, KeyError) else error
             raise InputError(
                 f"{path}: not a whole LabelMe or COCO file ({cause}); export it again"
@@ -104,9 +107,16 @@ def _box(x0: float, y0: float, x1: float, y1: float) -> list[tuple[float, float]
 
 def _labelme(content: dict[str, Any], size_px: Size) -> Iterator[Region]:
     _check_size(content.get("imageWidth"), content.get("imageHeight"), size_px)
+    things = {(shape["label"], shape.get("group_id")) for shape in content["shapes"]}
+    counts = Counter(label for label, _ in things)
     for shape in content["shapes"]:
         name, kind = str(shape["label"] or ""), shape.get("shape_type") or "polygon"
+        if name and counts[shape["label"]] > 1 and shape.get("group_id") is not None:
+            name = f"{name} {shape['group_id']}"  # Groups tell several things of one kind apart.
         points: Any = np.array(shape["points"], dtype=float)
+        if kind == "mask":
+            yield Region(name, runs=_painted_runs(shape["mask"], points.min(axis=0), size_px))
+            continue
         if kind == "rectangle":
             points = _box(*points.min(axis=0), *points.max(axis=0))
         elif kind == "circle":
@@ -118,6 +128,14 @@ def _labelme(content: dict[str, Any], size_px: Size) -> Iterator[Region]:
                 f'"{name}" is a shape of type {kind}; redraw it as a polygon, rectangle or circle'
             )
         yield Region(name, (_polygon(points, name, size_px),))
+
+
+def _painted_runs(encoded_png: str, corner_px: Array, size_px: Size) -> Array:
+    """LabelMe's AI tools store a small picture of the shape, and the box that it fills."""
+    canvas = Image.new("L", size_px)
+    with Image.open(io.BytesIO(base64.b64decode(encoded_png))) as patch:
+        canvas.paste(patch.convert("L"), (int(corner_px[0]), int(corner_px[1])))
+    return mask_runs(np.asarray(canvas) > 0)
 
 
 def _coco(content: dict[str, Any], size_px: Size, image_name: str | None) -> Iterator[Region]:
@@ -190,7 +208,11 @@ def _label_image(path: Path, size_px: Size) -> list[Region]:
     )
     if coloured:
         opaque = values >> 24 > values.max() >> 25
-        values = np.where(opaque & ((values & 0xFFFFFF > 0) | ~opaque.all()), values | 0xFF << 24, 0)
+        black = opaque & (values & 0xFFFFFF == 0)
+        # Black is a region only on a transparent ground, not beside a transparent margin.
+        lengths = runs[:, 1] - runs[:, 0]
+        is_ground = black & (lengths[black].sum() >= lengths[~opaque].sum())
+        values = np.where(opaque & ~is_ground, values | 0xFF << 24, 0)
     found, which = np.unique(values[values != 0], return_inverse=True)
     runs = runs[values != 0]
     areas_px, run_counts = np.bincount(which, runs[:, 1] - runs[:, 0]), np.bincount(which)

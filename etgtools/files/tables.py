@@ -12,17 +12,16 @@ import pandas as pd
 
 from etgtools.files import cells
 from etgtools.files.headers import (
-    SAVE_AS_TEXT,
     Header,
     find_header,
     head_lines,
     likely_header,
     listed,
     name_key,
-    read_bytes,
     split_cells,
 )
 from etgtools.files.rows import UNPAIRED_QUOTES, checked_rows
+from etgtools.files.text import read_utf8
 from gazemodel.arrays import Array
 from gazemodel.errors import InputError
 
@@ -36,7 +35,7 @@ def read_table(
     text: Sequence[str] = IDENTIFIERS,
     flags: Sequence[str] = (),
 ) -> pd.DataFrame:
-    """Read a table, whatever its separator, decimal mark, letter case, title lines and empty rows.
+    """Read a table, whatever its encoding, separator, decimal mark, letter case, titles and empty rows.
 
     The header is the first line with all the `required` columns. Columns named in `numbers`, `text`
     or `flags` (true or false) may be absent; where present they get that spelling and type, or the
@@ -61,8 +60,8 @@ class TableFile:
 
     @classmethod
     def open(cls, path: Path, required: Sequence[str] = ()) -> "TableFile":
-        content = read_bytes(path)
-        head = head_lines(path, content)
+        content = read_utf8(path, required)
+        head = head_lines(content)
         header = find_header(head, required) if required else likely_header(head)
         if header is None:
             found = likely_header(head)
@@ -81,7 +80,6 @@ class TableFile:
         others: bool = False,
         spellings: Sequence[str] = (),
         skip_rows: str = "(?!)",
-        encoding_errors: str = "strict",
     ) -> pd.DataFrame:
         """Those of the columns that are there, indexed by line number.
 
@@ -96,15 +94,14 @@ class TableFile:
         )
 
         def parse(names: Sequence[str], as_text: Sequence[str]) -> pd.DataFrame:
-            table = self._parse(
-                body, skipped, {name: places[name] for name in names}, as_text, numbers, encoding_errors
-            )
+            table = self._parse(body, skipped, {name: places[name] for name in names}, as_text, numbers)
             if len(table) != len(lines):
                 raise InputError(f"{self.path}: {UNPAIRED_QUOTES}")
             return table.set_axis(lines)
 
         table = parse(list(places), text)
-        if not all(table[name].dtype.kind in "if" and not np.isinf(table[name]).any() for name in numbers):
+        parsed = all(table[name].dtype.kind in "if" and not np.isinf(table[name]).any() for name in numbers)
+        if not parsed or self._may_group_with_points(table[numbers], [places[name] for name in numbers]):
             spelt = cells.to_numbers(self.path, parse(numbers, numbers), self.header.separator)
             table[numbers] = spelt[numbers] if len(table) else spelt[numbers].astype(float)
         for name in table.select_dtypes(["object", "str"]):
@@ -123,6 +120,14 @@ class TableFile:
                 places.setdefault(name or found, place)
         return places
 
+    def _may_group_with_points(self, parsed: pd.DataFrame, places: Sequence[int]) -> bool:
+        """Whether the first rows leave it open that 2.508, which pandas has taken as a fraction, is 2508."""
+        if self.header.separator == ",":
+            return False
+        rows = (split_cells(line, self.header.separator) for line in self.head[self.header.line + 1 :])
+        pointed = [row[place] for row in rows for place in places if place < len(row) and "." in row[place]]
+        return cells.shown_decimal_mark(pointed) is None and bool(pointed or (parsed % 1 > 0).any(axis=None))
+
     def _is_code(self, place: int) -> bool:
         """Whether a column has cells like 007, which would change as numbers."""
         lines = [line for line in self.head[self.header.line + 1 :] if re.search(r"(?<![\d.])0\d", line)]
@@ -136,7 +141,6 @@ class TableFile:
         places: dict[str, int],
         text: Sequence[str],
         numbers: Sequence[str],
-        encoding_errors: str,
     ) -> pd.DataFrame:
         names = {place: name for name, place in places.items()}
         if len(skipped):  # pandas loses count of the rows that it skips after a lone carriage return.
@@ -155,10 +159,7 @@ class TableFile:
                     dtype=dict.fromkeys(text, object),
                     keep_default_na=False,
                     na_values={name: cells.NO_NUMBER if name in numbers else [""] for name in places},
-                    encoding_errors=encoding_errors,
                 )
-        except UnicodeDecodeError as error:
-            raise InputError(f"{self.path}: its accented letters are not in UTF-8; {SAVE_AS_TEXT}") from error
         except pd.errors.ParserError as error:
             raise InputError(
                 f"{self.path}: not a whole table ({str(error).strip()}); save it again"

@@ -4,7 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
-from etgtools.files.headers import head_lines, listed, name_key, read_bytes
+from etgtools.files.headers import listed, name_key
+from etgtools.files.text import TABLE_SUFFIXES, read_head
 from etgtools.recordings.formats import (
     plain,
     pupil_cloud,
@@ -47,7 +48,6 @@ FORMATS: tuple[Format, ...] = (
     tobii_glasses3,
     plain,
 )
-TABLE_SUFFIXES = (".txt", ".csv", ".tsv")
 
 
 def read_recording(
@@ -105,7 +105,7 @@ def read_recordings(
 
 def format_of(path: Path) -> Format | None:
     """The format that a file is in, or None if it is no gaze export that we know."""
-    head = head_lines(path, read_bytes(path, head_only=True))
+    head = read_head(path)
     return next((reader for reader in FORMATS if reader.recognises(head)), None)
 
 

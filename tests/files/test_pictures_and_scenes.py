@@ -1,9 +1,10 @@
 import numpy as np
 import pandas as pd
+import pillow_heif
 import pytest
-from PIL import Image
+from PIL import Image, TiffImagePlugin, TiffTags
 
-from etgtools.files.images import read_image, read_mask
+from etgtools.files.images import image_size, read_image, read_mask
 from etgtools.files.scenes import read_scene, resolve_scene, write_scene
 from etgtools.files.writing import replacing, write_table
 from gazemodel.errors import InputError
@@ -23,6 +24,12 @@ def with_palette(indexes, palette):
     return image
 
 
+def trimmed(margin):
+    pixels = painted([255, 255, 255, 255], [0, 0, 0, 255])
+    pixels[margin] = 255, 255, 255, 0
+    return Image.fromarray(pixels)
+
+
 MASKS = {
     "grey.png": Image.fromarray(painted([255], [0])),
     "ones.png": Image.fromarray(painted([1], [0])),
@@ -32,6 +39,9 @@ MASKS = {
     "palette.png": with_palette(painted([0], [1]), [128, 0, 0, 0, 0, 0]),
     "black on clear.png": Image.fromarray(painted([0, 0, 0, 255], [255, 255, 255, 0])),
     "opaque.png": Image.fromarray(painted([255, 255, 255, 255], [0, 0, 0, 255])),
+    "float.tif": Image.fromarray(TEXT * np.float32(0.9)),
+    "clear edge.png": trimmed(np.s_[:, 0]),
+    "clear sky and floor.png": trimmed(np.r_[:8, 38:64]),
     "lossy.jpg": Image.fromarray(painted([255], [0])),
 }
 
@@ -123,3 +133,43 @@ def test_the_callers_size_guard_neither_stops_us_nor_is_switched_off(tmp_path, m
     assert read_image(str(tmp_path / "a.tif")).shape == (40, 60, 3)
     with pytest.raises(Image.DecompressionBombError):
         Image.open(tmp_path / "a.tif")
+
+
+@pytest.mark.parametrize("suffix", ["tif", "png"])
+@pytest.mark.parametrize(
+    ("orientation", "shown"), [(5, TEXT.T), (6, np.rot90(TEXT, -1)), (8, np.rot90(TEXT))]
+)
+def test_turned_pictures_are_upright(tmp_path, suffix, orientation, shown):
+    path, exif = tmp_path / f"a.{suffix}", Image.Exif()
+    exif[274] = orientation
+    Image.fromarray(painted([255] * 3, [0] * 3)).save(path, exif=exif)
+    assert image_size(path) == (64, 96)
+    assert np.array_equal(read_image(path, grey=True) > 0, shown)
+    assert np.array_equal(read_mask(path, (64, 96)), shown)
+
+
+@pytest.mark.parametrize("grey", [np.float32(0.4), np.float32(102), np.int32(102), np.uint16(102 * 257)])
+def test_deep_greys_keep_their_brightness(tmp_path, grey):
+    Image.fromarray(TEXT * grey).save(tmp_path / "a.tif")
+    assert np.array_equal(read_image(tmp_path / "a.tif"), painted([102] * 3, [0] * 3))
+
+
+def test_photo_sphere_tags_stored_as_text(tmp_path):
+    sizes = {"CroppedAreaImageWidth": 96, "CroppedAreaImageHeight": 64, "CroppedAreaTop": 64}
+    sizes |= {"FullPanoWidth": 384, "FullPanoHeight": 192}
+    tags = TiffImagePlugin.ImageFileDirectory_v2()
+    tags.tagtype[700] = TiffTags.ASCII
+    tags[700] = " ".join(f'GPano:{name}Pixels="{value}"' for name, value in sizes.items())
+    Image.fromarray(painted([255], [0])).save(tmp_path / "a.tif", tiffinfo=tags)
+    assert (resolve_scene(tmp_path / "a.tif").width_deg, read_image(tmp_path / "a.tif").max()) == (90, 255)
+
+
+def test_a_phones_heic_is_read_upright(tmp_path):
+    exif = Image.Exif()
+    exif[274] = 6
+    picture = pillow_heif.from_bytes("RGB", (96, 64), painted([255] * 3, [0] * 3).tobytes())
+    picture.save(tmp_path / "a.HEIC", exif=exif.tobytes())
+    assert np.array_equal(read_image(tmp_path / "a.HEIC", grey=True) > 127, np.rot90(TEXT, -1))
+    (tmp_path / "cut.heic").write_bytes((tmp_path / "a.HEIC").read_bytes()[:-40])
+    with pytest.raises(InputError, match="cannot be read as a picture"):
+        read_image(tmp_path / "cut.heic")

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from etgtools.files import headers
+from etgtools.files import text
 from etgtools.files.fixations import read_fixations
 from etgtools.files.tables import read_table
 from etgtools.files.writing import write_table
@@ -63,8 +63,9 @@ def test_the_header_is_found_without_names(saved):
         ('pano_x,pano_y,task\n1,2,"a\n3,4,b\n', "not a whole table"),
         ("task,pano_x,pano_y\na,1,2\nTotal,1,2\n", "summary"),
         ("pano_x,pano_y,after_gap\n1,2,maybe\n", "neither true nor false"),
-        ("pano_x,pano_y,task\n1,2,é\n".encode("cp1252"), "CSV UTF-8"),
-        ("pano_x,pano_y\n1,2\n".encode("utf-16"), "CSV UTF-8"),
+        (b"\x89PNG\r\n\0\0", "not text"),
+        ("pano_x;pano_y\n2.508;1.129\n", "decimals or thousands"),
+        ("participant,pano_x,pano_y\nA,1,1\nA,2,2\n,3,3\n", "line 4: 'participant' is empty"),
     ],
 )
 def test_what_is_in_doubt_is_refused_with_its_cause(saved, content, message):
@@ -73,7 +74,7 @@ def test_what_is_in_doubt_is_refused_with_its_cause(saved, content, message):
 
 
 def test_a_file_past_the_limit_is_refused(saved, monkeypatch):
-    monkeypatch.setattr(headers, "MAX_FILE_BYTES", 10)
+    monkeypatch.setattr(text, "MAX_FILE_BYTES", 10)
     with pytest.raises(InputError, match="past the limit"):
         read_table(saved(SAVED["clean"]))
 
@@ -99,3 +100,51 @@ def test_our_own_tables_read_back_exactly(tmp_path_factory, rows):
     path = tmp_path_factory.getbasetemp() / "own.csv"
     write_table(path, table)
     pd.testing.assert_frame_equal(read_table(path, ["participant"]), table, check_exact=True)
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_excels_own_encodings(saved, encoding):
+    table = read_fixations(saved(SAVED["excel"].removeprefix("\ufeff").encode(encoding)))
+    pd.testing.assert_frame_equal(table, EXPECTED)
+
+
+def test_a_workbook_gives_its_one_table(tmp_path):
+    def workbook(name, **sheets):
+        with pd.ExcelWriter(tmp_path / name) as book:
+            for sheet, table in sheets.items():
+                table.to_excel(book, sheet_name=sheet, index=False, startrow=2)
+        return tmp_path / name
+
+    notes = pd.DataFrame({"note": list("abcdefg")})
+    pd.testing.assert_frame_equal(read_fixations(workbook("a.xlsx", notes=notes, data=EXPECTED)), EXPECTED)
+    with pytest.raises(InputError, match="sheets 'ann', 'bo' each hold a table"):
+        read_fixations(workbook("b.xlsx", ann=EXPECTED, bo=EXPECTED))
+    (tmp_path / "c.xlsx").write_bytes((tmp_path / "a.xlsx").read_bytes()[:900])
+    with pytest.raises(InputError, match="cannot be read as a workbook"):
+        read_fixations(tmp_path / "c.xlsx")
+
+
+@pytest.mark.parametrize(
+    ("content", "pano_x"),
+    [
+        ("pano_x;pano_y\n2.508;1.130\n2.541;970\n", [2508, 2541]),
+        ('pano_x,pano_y\n"2,508","1,130"\n"2,541",970\n', [2508, 2541]),
+        ("start_ms\tpano_x\tpano_y\n1.200.300\t2.508\t1.129\n", [2508]),
+        ("pano_x\tpano_y\n412.508\t310.120\n12.541\t97.000\n", [412.508, 12.541]),
+        ("pano_x;pano_y\n2.508;1.13\n", [2.508]),
+    ],
+)
+def test_thousands_are_told_from_decimals(saved, content, pano_x):
+    assert read_fixations(saved(content))["pano_x"].tolist() == pano_x
+
+
+def test_zeros_mean_unmapped(saved):
+    table = read_fixations(saved("pano_x,pano_y\n0,0\n0,5\n"))
+    assert table["pano_y"].tolist() == pytest.approx([np.nan, 5], nan_ok=True)
+
+
+def test_merged_cells_are_filled_but_true_gaps_are_not(saved):
+    table = read_fixations(saved("participant,task,pano_x,pano_y\nA,free,1,1\n,,2,2\nB,,3,3\n,,4,4\n"))
+    assert (table["participant"].tolist(), set(table["task"])) == (list("AABB"), {"free"})
+    table = read_fixations(saved("recording,task,pano_x,pano_y\na,free,1,1\nb,,2,2\nb,,3,3\n"))
+    assert table["task"].count() == 1

@@ -1,3 +1,5 @@
+import base64
+import io
 import json
 
 import numpy as np
@@ -128,3 +130,21 @@ def test_photographs_are_not_label_images(tmp_path, name, message):
     Image.fromarray(np.random.default_rng(0).integers(0, 255, SCENE.shape, np.uint8)).save(tmp_path / name)
     with pytest.raises(InputError, match=message):
         read_regions(tmp_path / name, SIZE)
+
+
+def test_labelme_masks_and_groups(tmp_path):
+    Image.fromarray(np.tri(4, 6, dtype=np.uint8)).save(png := io.BytesIO(), "PNG")
+    boxes = [("sign", "rectangle", [[x, 0], [x + 2, 2]]) for x in (0, 10, 20)]
+    content = labelme(*boxes, ("door", "mask", [[30, 20], [35, 23]]))
+    for shape, group in zip(content["shapes"], (1, 2, 1, 7), strict=True):
+        shape |= {"group_id": group, "mask": base64.b64encode(png.getvalue()).decode()}
+    found = masks(saved(tmp_path, content))
+    assert {name: mask.sum() for name, mask in found.items()} == {"sign 1": 8, "sign 2": 4, "door": 10}
+    assert np.array_equal(found["door"][20:24, 30:36], np.tri(4, 6))
+
+
+def test_a_transparent_margin_does_not_make_black_a_region(tmp_path):
+    pixels = np.where(SIGN[..., None], [255, 0, 0, 255], [0, 0, 0, 255]).astype(np.uint8)
+    pixels[:, 0] = 0
+    Image.fromarray(pixels).save(tmp_path / "labels.png")
+    assert list(masks(tmp_path / "labels.png")) == ["#ff0000"]

@@ -8,8 +8,9 @@ from typing import get_args
 import numpy as np
 import pandas as pd
 
-from etgtools.files.headers import find_header, head_lines, likely_header, listed, name_key, read_bytes
+from etgtools.files.headers import find_header, likely_header, listed, name_key
 from etgtools.files.tables import TableFile
+from etgtools.files.text import read_head
 from etgtools.recordings.clocks import FixedStart, FrameNumbers, FrameTimes, MissingTie, VideoClock
 from etgtools.recordings.options import Coordinates, Export, ReadOptions
 from etgtools.recordings.recording import Recording
@@ -65,7 +66,6 @@ def read(export: Export) -> list[Recording]:
         numbers=[x, y, *extras, *([] if is_clock else [time])],
         text=["participant", "trial", "recording", "coordinates", time],
         flags=["blink"] if is_own else [],
-        encoding_errors="backslashreplace",
     )
     if is_clock:
         fields = clock_fields(path, table[time], r"(?:(\d+):)?(\d+):(\d+(?:[.,]\d+)?)", "0:01:02.03")
@@ -123,7 +123,7 @@ def _known_layout(head: list[str]) -> ReadOptions | None:
 
 def _layout(path: Path, options: ReadOptions) -> ReadOptions:
     """The known layout, with whatever the user has said in place of its own."""
-    head = head_lines(path, read_bytes(path, head_only=True))
+    head = read_head(path)
     known = _known_layout(head) or ReadOptions()
     if options.x_column and name_key(options.x_column) != name_key(known.x_column or ""):
         known = replace(known, units=None)

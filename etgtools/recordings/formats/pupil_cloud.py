@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from etgtools.files.headers import find_header, read_bytes
+from etgtools.files.headers import find_header
 from etgtools.files.tables import TableFile
+from etgtools.files.text import read_bytes
 from etgtools.recordings.camera import Camera
 from etgtools.recordings.clocks import FixedStart, FrameStamps, MissingTie, VideoClock
 from etgtools.recordings.formats.sidecars import matrix_camera, understanding

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from etgtools.files.headers import read_bytes
+from etgtools.files.text import read_bytes
 from etgtools.recordings.camera import Camera
 from gazemodel.errors import InputError
 

@@ -20,8 +20,6 @@ from gazemodel.errors import InputError
 GLASSES_FIELD_DEG = 60.0
 SHORTEST_FIXATION_MS = 50
 KINDS = {"visual intake": "fixation", "fixation": "fixation", "saccade": "saccade", "blink": "blink"}
-# Names are only labels here, so one in a Windows code page need not stop the gaze from being read.
-ENCODING_ERRORS = "backslashreplace"
 
 
 def chosen_eyes(path: Path, header: Header, columns: dict[str, list[str]], options: ReadOptions) -> list[str]:

@@ -6,7 +6,8 @@ from pathlib import Path
 import pandas as pd
 
 from etgtools.files.cells import refuse_cells, to_numbers
-from etgtools.files.headers import find_header, name_key, read_bytes, split_cells
+from etgtools.files.headers import find_header, name_key, split_cells
+from etgtools.files.text import read_utf8
 from etgtools.recordings.formats import smi
 from etgtools.recordings.options import Export
 from etgtools.recordings.recording import Recording
@@ -24,7 +25,7 @@ def recognises(head: list[str]) -> bool:
 
 def read(export: Export) -> list[Recording]:
     path, options = export.path, export.options
-    text = read_bytes(path).decode(errors=smi.ENCODING_ERRORS)
+    text = read_utf8(path).decode()
     # Editors turn tabs into runs of spaces.
     lines = re.sub(" {2,}", "\t", text).splitlines()
     table = _event_rows(path, lines)

@@ -36,7 +36,6 @@ def read(export: Export) -> list[Recording]:
         numbers=["Time", *(name for pair in positions for name in pair)],
         text=["Type", "Trial", "Stimulus", "Frame", *labels],
         skip_rows=NOT_SAMPLES,
-        encoding_errors=smi.ENCODING_ERRORS,
     )
     table = table[~table["Type"].isin(["MSG", "msg"])]
     above, binocular = file.head[: file.header.line], file.header.has(*POSITIONS["B"])

@@ -33,7 +33,6 @@ def read(export: Export) -> list[Recording]:
     table = file.read(
         numbers=[TIME, number, *(name for pair in positions for name in pair)],
         text=[*BLOCK, GROUP, VIDEO_TIME, *labels],
-        encoding_errors=smi.ENCODING_ERRORS,
     )
     if (sorter := GROUP if GROUP in table else labels[0]) in table:
         values = table[sorter].dropna().unique()

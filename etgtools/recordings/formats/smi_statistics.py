@@ -1,8 +1,9 @@
 """BeGaze's tables with one row per event: Event Statistics, and the older Fixation Details."""
 
 from etgtools.files.cells import refuse_cells
-from etgtools.files.headers import find_header, head_lines, read_bytes
+from etgtools.files.headers import find_header
 from etgtools.files.tables import TableFile
+from etgtools.files.text import read_head
 from etgtools.recordings.formats import smi
 from etgtools.recordings.options import Export
 from etgtools.recordings.recording import Recording
@@ -31,13 +32,13 @@ def _time_columns(head: list[str]) -> list[str] | None:
 
 def read(export: Export) -> list[Recording]:
     path, options = export.path, export.options
-    start, end, duration = _time_columns(head_lines(path, read_bytes(path, head_only=True))) or TIMES[0]
+    start, end, duration = _time_columns(read_head(path)) or TIMES[0]
     file = TableFile.open(path, [start])
     position = next((names for names in POSITIONS if file.header.has(*names)), None)
     if position is None or not (file.header.has(end) or file.header.has(duration)):
         raise InputError(f"{path}: the events lack their end or position; export them with both")
     text = [*NAMES, "Category", "Eye", "Eye L/R"]
-    table = file.read([start, end, duration, *position], text, encoding_errors=smi.ENCODING_ERRORS)
+    table = file.read([start, end, duration, *position], text)
     table["kind"] = smi.event_kinds(table["Category"]) if "Category" in table else "fixation"
     table = table[table["kind"] != ""]
     table[end] = table[end] if end in table else table[start] + table[duration]

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from etgtools.files.headers import read_bytes
+from etgtools.files.text import read_bytes
 from etgtools.recordings.camera import Camera
 from etgtools.recordings.clocks import FixedStart
 from etgtools.recordings.formats.sidecars import calibrated_camera, json_lines, understanding
