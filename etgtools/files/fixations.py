@@ -41,14 +41,22 @@ def read_fixations(path: Path | str) -> pd.DataFrame:
         table["status"] = table["status"].str.lower().mask(at_zero, "unmapped")
     _fill_labels(path, table)
     if "kind" in table and (kinds := table["kind"].str.lower()).eq("fixation").any():
-        gaps_so_far = kinds.isin(["blink", "loss"]).cumsum()[kinds == "fixation"]
-        table = table[kinds == "fixation"].drop(columns="kind")
-        table["after_gap"] = table.get("after_gap", False) | (gaps_so_far > gaps_so_far.shift(fill_value=0))
+        table = fixations_of(table.assign(kind=kinds))
     if table.empty:
         raise InputError(
             f"{path}: there are no fixations under the header; check that this is the right file"
         )
     return table.reset_index(drop=True)
+
+
+def fixations_of(events: pd.DataFrame) -> pd.DataFrame:
+    """The fixations among events, with `after_gap` set on those that follow a blink or a loss."""
+    is_fixation = events["kind"] == "fixation"
+    gaps_so_far = events["kind"].isin(["blink", "loss"]).cumsum()[is_fixation]
+    table = events[is_fixation].drop(columns="kind")
+    return table.assign(
+        after_gap=table.get("after_gap", False) | (gaps_so_far > gaps_so_far.shift(fill_value=0))
+    )
 
 
 def _fill_labels(path: Path, table: pd.DataFrame) -> None:

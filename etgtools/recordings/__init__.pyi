@@ -1,7 +1,9 @@
 from .frame_size import with_frame_size as with_frame_size
+from .mapped import read_mapped_fixations as read_mapped_fixations
 from .options import ReadOptions as ReadOptions
 from .reading import is_gaze_export as is_gaze_export
 from .reading import read_recording as read_recording
 from .reading import read_recordings as read_recordings
+from .reading import scene_video as scene_video
 from .reading import source_files as source_files
 from .recording import Recording as Recording

@@ -12,6 +12,7 @@ from gazemodel.errors import InputError
 DRIFT_SPREAD = 1e-3  # How far two clocks' rates may be expected to differ; it steadies short fits.
 STUCK_MS = 300  # A frame label that lasts longer means that the video had not begun, or had ended.
 WINDOW_MS = 4000
+SAME_LENGTH_MS = 300  # Encoding a video again may lose or add a few frames.
 
 
 class VideoClock(Protocol):
@@ -73,6 +74,14 @@ class FrameNumbers:
     def video_time_ms(self, time_ms: Array, frame_times_ms: Array) -> Array:
         period_ms = max(np.ptp(frame_times_ms) / max(len(frame_times_ms) - 1, 1), 1)
         frame = self.second * round(1000 / period_ms) + self.frame
+        first, last, count = np.nanmin(frame), np.nanmax(frame), len(frame_times_ms)
+        if last > count + 1 and abs(last - first + 1 - count) <= 2:
+            frame = frame - first  # The video was cut to the stretch that was exported.
+        elif first >= count:
+            raise InputError(
+                f"the gaze is on frames {first:.0f} to {last:.0f}, but the video has only {count}; "
+                "use the whole video, or the one that was exported with the gaze"
+            )
         frame_ms = _carried(frame, np.arange(len(frame_times_ms)), frame_times_ms, period_ms)
         return FrameTimes(self.time_ms, frame_ms).video_time_ms(time_ms, frame_times_ms)
 
@@ -81,20 +90,41 @@ class FrameNumbers:
         return {"frame": frame[np.searchsorted(self.time_ms, time_ms).clip(max=len(frame) - 1)]}
 
 
+@dataclass(frozen=True)
+class FilmedSpan:
+    """A video was filmed between these gaze times. One of another length goes by `otherwise`, if given."""
+
+    start_ms: float
+    end_ms: float
+    otherwise: VideoClock | None
+
+    def video_time_ms(self, time_ms: Array, frame_times_ms: Array) -> Array:
+        span_ms = self.end_ms - self.start_ms
+        if self.otherwise and abs(np.ptp(frame_times_ms) - span_ms) > SAME_LENGTH_MS:
+            return self.otherwise.video_time_ms(time_ms, frame_times_ms)
+        return time_ms - self.start_ms + frame_times_ms[0]
+
+    def columns(self, time_ms: Array) -> dict[str, Array]:
+        return {"video_time_ms": time_ms - self.start_ms}
+
+
 @dataclass(frozen=True, eq=False)
 class FrameStamps:
-    """Each frame bears a time on the gaze clock. A video with another count of frames goes by `otherwise`."""
+    """Each frame bears a time on the gaze clock. A video of another count and length goes by `otherwise`."""
 
     stamps_ms: Array
     otherwise: VideoClock
 
     def video_time_ms(self, time_ms: Array, frame_times_ms: Array) -> Array:
-        if len(frame_times_ms) != len(self.stamps_ms):
-            return self.otherwise.video_time_ms(time_ms, frame_times_ms)
-        return _carried(time_ms, self.stamps_ms, frame_times_ms, 1.0)
+        if len(frame_times_ms) == len(self.stamps_ms):
+            return _carried(time_ms, self.stamps_ms, frame_times_ms, 1.0)
+        span = FilmedSpan(self.stamps_ms[0], self.stamps_ms[-1], self.otherwise)
+        return span.video_time_ms(time_ms, frame_times_ms)
 
     def columns(self, time_ms: Array) -> dict[str, Array]:
-        return self.otherwise.columns(time_ms)
+        if isinstance(self.otherwise, FrameNumbers):
+            return self.otherwise.columns(time_ms)
+        return {"video_time_ms": time_ms - self.stamps_ms[0]}
 
 
 def _carried(values: Array, known: Array, known_ms: Array, slope: float) -> Array:

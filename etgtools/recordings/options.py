@@ -54,11 +54,12 @@ class ReadOptions:
 
 @dataclass(frozen=True)
 class Export:
-    """A file to read, what the user says of it, and the size of its video if that is at hand."""
+    """A file to read, what the user says of it, and its video with that one's size if they are at hand."""
 
     path: Path
     options: ReadOptions
     video_size_px: tuple[int, int] | None = None
+    video: Path | None = None
 
     def frame_size_px(self, stated_px: tuple[int, int] | None = None) -> tuple[int, int]:
         """The frame's size, for gaze that cannot be turned into pixels without it."""

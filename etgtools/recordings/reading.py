@@ -1,7 +1,7 @@
 """Recognise an export by its content, and read the recording that is wanted from it."""
 
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Protocol
 
 from etgtools.files.headers import listed, name_key
@@ -10,24 +10,30 @@ from etgtools.recordings.formats import (
     plain,
     pupil_cloud,
     pupil_core,
+    pupil_mapped,
+    pupil_native,
     smi_events,
     smi_legacy,
     smi_raw,
     smi_statistics,
     tobii_glasses2,
     tobii_glasses3,
+    tobii_pro_lab,
 )
 from etgtools.recordings.frame_size import scaled
 from etgtools.recordings.options import Export, ReadOptions
 from etgtools.recordings.recording import Recording
+from etgtools.recordings.repeats import without_repeats
+from etgtools.recordings.video_parts import videos_in
 from gazemodel.errors import InputError
 
 
 class Format(Protocol):
     """A module in `formats`.
 
-    It may also have `IN_FOLDER`, the patterns that find its file in the vendor's folder, and
-    `companions(path)`, the other files that it reads.
+    It may also have `IN_FOLDER`, the patterns that find its file in the vendor's folder;
+    `FILE_NAME`, the expression that recognises a binary file; `companions(path)`, the other files that it
+    reads; and `videos(path)`, the scene videos that belong to the file, best first.
     """
 
     def recognises(self, head: list[str]) -> bool:
@@ -42,16 +48,22 @@ FORMATS: tuple[Format, ...] = (
     smi_legacy,
     smi_events,
     smi_statistics,
+    pupil_native,
     pupil_cloud,
+    pupil_mapped,
     pupil_core,
     tobii_glasses2,
     tobii_glasses3,
+    tobii_pro_lab,
     plain,
 )
 
 
 def read_recording(
-    path: Path | str, options: ReadOptions = ReadOptions(), frame_size_px: tuple[int, int] | None = None
+    path: Path | str,
+    options: ReadOptions = ReadOptions(),
+    frame_size_px: tuple[int, int] | None = None,
+    video: Path | str | None = None,
 ) -> Recording:
     """Read one trial: the one on the scene video, unless `options` choose another.
 
@@ -59,13 +71,14 @@ def read_recording(
         path: A gaze export, or a vendor's folder.
         options: What the file does not say, and which of several trials is wanted.
         frame_size_px: The scene video's width and height. The gaze is then scaled to that video's pixels.
+        video: The scene video's file. A native Neon or Invisible video has its frame times beside it.
 
     Example:
         >>> recording = read_recording("gaze.txt", ReadOptions(participant="P01"))
         >>> recording.samples[["time_ms", "x_px", "y_px"]]
     """
     path = Path(path)
-    recording = _chosen(path, read_recordings(path, options, frame_size_px), options)
+    recording = _chosen(path, read_recordings(path, options, frame_size_px, video), options)
     if recording.coordinates is None:
         raise InputError(
             f"{path}: the file does not say what its coordinates are; export it with the Trial and Stimulus "
@@ -78,7 +91,10 @@ def read_recording(
 
 
 def read_recordings(
-    path: Path | str, options: ReadOptions = ReadOptions(), frame_size_px: tuple[int, int] | None = None
+    path: Path | str,
+    options: ReadOptions = ReadOptions(),
+    frame_size_px: tuple[int, int] | None = None,
+    video: Path | str | None = None,
 ) -> list[Recording]:
     """Every trial of every participant in an export or a vendor's folder.
 
@@ -87,11 +103,12 @@ def read_recordings(
     Example:
         >>> [(one.participant, one.trial) for one in read_recordings("all_participants.txt")]
     """
-    recordings = []
+    recordings: list[Recording] = []
     for file in _gaze_files(Path(path)):
         named = options.time_column or options.x_column or options.y_column
         reader = plain if named else format_of(file) or plain
-        recordings += reader.read(Export(file, options, frame_size_px))
+        export = Export(file, options, frame_size_px, None if video is None else Path(video))
+        recordings += map(without_repeats, reader.read(export))
     if sum(recording.coordinates != "reference" for recording in recordings) > 1:
         # Later stages tell recordings apart by their names.
         recordings = [
@@ -105,6 +122,9 @@ def read_recordings(
 
 def format_of(path: Path) -> Format | None:
     """The format that a file is in, or None if it is no gaze export that we know."""
+    for reader in FORMATS:
+        if hasattr(reader, "FILE_NAME") and reader.FILE_NAME.fullmatch(path.name) and path.is_file():
+            return reader
     head = read_head(path)
     return next((reader for reader in FORMATS if reader.recognises(head)), None)
 
@@ -122,6 +142,38 @@ def source_files(path: Path | str) -> list[Path]:
     files = _gaze_files(Path(path))
     others = [other for file in files for other in getattr(format_of(file), "companions", lambda _: [])(file)]
     return list(dict.fromkeys([*files, *filter(Path.is_file, others)]))
+
+
+def scene_video(path: Path | str, options: ReadOptions = ReadOptions()) -> Path:
+    """Find the scene video that belongs to a vendor's folder or an export.
+
+    Args:
+        path: A gaze export, or a vendor's folder.
+        options: Its `trial` chooses among a folder's segments or exports.
+
+    Example:
+        >>> scene_video("recordings/P01").name
+        'scenevideo.mp4'
+    """
+    files = _gaze_files(Path(path))
+    files = [file for file in files if file.parent.name == options.trial] or files
+    found = list(dict.fromkeys(video for file in files for video in videos_of(file, options)[:1]))
+    if len(found) > 1:
+        trials = listed([file.parent.name for file in files])
+        raise InputError(f"{path}: holds several recordings; set `trial` to one of {trials}")
+    if not found:
+        raise InputError(f"{path}: no video clearly belongs to its gaze; name the video, then the gaze")
+    return found[0]
+
+
+def videos_of(file: Path, options: ReadOptions = ReadOptions()) -> list[Path]:
+    """The videos of an export, best first: where its vendor puts them, or as it names them, or a lone one."""
+    if vendors := getattr(format_of(file), "videos", None):
+        return [video for video in vendors(file) if video.is_file()]
+    if len(beside := videos_in(file.parent)) < 2:
+        return beside
+    stem = PureWindowsPath(read_recording(file, options).stimulus or file.name).stem.casefold()
+    return [video for video in beside if video.stem.casefold() == stem]
 
 
 def _gaze_files(path: Path) -> list[Path]:

@@ -10,6 +10,7 @@ import pandas as pd
 from etgtools.recordings.camera import Camera
 from etgtools.recordings.clocks import FixedStart, VideoClock
 from etgtools.recordings.options import Coordinates
+from etgtools.recordings.samples import sample_period_ms
 from gazemodel.arrays import Array
 from gazemodel.errors import InputError
 from gazemodel.scene.sphere import to_yaw_pitch
@@ -32,7 +33,8 @@ class Recording:
     `clock` is None if the export does not say when its video began. `notes` are for the user to read.
 
     Further streams share the samples' `time_ms`, at rates of their own, and are None where the export has
-    none. `markers` has a `name` for each moment. `pupil` has the diameter as `pupil_mm` or `pupil_px`.
+    none. `markers` has a `name` for each moment. `pupil` has the diameter as `pupil_mm` or `pupil_px`,
+    then each eye's as `left_mm` and `right_mm`, say. It is as the tracker measured it, in blinks too.
     """
 
     name: str
@@ -101,7 +103,12 @@ class Recording:
     def to_table(self) -> pd.DataFrame:
         """The samples as a plain table that `read_recording` reads back, with their tie to the video."""
         self.require_samples()
-        table = self.samples.astype({"blink": int})
+        table = self.samples.astype({"time_ms": float, "blink": int})
+        if self.pupil is not None:
+            # The eyes may have times of their own; further off than a sample, a size is not this sample's.
+            within_ms = sample_period_ms(self.pupil["time_ms"].to_numpy())
+            sizes = self.pupil.iloc[:, :2]
+            table = pd.merge_asof(table, sizes, on="time_ms", direction="nearest", tolerance=within_ms)
         if self.coordinates in ("reference", "screen"):
             return table.assign(coordinates=self.coordinates)
         return table.assign(**self.clock.columns(table["time_ms"].to_numpy())) if self.clock else table

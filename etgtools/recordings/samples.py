@@ -12,6 +12,8 @@ from gazemodel.arrays import Array
 from gazemodel.errors import InputError
 
 MS_PER_UNIT = {"s": 1e3, "ms": 1.0, "us": 1e-3, "ns": 1e-6}
+RESTART_MS = 500
+LONGEST_PAUSE_MS = 60_000
 EVENT_COLUMNS = ["kind", "start_ms", "end_ms", "duration_ms", "x_px", "y_px"]
 
 
@@ -24,9 +26,19 @@ def blocks(table: pd.DataFrame, names: Sequence[str]) -> Iterator[tuple[list[str
 
 
 def in_time_order(
-    path: Path, rows: pd.DataFrame, column: str, unit: str, zero: float | None = None
+    path: Path,
+    rows: pd.DataFrame,
+    column: str,
+    unit: str,
+    zero: float | None = None,
+    frames: Array | None = None,
+    longest_pause_ms: float = LONGEST_PAUSE_MS,
 ) -> pd.DataFrame:
-    """The rows sorted by `column`, with a `time_ms` that is 0 at the first of them, or at `zero`."""
+    """The rows sorted by `column`, with a `time_ms` that is 0 at the first of them, or at `zero`.
+
+    Where the rows' `frames`, as numbers or times, count on while the clock goes back or leaps by more than
+    `longest_pause_ms`, the clock was set anew, and the leap is taken out.
+    """
     if rows.empty:
         raise InputError(f"{path}: there are no gaze samples in it; export it again")
     refuse_cells(
@@ -34,8 +46,10 @@ def in_time_order(
     )
     stamps = rows[column].to_numpy()
     time_ms = ((stamps - (stamps.min() if zero is None else zero)) * MS_PER_UNIT[unit]).round(6)
+    if frames is not None:
+        time_ms = _without_leaps(time_ms, frames, longest_pause_ms)
     order = np.argsort(time_ms, kind="stable")
-    restarts = np.diff(time_ms) < -500
+    restarts = np.diff(time_ms) < -RESTART_MS
     # Sorting trials that each start the clock anew would shuffle their samples together.
     if restarts.any() and np.count_nonzero(np.abs(np.diff(order)) > 10) > 8 * restarts.sum():
         raise InputError(
@@ -48,6 +62,33 @@ def in_time_order(
             "use the file as it was exported"
         )
     return rows.assign(time_ms=time_ms).iloc[order]
+
+
+def _without_leaps(time_ms: Array, frames: Array, longest_pause_ms: float) -> Array:
+    steps_ms, advances = np.diff(time_ms), np.diff(frames)
+    moves = np.flatnonzero(advances > 0)
+    if len(moves) < 2:
+        return time_ms
+    counts_on = (advances >= 0) & (advances <= 10 * np.median(advances[moves]))
+    counts_on[: moves[0]] = counts_on[moves[-1] + 1 :] = False  # Before and after the video, frames stand.
+    leaps = counts_on & ((steps_ms < -RESTART_MS) | (steps_ms > longest_pause_ms))
+    if not leaps.any():
+        return time_ms
+    steady_ms = np.r_[0, np.cumsum(np.where(leaps, np.median(steps_ms), steps_ms))]
+    return (steady_ms - steady_ms.min()).round(6)
+
+
+def sample_period_ms(time_ms: Array) -> float:
+    """The mean of the usual steps: their median would make 17 of 17, 16, 17.
+
+    A double step is a dropped sample if it is rare. If it is common, as on Invisible, it is the rhythm.
+    """
+    steps_ms = np.diff(time_ms)
+    if not (steps_ms > 0).any():
+        return 0.0
+    typical_ms = np.quantile(steps_ms[steps_ms > 0], 0.5, method="lower")
+    single, uneven = steps_ms <= 1.75 * typical_ms, steps_ms <= 3.25 * typical_ms
+    return float(steps_ms[uneven if np.mean(uneven & ~single) > 0.1 else single].mean())
 
 
 def sample_table(

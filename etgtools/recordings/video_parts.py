@@ -28,3 +28,9 @@ def stamped_parts(video: Path) -> dict[Path, Array]:
         # A camera that reconnects for a moment leaves a part without frames.
         if (stamps := part.with_suffix(".time")).is_file() and stamps.stat().st_size >= 8
     }
+
+
+def videos_in(folder: Path) -> list[Path]:
+    return sorted(
+        file for file in folder.iterdir() if file.suffix.lower() in VIDEO_SUFFIXES and file.name[0] != "."
+    )

@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from etgtools.recordings import ReadOptions, is_gaze_export, read_recording
+from etgtools.recordings import ReadOptions, is_gaze_export, read_recording, scene_video
+from etgtools.recordings.samples import sample_period_ms
 from gazemodel.errors import InputError
 
 START_NS = 1_700_000_000_000_000_001
@@ -42,7 +43,7 @@ def test_pupil_cloud(neon):
     assert (recording.frame_size_px, recording.camera.centre_px) == ((1600, 1200), (810, 590))
     # The same frames, in a video that was encoded at another rate; then a video with frames missing.
     assert recording.video_time_ms(np.arange(40) * 25)[[0, 10]].tolist() == [500, 525]
-    assert recording.video_time_ms(np.arange(30) * 50)[0] == 1000
+    assert recording.video_time_ms(np.arange(38) * 50)[0] == 1000
 
 
 def test_pupil_cloud_is_not_tied_to_a_video_by_guessing(neon):
@@ -91,9 +92,55 @@ def test_pupil_cores_fisheye_agrees_with_opencv(core):
     assert read_recording(core).camera.to_pixels(rays) == pytest.approx(expected[0], abs=0.5)
 
 
+def test_pupil_cores_usual_lens_at_1080p_is_its_fisheye(core):
+    camera = read_recording(core, frame_size_px=(1920, 1080)).camera_for(1920, 1080)
+    off_axis_deg = np.degrees(np.arccos(camera.to_rays(np.array([953 + 794 * 0.7256, 573]))[2]))
+    assert (camera.focal_px[0], off_axis_deg) == (794, pytest.approx(45.6, abs=0.3))
+
+
+def test_a_trimmed_player_export_goes_with_either_video(core):
+    def first_ms(frame_count):
+        recording = read_recording(core, frame_size_px=(1280, 720))
+        return recording.video_time_ms(np.arange(frame_count) * 40)[0]
+
+    assert [first_ms(75), first_ms(26)] == pytest.approx([1000, 0], abs=3)
+    with pytest.raises(InputError, match="frames 25 to 50, but the video has only 12"):
+        first_ms(12)
+    stamps = "".join(f"{-3.2 + frame / 25},{frame}\n" for frame in range(32))
+    (core / "exports/000/world_timestamps.csv").write_text("# timestamps [seconds],pts\n" + stamps, "utf-8")
+    assert first_ms(32) == pytest.approx(200)
+    for folder in (core / "exports/000", core):  # The exported video has a cursor drawn in.
+        (folder / "world.mp4").touch()
+        assert scene_video(core) == folder / "world.mp4"
+
+
+@pytest.mark.parametrize("leap_s", [840_000, 30, -50])
+def test_a_clock_that_is_set_anew_while_the_frames_count_on(core, leap_s):
+    path = core / "exports/000/gaze_positions.csv"
+    gaze = pd.read_csv(path)
+    gaze.loc[50:, "gaze_timestamp"] += leap_s
+    gaze.to_csv(path, index=False)
+    path.with_name("annotations.csv").write_text(f"timestamp,label\n{leap_s - 2.2},go\n-2.9,ready\n", "utf-8")
+    recording = read_recording(core, frame_size_px=(1280, 720))
+    assert recording.samples.time_ms.tolist() == pytest.approx(range(0, 1000, 10), abs=1e-3)
+    assert recording.markers.round(3).to_numpy().tolist() == [[100, "ready"], [800, "go"]]
+
+
+def test_pupil_cores_eyes_are_joined_without_a_jump(core):
+    row = np.arange(40)
+    eyes = {"pupil_timestamp": -3 + row / 200, "eye_id": row % 2, "diameter_3d": np.where(row % 2, 3, 4)}
+    eyes["confidence"] = np.where((row % 2 == 0) & (row > 20), 0.1, 1)
+    pd.DataFrame(eyes).to_csv(core / "exports/000/pupil_positions.csv", index=False)
+    pupil = read_recording(core, frame_size_px=(1280, 720)).pupil
+    assert (set(pupil.pupil_mm), set(pupil.left_mm), pupil.right_mm.isna().iloc[-1]) == ({3.5}, {3}, True)
+
+
 def test_tobii_glasses_2(tmp_path):
     gaze = [{"ts": 5_000_000 + row * 20_000, "s": int(row == 2), "gp": [0.5, 0.25]} for row in range(10)]
     others = [{"ts": 5_000_000, "s": 0, "gp3": [1, 2, 3]}, {"ts": 1, "s": 0, "evts": 0}]
+    others += [{"ts": 5_020_000, "s": 0, "pd": size, "eye": eye} for eye, size in (("left", 3), ("right", 4))]
+    others += [{"ts": 5_050_000, "s": 0, "ets": 7, "type": "trial", "tag": "start"}]
+    (tmp_path / "participant.json").write_text('{"pa_info": {"Name": "Ann"}}', encoding="utf-8")
     segment = tmp_path / "segments/1"
     write_lines(
         segment / "livedata.json.gz", [*others, *gaze[::-1], {"ts": 6_540_000, "s": 0, "vts": 640_000}]
@@ -106,6 +153,8 @@ def test_tobii_glasses_2(tmp_path):
     recording = read_recording(tmp_path)
     assert recording.samples.y_px.tolist()[:3] == pytest.approx([270, 270, np.nan], nan_ok=True)
     assert recording.video_time_ms(np.arange(9) * 40)[:2].tolist() == [-900, -880]
+    assert (recording.participant, recording.markers.to_numpy().tolist()) == ("Ann", [[50, "trial start"]])
+    assert recording.pupil.to_numpy().tolist() == [[20, 3.5, 3, 4]]
     assert (recording.camera.focal_px, recording.camera.distortion) == (
         (1100, 1101),
         (0.5, -0.25, 0, 0, 0.125),
@@ -113,12 +162,15 @@ def test_tobii_glasses_2(tmp_path):
 
 
 def test_tobii_glasses_3(tmp_path):
-    data = [{"gaze2d": [0.5, 0.25], "eyeleft": {}}, {}] * 50
+    data = [{"gaze2d": [0.5, 0.25], "eyeleft": {}, "eyeright": {"pupildiameter": 4.5}}, {}] * 50
     stream = tmp_path / "gazedata.gz"
     write_lines(
         stream, [{"type": "gaze", "timestamp": 0.5 + row / 100, "data": data[row]} for row in range(100)]
     )
     assert read_recording(tmp_path).camera.source == "nominal"
+    write_lines(tmp_path / "eventdata.gz", [{"type": "event", "timestamp": 0.75, "data": {"tag": "go"}}])
+    recording = read_recording(tmp_path)
+    assert (recording.markers.to_numpy().tolist(), recording.to_table().pupil_mm[0]) == ([[250, "go"]], 4.5)
     lens = {"focal-length": [900, 901], "principal-point": [950, 510], "resolution": [1920, 1080]}
     lens |= {"radial-distortion": [1, 2, 3], "tangential-distortion": [4, 5]}
     description = json.dumps({"scenecamera": {"camera-calibration": lens}})
@@ -195,3 +247,48 @@ def test_what_is_no_export_is_named(table, tmp_path):
             read_recording(path)
     with pytest.raises(InputError, match="choose from top-left"):
         ReadOptions(origin="middle")
+
+
+COLUMNS = ReadOptions(time_column="t [ms]", x_column="x", y_column="y")
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        ("2019-03-31T01:59:59.990+01:00", "2019-03-31T03:00:00+02:00", "2019-03-31T01:00:00.010Z"),
+        ("2019-02-20 23:59:59,99", "2019-02-21 00:00:00", "2019-02-21 00:00:00,01"),
+        ("20.02.2019 23:59:59.990", "21.02.2019 00:00:00.000", "21.02.2019 00:00:00.010"),
+    ],
+)
+def test_dates_and_times(table, times):
+    path = table("t [ms];x;y\n" + "".join(f"{time};50;60\n" for time in times))
+    assert read_recording(path, COLUMNS).samples.time_ms.tolist() == pytest.approx([0, 10, 20])
+
+
+@pytest.mark.parametrize("logged_hz", [50, 60, 120])
+def test_held_samples_are_read_once(table, logged_hz):
+    measured = np.random.default_rng(0).normal(500, 3, (90, 2)).round(2)
+    measured[40:50] = np.nan
+    tick = np.arange(3 * logged_hz)
+    rows = pd.DataFrame(measured[tick * 30 // logged_hz], columns=["x", "y"])
+    path = table(rows.assign(**{"t [ms]": tick * 1000 / logged_hz}).to_csv(index=False))
+    samples = read_recording(path, COLUMNS).samples
+    np.testing.assert_equal(samples[["x_px", "y_px"]].to_numpy(), measured)
+
+
+def test_still_gaze_in_whole_pixels_is_not_taken_as_held(table):
+    rows = pd.DataFrame(np.random.default_rng(0).normal(500, 0.35, (600, 2)).round(), columns=["x", "y"])
+    path = table(rows.assign(**{"t [ms]": np.arange(600) * 10}).to_csv(index=False))
+    assert len(read_recording(path, COLUMNS).samples) == 600
+
+
+def test_another_sensors_rows_are_not_lost_gaze(table):
+    rows = "".join(f"{10 * row},{100 + row},50,\n{10 * row + 3},,,1\n" for row in range(30))
+    assert read_recording(table("t [ms],x,y,gyro\n" + rows), COLUMNS).samples.x_px.tolist() == [
+        *range(100, 130)
+    ]
+
+
+@pytest.mark.parametrize(("steps_ms", "period_ms"), [([4, 4, 4, 8], 5), ([17, 16, 17] * 5 + [33], 50 / 3)])
+def test_an_uneven_rhythm_is_not_taken_for_dropped_samples(steps_ms, period_ms):
+    assert sample_period_ms(np.cumsum([0, *steps_ms * 20])) == pytest.approx(period_ms)

@@ -314,3 +314,25 @@ def test_statistics_tables(saved, text):
     recording = read_recording(saved(text))
     assert (recording.participant, recording.coordinates) == ("A", "scene")
     assert recording.events.to_numpy().tolist() == [["fixation", 10, 210, 200, 5.5, 6]]
+
+
+def test_raw_export_gives_its_markers_and_pupil_size(saved):
+    trial = raw_trial().assign(**{"Pupil Diameter Left [mm]": 3.0, "Pupil Diameter Right [mm]": 4.0})
+    trial.loc[20, "Pupil Diameter Left [mm]"] = 0
+    said = trial[:2].assign(**{"Category Group": "Information", TIME: [4990.25, 5100.25]})
+    said["Category Binocular"] = "User Event", "Annotation Interval Start"
+    said["Content"], said["Annotation Name"] = ("go", "-"), ("-", "search")
+    recording = read_recording(saved(pd.concat([said, trial]).to_csv(sep="\t", index=False, na_rep="-")))
+    assert recording.markers.to_numpy().tolist() == [[-10, "go"], [100, "search start"]]
+    assert (set(recording.pupil.pupil_mm), recording.pupil.left_mm.count()) == ({3.5}, 29)
+
+
+def test_older_samples_give_their_messages(saved):
+    rows = [f"{10**6 + 20_000 * row}\tSMP\t1\t{100 + row}\t50\t30" for row in range(9)]
+    rows.insert(3, "1050000\tMSG\t1\t# Message: look, left")
+    head = "## [iView]\nTime\tType\tTrial\tB POR X [px]\tB POR Y [px]\tL Dia X [px]\n"
+    recording = read_recording(saved(head + "\n".join(rows) + "\n"))
+    assert (recording.markers.to_numpy().tolist(), set(recording.pupil.pupil_px)) == (
+        [[50, "look, left"]],
+        {30},
+    )

@@ -8,6 +8,7 @@ from typing import get_args
 import numpy as np
 import pandas as pd
 
+from etgtools.files.cells import refuse_cells
 from etgtools.files.headers import find_header, likely_header, listed, name_key
 from etgtools.files.tables import TableFile
 from etgtools.files.text import read_head
@@ -45,6 +46,8 @@ TIME_UNITS = {
     "ns": "ns",
 }
 PERIOD_RANGE_MS = 0.3, 250
+FEWEST_SAMPLES = 20
+LEAST_INTERLEAVED_SHARE = 0.02
 
 
 def recognises(head: list[str]) -> bool:
@@ -59,6 +62,7 @@ def read(export: Export) -> list[Recording]:
     file = TableFile.open(path, columns)
     is_own = name_key(time) == "timems"
     extras = [*(["video_time_ms", frame] if is_own or layout.frame_column else []), "confidence"]
+    extras += ["pupil_mm", "pupil_px"]
     place = [name_key(name) for name in file.header.names].index(name_key(time))
     first_rows = [line.split(file.header.separator) for line in file.head[file.header.line + 1 :][:20]]
     is_clock = any(":" in row[place] for row in first_rows if len(row) > place)
@@ -68,8 +72,7 @@ def read(export: Export) -> list[Recording]:
         flags=["blink"] if is_own else [],
     )
     if is_clock:
-        fields = clock_fields(path, table[time], r"(?:(\d+):)?(\d+):(\d+(?:[.,]\d+)?)", "0:01:02.03")
-        table[time] = fields @ [3600, 60, 1]
+        table[time] = _seconds(path, table[time])
     unit = "s" if is_clock or table.empty else _time_unit(path, layout)
     units = layout.units or ("deg" if re.search(r"(\b|_)deg", x.casefold()) else "px")
 
@@ -77,8 +80,10 @@ def read(export: Export) -> list[Recording]:
     for (participant, trial, name, coordinates), rows in blocks(
         table, ["participant", "trial", "recording", "coordinates"]
     ):
+        rows = rows if is_own else _without_other_sensors(rows, time, x)
         # Events of a table in degrees are compared with that table, so its times stay as they are.
-        rows = in_time_order(path, rows, time, unit, zero=0 if is_own and units == "deg" else None)
+        frames = next((rows[name].to_numpy(float) for name in (frame, "video_time_ms") if name in rows), None)
+        rows = in_time_order(path, rows, time, unit, 0 if is_own and units == "deg" else None, frames)
         time_ms, xy = rows["time_ms"].to_numpy(float), rows[[x, y]].to_numpy(float)
         _check_rate(path, time_ms, unit)
         lost = _lost(path, xy, layout.missing, units)
@@ -103,12 +108,44 @@ def read(export: Export) -> list[Recording]:
                 participant=participant,
                 trial=trial or name,
                 frame_size_px=size_px,
+                pupil=_pupil(rows),
                 clock=FixedStart(1000 * rows[time].iloc[0])
                 if time == AVI_TIME
                 else _clock(path, rows, frame),
             )
         )
     return recordings
+
+
+def _seconds(path: Path, cells: pd.Series) -> Array:
+    """Dates with times, as ISO 8601 writes them, or times of day, which may pass midnight."""
+    if cells[:1].str.match(r"\d{4}-\d\d-\d\d").all():
+        moments = pd.to_datetime(cells.str.replace(",", "."), format="ISO8601", utc=True, errors="coerce")
+        advice = "not a time like 2019-02-20T14:30:19.850; correct it"
+        refuse_cells(path, cells, moments.isna() & cells.notna(), advice)
+        return ((moments - moments.min()) / pd.Timedelta(seconds=1)).to_numpy()
+    pattern = r"(?:\d+[./-]\d+[./-]\d+,? +)?(?:(\d+):)?(\d+):(\d+(?:[.,]\d+)?)"
+    seconds = clock_fields(path, cells, pattern, "0:01:02.03") @ [3600, 60, 1]
+    return np.unwrap(seconds, period=24 * 3600) if np.isfinite(seconds).all() else seconds
+
+
+def _without_other_sensors(rows: pd.DataFrame, time: str, x: str) -> pd.DataFrame:
+    """Rows without gaze are no loss if the gaze keeps its rate across them: another sensor wrote them.
+
+    True losses then show as gaps in time.
+    """
+    seen = np.flatnonzero(rows[x].notna())
+    if len(seen) < FEWEST_SAMPLES:
+        return rows
+    steps = np.abs(np.diff(rows[time].to_numpy()[seen]))
+    interleaved = (np.diff(seen) > 1) & (steps < 1.5 * np.median(steps))
+    return rows.iloc[seen] if interleaved.mean() > LEAST_INTERLEAVED_SHARE else rows
+
+
+def _pupil(rows: pd.DataFrame) -> pd.DataFrame | None:
+    sizes = rows.filter(["pupil_mm", "pupil_px"]).iloc[:, :1].astype(float)
+    table = rows[["time_ms"]].astype(float).join(sizes.where(sizes > 0))
+    return table.reset_index(drop=True) if len(sizes.columns) else None
 
 
 def _columns(layout: ReadOptions) -> list[str]:

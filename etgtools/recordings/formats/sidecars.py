@@ -1,4 +1,4 @@
-"""Helpers for vendors' files that are not tables: JSON streams and lens calibrations."""
+"""Helpers for the files beside a vendor's gaze: JSON, further tables and lens calibrations."""
 
 import json
 import re
@@ -7,8 +7,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
-from etgtools.files.text import read_bytes
+from etgtools.files.headers import find_header
+from etgtools.files.tables import TableFile
+from etgtools.files.text import read_bytes, read_head
 from etgtools.recordings.camera import Camera
 from gazemodel.errors import InputError
 
@@ -24,6 +27,24 @@ def understanding(path: Path) -> Iterator[None]:
         raise
     except (ValueError, LookupError, TypeError, AttributeError, EOFError) as error:
         raise InputError(f"{path}: truncated or damaged ({error!r:.120}); copy it again") from error
+
+
+def read_json(path: Path | None) -> dict:
+    """A file that may be absent."""
+    if path is None or not path.is_file():
+        return {}
+    with understanding(path):
+        return dict(json.loads(read_bytes(path)))
+
+
+def table_beside(
+    path: Path, name: str, numbers: Sequence[str], text: Sequence[str] = (), optional_text: Sequence[str] = ()
+) -> pd.DataFrame | None:
+    """The table of this name in a file's folder, if it is there and has these columns."""
+    file, required = path.with_name(name), [*numbers, *text]
+    if not (file.is_file() and file.stat().st_size and find_header(read_head(file), required)):
+        return None
+    return TableFile.open(file, required).read(numbers, [*text, *optional_text])
 
 
 def json_lines(path: Path, holding: bytes) -> Iterator[dict]:

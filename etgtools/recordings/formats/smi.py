@@ -57,6 +57,16 @@ def gaze_and_events(
     return samples, None
 
 
+def pupil_columns(header: Header, names: dict[str, list[list[str]]]) -> tuple[str, list[str]]:
+    """The first unit of `names` that the export has, and its columns for the left and right eye."""
+    choices = [(unit, pair) for unit, pairs in names.items() for pair in pairs]
+    return next((choice for choice in choices if any(map(header.has, choice[1]))), choices[0])
+
+
+def message_text(cell: str) -> str:
+    return re.sub(r"^#\s*Message:", "", cell.strip(' \t\r,;"'), flags=re.IGNORECASE)
+
+
 def coordinates_of(
     trial: str | None, stimulus: str | None, binocular: bool, filmed: bool
 ) -> Coordinates | None:

@@ -1,8 +1,10 @@
 """The events export of the IDF Event Detector, and of BeGaze before version 3.7: several tables, mixed."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from etgtools.files.cells import refuse_cells, to_numbers
@@ -12,10 +14,12 @@ from etgtools.recordings.formats import smi
 from etgtools.recordings.options import Export
 from etgtools.recordings.recording import Recording
 from etgtools.recordings.samples import blocks, event_table
+from etgtools.recordings.streams import marker_table
 from gazemodel.errors import InputError
 
 TIMES, POSITION = ["Start", "End", "Duration"], ["Location X", "Location Y"]
 EVENT_ROW = re.compile(r'"?(fixation|saccade|blink) ([BLR])"? *([\t,;])', re.IGNORECASE)
+USER_EVENT = re.compile(r'"?UserEvent\W+(\d+)\W+\d+\W+(\d+)"?[\t,;](.*)', re.IGNORECASE)
 EYES = {"left": "L", "right": "R"}
 
 
@@ -41,7 +45,11 @@ def read(export: Export) -> list[Recording]:
         )
         coordinates = smi.legacy_coordinates(above, trial, stimulus, binocular=eye == "B", filmed=False)
         names = smi.stated(above, "Subject") or None, trial, stimulus
-        recordings.append(smi.smi_recording(path, options, names, coordinates, None, events))
+        said = [found for found in map(USER_EVENT.match, lines) if found and found[1] == trial]
+        marked_ms = (np.array([int(found[2]) for found in said]) - rows["Start"].min()) / 1000
+        markers = marker_table(marked_ms, [smi.message_text(found[3]) for found in said])
+        recording = smi.smi_recording(path, options, names, coordinates, None, events)
+        recordings.append(replace(recording, markers=markers))
     return recordings
 
 

@@ -1,6 +1,8 @@
 """The samples export of the IDF Converter, and of BeGaze before version 3.7."""
 
 import math
+import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,10 +15,17 @@ from etgtools.recordings.formats import smi
 from etgtools.recordings.options import Export
 from etgtools.recordings.recording import Recording
 from etgtools.recordings.samples import blocks, clock_fields, in_time_order
+from etgtools.recordings.streams import Timeline, marker_table, pupil_table
+from gazemodel.arrays import Array
 
 POSITIONS = {eye: [f"{eye} POR {axis} [px]" for axis in "XY"] for eye in "BLR"}
 # Messages have four cells of their own, whatever the header says.
 NOT_SAMPLES = r"#|(?:\w*\W){0,2} *MSG\b"
+MESSAGE = re.compile(rb'^"?(\d+)[^\w\n]+MSG[^\w\n]+(\d+)"?[\t,; ]+([^\n]*)', re.IGNORECASE | re.MULTILINE)
+DIAMETERS = {
+    "mm": [[f"{eye} {kind} Diameter [mm]" for eye in "LR"] for kind in ("Pupil", "Mapped")],
+    "px": [["L Dia X [px]", "R Dia X [px]"]],
+}
 companions = smi.companions
 
 
@@ -32,37 +41,50 @@ def read(export: Export) -> list[Recording]:
     eyes = smi.chosen_eyes(path, file.header, POSITIONS, options)
     positions = [POSITIONS[eye] for eye in eyes]
     labels = [f"{eye if file.header.has(f'{eye} Event Info') else 'B'} Event Info" for eye in eyes]
+    unit, diameters = smi.pupil_columns(file.header, DIAMETERS)
     table = file.read(
-        numbers=["Time", *(name for pair in positions for name in pair)],
+        numbers=["Time", *diameters, *(name for pair in positions for name in pair)],
         text=["Type", "Trial", "Stimulus", "Frame", *labels],
         skip_rows=NOT_SAMPLES,
     )
     table = table[~table["Type"].isin(["MSG", "msg"])]
     above, binocular = file.head[: file.header.line], file.header.has(*POSITIONS["B"])
     size_px = smi.size_in(smi.stated(above, "Calibration Area"))
-    recordings = []
+    recordings, messages = [], MESSAGE.findall(file.content)
     for (trial, stimulus), rows in blocks(table, ["Trial", "Stimulus"]):
-        rows = in_time_order(path, rows, "Time", "us")
+        rows = rows.assign(**_frames(path, rows))
+        rows = in_time_order(
+            path, rows, "Time", "us", frames=(30 * rows["second"] + rows["frame"]).to_numpy()
+        )
         samples, events = smi.gaze_and_events(rows, positions, labels)
-        clock = _clock(path, rows) if "Frame" in rows else None
+        clock = _clock(rows)
         coordinates = smi.legacy_coordinates(above, trial, stimulus, binocular, filmed=clock is not None)
         names = smi.stated(above, "Subject") or None, trial, stimulus
-        recordings.append(
-            smi.smi_recording(
-                path, options, names, coordinates, samples, events, clock, size_px, _screen_deg(above)
-            )
+        recording = smi.smi_recording(
+            path, options, names, coordinates, samples, events, clock, size_px, _screen_deg(above)
         )
+        own = [(int(time), text.decode()) for time, of, text in messages if trial in (None, of.decode())]
+        marked_ms = Timeline(rows, "Time", "us").time_ms([time for time, _ in own])
+        markers = marker_table(marked_ms, [smi.message_text(text) for _, text in own])
+        sizes = rows.reindex(columns=diameters).to_numpy(float)
+        pupil = pupil_table(rows["time_ms"], sizes, unit, options.eye)
+        recordings.append(replace(recording, markers=markers, pupil=pupil))
     return smi.noting_blinks(recordings, labelled=labels[0] in table)
 
 
-def _clock(path: Path, rows: pd.DataFrame) -> FrameNumbers | None:
+def _frames(path: Path, rows: pd.DataFrame) -> dict[str, Array | float]:
     """`Frame` is a number, or a time whose last field counts frames. Screen trackers leave it empty or -1."""
+    if "Frame" not in rows:
+        return {"second": 0.0, "frame": np.nan}
     pattern = r"(?:(\d+):(\d\d):(\d\d):)?(-?\d+)(?:[.,]0+)?"
     *clock, frame = clock_fields(path, rows["Frame"], pattern, "00:01:02:23").T
-    second, frame = np.dot([3600, 60, 1], clock), np.where(frame < 0, np.nan, frame)
-    if len(np.unique(frame[np.isfinite(frame)])) < 2:
+    return {"second": np.dot([3600, 60, 1], clock), "frame": np.where(frame < 0, np.nan, frame)}
+
+
+def _clock(rows: pd.DataFrame) -> FrameNumbers | None:
+    if rows["frame"].nunique() < 2:
         return None
-    return FrameNumbers(rows["time_ms"].to_numpy(float), frame, second)
+    return FrameNumbers(*rows[["time_ms", "frame", "second"]].to_numpy(float).T)
 
 
 def _screen_deg(above: list[str]) -> float | None:
