@@ -15,6 +15,7 @@ FORMULA_GUARD = re.compile("^'" + FORMULA_START.removeprefix("^"))
 OTHER_MARK = {".": ",", ",": "."}
 GROUPED = {mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+([.,]\d*)?") for mark in ".,"}
 SPELLING = str.maketrans("\N{MINUS SIGN}", "-", " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}")
+SUMMARY_ROW = r"(grand )?(total|sum|mean|average):?"
 FLAGS = dict.fromkeys(("true", "1", "1.0", "1,0", "yes"), True)
 FLAGS |= dict.fromkeys(("false", "0", "0.0", "0,0", "no", ""), False)
 
@@ -36,6 +37,13 @@ def refuse_cells(path: Path, cells: pd.Series, bad: pd.Series, advice: str) -> N
         line = bad.idxmax()
         cell = "empty" if pd.isna(cells[line]) else repr(str(cells[line])[:60])
         raise InputError(f"{path}: line {line}: {cells.name!r} is {cell}, {advice}")
+
+
+def refuse_summary(path: Path, table: pd.DataFrame) -> None:
+    """Stop at a spreadsheet's row of totals under the data."""
+    for name in table.select_dtypes("str").columns[:1]:
+        summing = table[name][-3:].str.fullmatch(SUMMARY_ROW, case=False)
+        refuse_cells(path, table[name], summing, "so this row is a summary of the others; delete it")
 
 
 def to_flags(path: Path, cells: pd.Series) -> pd.Series:
@@ -103,6 +111,15 @@ def _decimal_mark(path: Path, cells: pd.DataFrame, separator: str) -> str:
         )
         refuse_cells(path, cells[name], marked[name], advice)
     return mark
+
+
+def one_spelling(cells: pd.Series) -> pd.Series:
+    """Labels that differ only in letter case, or in how a letter is encoded, take their commonest form."""
+    forms = cells.value_counts().index
+    keys = forms.str.normalize("NFKC").str.casefold()
+    if not keys.has_duplicates:
+        return cells
+    return cells.map(forms.to_series().groupby(keys).transform("first"))
 
 
 def unmerged(cells: pd.Series, needed: pd.Series | bool = True) -> pd.Series:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from etgtools.files.cells import refuse_cells, unmerged
+from etgtools.files.cells import one_spelling, refuse_cells, refuse_summary, unmerged
 from etgtools.files.tables import IDENTIFIERS, TableFile
 from gazemodel.errors import InputError
 
@@ -12,7 +12,6 @@ POSITION = ["pano_x", "pano_y"]
 TIMES = ("start_ms", "end_ms", "duration_ms", "video_time_ms")
 NUMBERS = (*POSITION, *TIMES, "error_deg", "x_px", "y_px", "guess_x", "guess_y")
 LABELS = ["recording", "participant", "location", "task", "condition", "trial", "stimulus"]
-SUMMARY_ROW = r"(grand )?(total|sum|mean|average):?"
 
 
 def read_fixations(path: Path | str) -> pd.DataFrame:
@@ -26,19 +25,19 @@ def read_fixations(path: Path | str) -> pd.DataFrame:
         >>> read_fixations("results/fixations.csv").groupby("participant")["duration_ms"].mean()
     """
     path = Path(path)
-    text = (*IDENTIFIERS, "status", "kind")
+    text = (*IDENTIFIERS, "condition", "status", "kind")
     table = TableFile.open(path, POSITION).read(NUMBERS, text, flags=["after_gap"], others=True)
     table = table.astype({name: float for name in NUMBERS if name in table})
     for name, other in (POSITION, POSITION[::-1]):
         half = table[name].isna() & table[other].notna()
         refuse_cells(path, table[name], half, f"but {other!r} is not; fill in both or neither")
-    for name in table.select_dtypes("str").columns[:1]:
-        summing = table[name][-3:].str.fullmatch(SUMMARY_ROW, case=False)
-        refuse_cells(path, table[name], summing, "so this row is a summary, not a fixation; delete it")
+    refuse_summary(path, table)
     at_zero = (table[POSITION] == 0).all(axis=1)  # What trackers and scripts write for no position.
     table.loc[at_zero, POSITION] = float("nan")
     if "status" in table:
         table["status"] = table["status"].str.lower().mask(at_zero, "unmapped")
+    for name in table.columns.intersection(["participant", "task", "condition", "location"]):
+        table[name] = one_spelling(table[name])
     _fill_labels(path, table)
     if "kind" in table and (kinds := table["kind"].str.lower()).eq("fixation").any():
         table = fixations_of(table.assign(kind=kinds))

@@ -148,3 +148,8 @@ def test_merged_cells_are_filled_but_true_gaps_are_not(saved):
     assert (table["participant"].tolist(), set(table["task"])) == (list("AABB"), {"free"})
     table = read_fixations(saved("recording,task,pano_x,pano_y\na,free,1,1\nb,,2,2\nb,,3,3\n"))
     assert table["task"].count() == 1
+
+
+def test_one_person_typed_in_two_ways_is_one_person(saved):
+    table = read_fixations(saved("participant,pano_x,pano_y\nZoë,1,1\nzoe\u0308,2,2\nZoë,3,3\nBo,4,4\n"))
+    assert table["participant"].tolist() == ["Zoë", "Zoë", "Zoë", "Bo"]

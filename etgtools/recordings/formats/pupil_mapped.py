@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from etgtools.files.cells import refuse_cells
+from etgtools.files.cells import refuse_cells, refuse_summary
 from etgtools.files.headers import find_header
 from etgtools.files.tables import TableFile
 from etgtools.recordings.formats.pupil_labs import RECORDING, SECTION, SPAN, TIME
@@ -77,6 +77,7 @@ def _rows(path: Path, numbers: list[str], found: str, optional: list[str]) -> pd
     """`numbers` ends with the position, which counts only where the picture was `found`."""
     file = TableFile.open(path, [SECTION, *numbers, found])
     rows = file.read([*numbers, *optional], text=[SECTION, RECORDING], flags=[found])
+    refuse_summary(path, rows)
     refuse_cells(path, rows[SECTION], rows[SECTION].isna(), "but every row needs one; export it again")
     rows[numbers[-2:]] = rows[numbers[-2:]].astype(float).where(rows[found], axis=0)
     return rows
@@ -84,6 +85,7 @@ def _rows(path: Path, numbers: list[str], found: str, optional: list[str]) -> pd
 
 def _events(path: Path, rows: pd.DataFrame, zero_ns: int) -> pd.DataFrame:
     start_ms, end_ms = ((rows[SPAN].to_numpy() - zero_ns) / 1e6).T
+    refuse_cells(path, rows[SPAN[0]], rows[SPAN[0]].isna(), "but every fixation needs one; export it again")
     advice = "not after the start, as when a spreadsheet has rounded it; use the file as it was exported"
     refuse_cells(path, rows[SPAN[1]], pd.Series(~(end_ms > start_ms), rows.index), advice)
     duration_ms = rows["duration [ms]"].to_numpy(float) if "duration [ms]" in rows else end_ms - start_ms

@@ -64,9 +64,13 @@ def read(export: Export) -> list[Recording]:
         text=[*NAMES, SENSOR, MEDIA, KIND, "Event", "Event value", *VALIDITY, *mapped_kinds],
     )
     on_screen = any(map(file.header.has, ON_SCREEN))
+    table["is_sample"] = _is_sample(table)
+    if not table["is_sample"].any():
+        raise InputError(f"{path}: there are no gaze samples in it; export it again")
     return [
         recording
         for names, rows in blocks(table, NAMES)
+        if rows["is_sample"].any()
         for recording in _recordings(export, names, rows, TIME_NAMES[time_name], on_screen, snapshots)
     ]
 
@@ -86,7 +90,7 @@ def _recordings(
     on_screen: bool,
     snapshots: list[str],
 ) -> Iterator[Recording]:
-    path, options, rows = export.path, export.options, every_row[_is_sample(every_row)]
+    path, options, rows = export.path, export.options, every_row[every_row["is_sample"]]
     if unit is None and len(rows) > 1:
         unit = "us" if np.median(np.diff(np.sort(rows[TIME]))) >= SHORTEST_STEP_US else "ms"
     unit = options.time_unit or ("ms" if unit == "ms" else "us")
