@@ -14,6 +14,7 @@ from .processing import Mapping as Mapping
 from .processing import load_mapping as load_mapping
 from .processing import map_recording as map_recording
 from .recordings import ReadOptions as ReadOptions
+from .recordings import read_mapped_fixations as read_mapped_fixations
 from .recordings import read_recording as read_recording
 from .results import StudyResults as StudyResults
 from .results import load_results as load_results

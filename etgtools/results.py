@@ -114,8 +114,9 @@ def load_results(folder: Path | str) -> StudyResults:
     for name in ("recordings", "fixations", "saccades", "scores"):
         with suppress(FileNotFoundError):
             setattr(results, name, read_back(folder / f"{name}.csv"))
+    files = location_files(folder)
     for name, stored in index["locations"].items():
-        picture, mask, regions = (file and (folder / file).resolve() for file in stored["files"])
+        picture, mask, regions = files[name]
         drawn = tuple(Region(region, tuple(map(np.array, polygons))) for region, polygons in stored["drawn"])
         scene, own = (
             read_scene(folder / location_folder(name) / SCENE_FILE),
@@ -125,6 +126,15 @@ def load_results(folder: Path | str) -> StudyResults:
             name, picture, scene, mask, regions, drawn, results.fixations[own], results.models.get(name)
         )
     return results
+
+
+def location_files(folder: Path) -> dict[str, list[Any]]:
+    """Each location's picture, mask and regions. Empty unless the folder holds a study's results."""
+    index = json.loads((folder / INDEX_FILE).read_bytes()) if (folder / INDEX_FILE).is_file() else {}
+    return {
+        name: [file and (folder / file).resolve() for file in stored["files"]]
+        for name, stored in index.get("locations", {}).items()
+    }
 
 
 def write_results(

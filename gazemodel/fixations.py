@@ -1,6 +1,7 @@
 """The fixation table, which people and simulated observers share: its columns and its statuses."""
 
 POSITION_COLUMNS = ["pano_x", "pano_y"]
+SIZE_COLUMNS = ["pano_width_px", "pano_height_px"]  # Optional: the picture that the positions are on.
 LABEL_COLUMNS = ["recording", "participant", "location", "task"]
 OVERALL = "overall"  # In place of a location: all of them together.
 

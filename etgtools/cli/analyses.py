@@ -5,9 +5,10 @@ from typing import Annotated
 
 import typer
 
-from etgtools.cli.options import OutputOption, SeedOption, Stated, option_groups
+from etgtools.cli.options import OutputOption, OverwriteOption, SeedOption, Stated, option_groups
 from etgtools.cli.outputs import write_results
-from etgtools.files.writing import refuse_overwriting, write_table
+from etgtools.files.kinds import refuse_replacing, table_with
+from etgtools.files.writing import write_table
 from gazemodel.errors import InputError
 
 app = typer.Typer()
@@ -31,14 +32,15 @@ def score(
     output: OutputOption,
     stated: Stated,
     panorama: Annotated[Path | None, typer.Option(help="The mask's picture, to check its size.")] = None,
+    overwrite: OverwriteOption = False,
 ) -> None:
     """Score fixations by how near to text they fall, at eight relaxation levels."""
-    from etgtools.cli.inputs import open_location, with_scene_file
+    from etgtools.cli.inputs import open_location
     from etgtools.files.images import read_mask
     from gazemodel.scoring.relaxation import RelaxationMap, relaxation_curve
 
-    refuse_overwriting(output, *fixations, mask, panorama)
-    place = open_location(panorama or mask, fixations, stated)
+    refuse_replacing(output, table_with("level_pct", "area_pct"), overwrite, [*fixations, mask, panorama])
+    place = open_location(panorama or mask, fixations, stated, mask=mask)
     curve = relaxation_curve(place.fixations, RelaxationMap(read_mask(mask, place.size_px), place.scene))
     write_table(output, curve)
     typer.echo(
@@ -50,13 +52,10 @@ def score(
         typer.echo('The columns "hit_rate_min" and "hit_rate_max" allow for the unmapped fixations.')
     for note, levels in curve[curve["note"] != ""].groupby("note", sort=False)["level_pct"]:
         typer.echo(f"At {', '.join(map(str, levels))}%: {note}.")
-    if not (panorama or with_scene_file(fixations, stated.location)):
-        reach = place.fixations[["pano_x", "pano_y"]].max().to_numpy() / place.size_px
-        if reach.max() < 0.75:
-            typer.echo(
-                f"{mask}: no fixation reaches its right or bottom quarter, so it may be larger than their "
-                "picture; give --panorama to check its size."
-            )
+    if not panorama:
+        typer.echo(
+            f"Without --panorama the mask is taken as the picture, {place.size_px[0]}x{place.size_px[1]} px."
+        )
 
 
 @app.command()
@@ -83,6 +82,7 @@ def compare(
         ),
     ] = None,
     figures: FiguresOption = True,
+    overwrite: OverwriteOption = False,
 ) -> None:
     """Compare fixation tables: saccade amplitudes, scanpath similarity and, with a mask, text found."""
     from etgtools.cli.inputs import open_location, read_at
@@ -96,11 +96,11 @@ def compare(
     settings = ScanpathSettings(first_fixations, radius_deg, scanpath_fixations, partners)
     place = open_location(image, [people, *others], stated, True, mask, read=False)
     names = [PEOPLE, *CHANCES, *(path.stem for path in others)]
-    sources = {PEOPLE: read_at(place, [people], stated.location)}
+    sources = {PEOPLE: read_at(place, [people], stated)}
     for number, path in enumerate(others, start=1):
         is_unique = names.count(path.stem) == 1
         name = path.stem if is_unique else f"{number}: {path.resolve().parent.name}/{path.stem}"
-        sources[name] = read_at(place, [path], stated.location)
+        sources[name] = read_at(place, [path], stated._replace(fixations_size=None))
     marked = place.mask()
     tables = summarise_comparison(
         [compare_location(sources, place.scene, marked, place.name, settings, paired)]
@@ -115,7 +115,7 @@ def compare(
         typer.echo(
             f"{name}: its participants are {apart if test == WELCH else 'paired with the people by name'}"
         )
-    write_results(output, tables, figures, inputs=[people, *others, panorama, mask])
+    write_results(output, tables, figures, overwrite, inputs=[people, *others, panorama, mask])
 
 
 @app.command()
@@ -128,6 +128,7 @@ def regions(
     stated: Stated,
     margin_deg: MarginOption = 0,
     figures: FiguresOption = True,
+    overwrite: OverwriteOption = False,
 ) -> None:
     """Measure dwell time, visits, time to first fixation and transitions for regions."""
     from etgtools.cli.inputs import naming, open_location
@@ -137,7 +138,7 @@ def regions(
     with naming(fixations[0]):
         tables = analyse_regions(place.fixations, place.regions, place.scene, margin_deg)
     drawn = {"region_overlay": place.region_map}
-    write_results(output, tables, figures, [*fixations, region_file, panorama], drawn)
+    write_results(output, tables, figures, overwrite, [*fixations, region_file, panorama], drawn)
 
 
 @app.command()
@@ -151,6 +152,7 @@ def tasks(
     margin_deg: MarginOption = 0,
     figures: FiguresOption = True,
     seed: SeedOption = 0,
+    overwrite: OverwriteOption = False,
 ) -> None:
     """Test how the task changes fixation durations and the regions looked at."""
     from etgtools.cli.inputs import naming, open_location
@@ -165,7 +167,7 @@ def tasks(
     tables = analyse_tasks(place.fixations, found["region_metrics"], seed) | {
         "region_fixations": found["region_fixations"]
     }
-    write_results(output, tables, figures, [*fixations, region_file, panorama])
+    write_results(output, tables, figures, overwrite, [*fixations, region_file, panorama])
 
 
 @app.command()
@@ -182,6 +184,7 @@ def search(
     max_reaction_ms: Annotated[float | None, typer.Option(min=1, help="The time limit of a search.")] = None,
     skip_first_trial: Annotated[bool, typer.Option(help="Leave out each participant's first.")] = False,
     figures: FiguresOption = True,
+    overwrite: OverwriteOption = False,
 ) -> None:
     """Split search times at the first fixation on the target, and compare conditions."""
     from etgtools.cli.inputs import naming, open_location
@@ -201,4 +204,4 @@ def search(
         typer.echo(f"Trials excluded, {reason}: {count}" if reason else f"Trials kept: {count}")
     if late := tables["search_trials"].eval("excluded == '' and not found").sum():
         typer.echo(f"Of those kept, {late} ended before the target was found; they count as lasting longer.")
-    write_results(output, tables, figures, [*fixations, region_file, panorama, trials])
+    write_results(output, tables, figures, overwrite, [*fixations, region_file, panorama, trials])

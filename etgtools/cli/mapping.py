@@ -8,6 +8,7 @@ import typer
 
 from etgtools.cli.options import (
     OutputOption,
+    OverwriteOption,
     ProjectionOption,
     WidthDegOption,
     option_groups,
@@ -15,7 +16,7 @@ from etgtools.cli.options import (
     with_flags,
 )
 from etgtools.cli.recordings import event_settings, read_options
-from etgtools.files.writing import refuse_overwriting
+from etgtools.files.kinds import SIGNATURE, is_drawing, refuse_replacing
 
 if TYPE_CHECKING:
     from etgtools.events import EventSettings
@@ -27,7 +28,9 @@ app = typer.Typer()
 @app.command("map")
 @option_groups(reading=read_options, events=event_settings)
 def map_command(
-    video: Annotated[Path, typer.Argument(metavar="VIDEO", help="The scene video, or one picture.")],
+    video: Annotated[
+        Path, typer.Argument(metavar="VIDEO", help="The scene video, one picture, or a vendor's folder.")
+    ],
     panorama: Annotated[Path, typer.Option(help="A panorama of the place, or a flat photograph.")],
     output: OutputOption,
     reading: "ReadOptions",
@@ -49,6 +52,11 @@ def map_command(
     from etgtools.mapping import MappingSettings
     from etgtools.processing import map_recording
 
+    if video.is_dir():
+        from etgtools.recordings import scene_video
+
+        video, gaze = scene_video(video, reading), gaze or video
+        print(f"Video: {video}")
     settings = MappingSettings(projection, width_deg, matcher, sync_offset_ms, max_error_deg)
     with progress_bar(f"Mapping {video.name}") as progress:
         mapping = map_recording(video, gaze, panorama, settings, events, reading, progress, output=output)
@@ -64,15 +72,16 @@ def render(
         Path, typer.Option("--output", "-o", help="NAME.mp4 for a video; NAME.png for one frame's matches.")
     ],
     time_ms: Annotated[float | None, typer.Option(help="For a picture: the time in the video.")] = None,
+    overwrite: OverwriteOption = False,
 ) -> None:
     """Show a mapping: the scene video with its gaze beside the panorama, or one frame's matches."""
     from etgtools.files.images import write_image
     from etgtools.processing import load_mapping, render_matches, render_video
 
     mapping = load_mapping(mapped)
-    refuse_overwriting(output, *mapping.plan.inputs)
+    refuse_replacing(output, is_drawing, overwrite, mapping.plan.inputs)
     if output.suffix.lower() in (".png", ".jpg", ".jpeg"):
-        write_image(output, render_matches(mapping, time_ms))
+        write_image(output, render_matches(mapping, time_ms), SIGNATURE)
     else:
         with progress_bar(f"Rendering {output.name}") as progress:
             render_video(mapping, output, progress)

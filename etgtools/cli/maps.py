@@ -5,8 +5,16 @@ from typing import Annotated, Literal
 
 import typer
 
-from etgtools.cli.options import OutputOption, ProjectionOption, Stated, WidthDegOption, option_groups
+from etgtools.cli.options import (
+    OutputOption,
+    OverwriteOption,
+    ProjectionOption,
+    Stated,
+    WidthDegOption,
+    option_groups,
+)
 from etgtools.cli.outputs import check_figure_name
+from etgtools.files.kinds import is_drawing, refuse_replacing, table_with
 from etgtools.files.writing import refuse_overwriting, write_table
 from gazemodel.errors import InputError
 
@@ -49,6 +57,7 @@ def saliency(
     target_icon: Annotated[Path | None, typer.Option(help="An icon of the search target.")] = None,
     text_model: TextModelOption = None,
     figure: Annotated[Path | None, typer.Option(help="Also draw the maps here (.png, .pdf or .svg).")] = None,
+    overwrite: OverwriteOption = False,
 ) -> None:
     """Score the built-in feature maps, or any model's map, against fixations."""
     from etgtools.cli.inputs import controls_px, naming, open_location
@@ -57,8 +66,9 @@ def saliency(
     from gazemodel.scoring.map_metrics import MetricSettings, score_maps, scoring_scene
 
     previews = target_picture, target_icon
-    for written in filter(None, (output, figure)):
-        refuse_overwriting(written, image, fixations, controls, text_model, *previews, *own_maps or [])
+    inputs = [image, fixations, controls, text_model, *previews, *(own_maps or [])]
+    for written, kind in ((output, table_with("map", "metric", "value")), (figure, is_drawing)):
+        refuse_replacing(written, kind, overwrite, inputs)
     check_figure_name(figure)
     if own_maps and (unused := text_model or target_picture or target_icon):
         raise InputError(f"{unused}: only the built-in maps use it; leave out either it or --map")
@@ -98,6 +108,7 @@ def discrimination(
     stated: Stated,
     patch_width_deg: Annotated[float, typer.Option(help="The width of the patch.")] = 6,
     controls: ControlsOption = None,
+    overwrite: OverwriteOption = False,
 ) -> None:
     """Draw the mean patch at each task's fixations, beside that at control points."""
     from etgtools.cli.inputs import controls_px, open_location
@@ -105,7 +116,7 @@ def discrimination(
     from etgtools.plots.style import save_figure
     from gazemodel.scoring.discrimination import discrimination_images
 
-    refuse_overwriting(output, image, fixations, controls)
+    refuse_replacing(output, is_drawing, overwrite, [image, fixations, controls])
     check_figure_name(output)
     place = open_location(image, [fixations], stated, needs_degrees=True)
     points_px = controls_px(place, controls)
@@ -136,6 +147,7 @@ def detect_text(
     if output.exists() and not overwrite:
         raise InputError(f"{output}: it exists and may hold corrections; choose another name, or --overwrite")
     scene = resolve_scene(image, projection, width_deg)
+    typer.echo(f"{image}: taken as {scene}")
     mask = maps.detect_text(read_image(image), scene, detector) >= threshold
     write_image(output, mask)
     share = scene.area_share(mask)

@@ -5,16 +5,17 @@ from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
-from PIL import Image
+import typer
 
 from etgtools.cli.inputs import naming, open_location
 from etgtools.cli.options import Stated
-from etgtools.files.fixations import read_fixations
+from etgtools.files.images import PICTURE_SUFFIXES
 from etgtools.files.models import learned_scene
 from etgtools.location import Location
+from etgtools.recordings.mapped import read_mapped_fixations
 from gazemodel.errors import InputError
 from gazemodel.maps import DEFAULT_DETECTOR
-from gazemodel.scoring.table_checks import recordings_apart, refuse_small_picture
+from gazemodel.scoring.table_checks import recordings_apart, refuse_other_size
 from gazemodel.simulation import PreparedScene, prepare_scene
 
 
@@ -24,6 +25,7 @@ def modelled_location(image: Path, mask: Path | None, model: Path | None, stated
     if learned and stated.projection in (None, learned.projection):
         with naming(image):
             scene = learned if stated.width_deg is None else replace(learned, width_deg=stated.width_deg)
+        typer.echo(f"{image}: taken as {scene}, from the model")
         return Location(image.stem, image, scene, mask)
     return open_location(image, [image], stated, True, mask, read=False)
 
@@ -44,9 +46,11 @@ def find_locations(
     """Each location's picture, mask and fixations, from one picture or from folders."""
     if not pictures.is_dir():
         return [open_location(pictures, tables, stated, True, masks)]
+    if stated.fixations_size:
+        raise InputError(f"{pictures}: --fixations-size needs one picture, not a folder of them")
     if masks and not masks.is_dir():
         raise InputError(f"{masks}: not a folder; with a folder of pictures, give a folder of masks")
-    pieces = recordings_apart(tables, [read_fixations(path) for path in tables])
+    pieces = recordings_apart(tables, [read_mapped_fixations(path) for path in tables])
     for path, table in zip(tables, pieces, strict=True):
         if "location" not in table or table["location"].isna().any():
             raise InputError(
@@ -57,15 +61,16 @@ def find_locations(
         if stated.location in (None, name):
             image, mask = _named_picture(pictures, str(name)), masks and _named_picture(masks, str(name))
             found.append(replace(modelled_location(image, mask, None, stated), fixations=table))
-            refuse_small_picture(image, found[-1].scene, tables[0], table)
+            refuse_other_size(image, found[-1].scene, tables[0], table)
     if not found:
         raise InputError(f'{tables[0]}: there is no location "{stated.location}"; check --location')
     return found
 
 
 def _named_picture(folder: Path, location: str) -> Path:
-    suffixes = Image.registered_extensions()
-    found = [path for path in folder.iterdir() if path.stem == location and path.suffix.lower() in suffixes]
+    found = [
+        path for path in folder.iterdir() if path.stem == location and path.suffix.lower() in PICTURE_SUFFIXES
+    ]
     if len(found) != 1:
         raise InputError(
             f'{folder}: it holds {len(found)} pictures called "{location}"; each location needs one'

@@ -7,9 +7,19 @@ import typer
 
 from etgtools.cli.analyses import FixationsArgument
 from etgtools.cli.maps import ImageArgument, TextModelOption
-from etgtools.cli.options import OutputOption, SeedOption, Stated, geometry, option_groups, progress_bar
+from etgtools.cli.options import (
+    OutputOption,
+    OverwriteOption,
+    SeedOption,
+    Stated,
+    geometry,
+    option_groups,
+    progress_bar,
+)
 from etgtools.cli.outputs import check_figure_name
-from etgtools.files.writing import refuse_overwriting, write_table
+from etgtools.files.kinds import is_drawing, is_model, refuse_replacing, table_with
+from etgtools.files.writing import write_table
+from gazemodel.fixations import SIZE_COLUMNS
 
 if TYPE_CHECKING:
     from gazemodel.learning import GazeModel
@@ -53,13 +63,14 @@ def learn(
     panorama: Annotated[Path, typer.Option(help="The panorama or flat picture that they lie on.")],
     output: OutputOption,
     stated: Stated,
+    overwrite: OverwriteOption = False,
 ) -> None:
     """Learn the amplitudes and directions of short and long saccades."""
     from etgtools.cli.inputs import naming, open_location
     from etgtools.files.models import write_model
     from gazemodel.learning import learn_model
 
-    refuse_overwriting(output, *fixations, panorama)
+    refuse_replacing(output, is_model, overwrite, [*fixations, panorama])
     place = open_location(panorama, fixations, stated, needs_degrees=True)
     with naming(fixations[0]):
         model = learn_model(place.fixations, place.scene)
@@ -79,6 +90,7 @@ def fit(
     ] = None,
     text_model: TextModelOption = None,
     seed: SeedOption = 0,
+    overwrite: OverwriteOption = False,
 ) -> None:
     """Learn as `learn` does, and fit the fitted variant too: what draws the eye, and for how long."""
     from etgtools.cli.inputs import naming
@@ -87,9 +99,8 @@ def fit(
     from gazemodel.simulation import ViewedScene, fit_model
 
     found = find_locations(fixations, panorama, mask, stated)
-    refuse_overwriting(
-        output, *fixations, text_model, *(f for one in found for f in (one.picture, one.mask_file))
-    )
+    pictures = [file for one in found for file in (one.picture, one.mask_file)]
+    refuse_replacing(output, is_model, overwrite, [*fixations, text_model, *pictures])
     locations: list[ViewedScene] = []
     with progress_bar("Fitting") as show:
         for place in found:
@@ -124,6 +135,7 @@ def simulate(
     start: StartOption = None,
     text_model: TextModelOption = None,
     seed: SeedOption = 0,
+    overwrite: OverwriteOption = False,
 ) -> None:
     """Simulate observers on a picture, and write their fixations."""
     from etgtools.cli.inputs import naming
@@ -131,7 +143,9 @@ def simulate(
     from etgtools.files.models import read_model
     from gazemodel.simulation import simulator
 
-    refuse_overwriting(output, image, model, mask, text_model)
+    refuse_replacing(
+        output, table_with("location", *SIZE_COLUMNS), overwrite, [image, model, mask, text_model]
+    )
     simulator.check_counts(observers, fixations)
     parameters, variant = simulator.chosen_model(read_model(model) if model else None, task, variant)
     seen = prepared(modelled_location(image, mask, model, stated), text_model)
@@ -140,6 +154,7 @@ def simulate(
             seen, parameters, observers, fixations, task, seed, variant, None, start, settings, show
         )
     table.insert(0, "location", image.stem)
+    table[SIZE_COLUMNS] = seen.scene.width_px, seen.scene.height_px
     write_table(output, table, decimals=2)
     fed = "fed the true mask (an oracle)" if mask else "fed by the text detector"
     by = {
@@ -164,6 +179,7 @@ def draw_step(
     start: StartOption = None,
     text_model: TextModelOption = None,
     seed: SeedOption = 0,
+    overwrite: OverwriteOption = False,
 ) -> None:
     """Draw one step of the thesis's model, level by level."""
     from etgtools.cli.model_files import modelled_location, prepared
@@ -172,7 +188,7 @@ def draw_step(
     from etgtools.plots.style import save_figure
     from gazemodel.simulation import trace_step
 
-    refuse_overwriting(output, image, model, mask, text_model)
+    refuse_replacing(output, is_drawing, overwrite, [image, model, mask, text_model])
     check_figure_name(output)
     parameters = read_model(model) if model else None
     place = modelled_location(image, mask, model, stated)

@@ -12,6 +12,9 @@ from typing import Annotated, Any, Literal, NamedTuple
 import typer
 
 OutputOption = Annotated[Path, typer.Option("--output", "-o", help="Where to write the result.")]
+OverwriteOption = Annotated[
+    bool, typer.Option("--overwrite", help="Replace a file even if this command did not write it.")
+]
 ProjectionOption = Annotated[
     Literal["equirectangular", "cylindrical", "flat"] | None,
     typer.Option("--projection", help="How the picture was projected."),
@@ -19,6 +22,12 @@ ProjectionOption = Annotated[
 WidthDegOption = Annotated[float | None, typer.Option("--width-deg", help="The picture's width in degrees.")]
 SeedOption = Annotated[int, typer.Option("--seed", min=0, help="The same seed gives the same result.")]
 LocationOption = Annotated[str | None, typer.Option(help="Take this location from a table of several.")]
+FixationsSizeOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="WxH", help="Size of the picture that the fixations are on, if it is a scaled copy."
+    ),
+]
 Command = Callable[..., None]
 
 running_flags: set[str] = set()  # Those of the command that is running.
@@ -30,6 +39,13 @@ class Stated(NamedTuple):
     location: LocationOption = None
     projection: ProjectionOption = None
     width_deg: WidthDegOption = None
+    fixations_size: FixationsSizeOption = None
+
+
+def size_px(text: str, flag: str) -> tuple[int, int]:
+    if not (size := re.fullmatch(r"\s*([1-9]\d*)\s*[xX\N{MULTIPLICATION SIGN},]\s*([1-9]\d*)\s*", text)):
+        raise typer.BadParameter("write it as 1280x960", param_hint=flag)
+    return int(size[1]), int(size[2])
 
 
 def geometry(projection: ProjectionOption = None, width_deg: WidthDegOption = None) -> Stated:

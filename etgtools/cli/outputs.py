@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from etgtools.files.writing import refuse_overwriting, write_table
+from etgtools.files.kinds import is_drawing, refuse_replacing, table_with
+from etgtools.files.writing import write_table
 from gazemodel.errors import InputError
 
 if TYPE_CHECKING:
@@ -26,6 +27,7 @@ def write_results(
     folder: Path,
     tables: "Tables",
     with_figures: bool,
+    overwrite: bool,
     inputs: Sequence[Path | None],
     more_figures: Mapping[str, Callable[[], "Figure"]] | None = None,
 ) -> None:
@@ -37,10 +39,10 @@ def write_results(
         from etgtools.plots.style import save_for_print
 
         figures = {one.name: one.draw for one in analysis_figures(tables)} | dict(more_figures or {})
-    for name in [f"{name}.csv" for name in tables] + [
-        name + suffix for name in figures for suffix in FIGURE_SUFFIXES
-    ]:
-        refuse_overwriting(folder / name, *inputs)
+    for name, table in tables.items():
+        refuse_replacing(folder / f"{name}.csv", table_with(*table.columns, share=0.5), overwrite, inputs)
+    for name in (name + suffix for name in figures for suffix in FIGURE_SUFFIXES):
+        refuse_replacing(folder / name, is_drawing, overwrite, inputs)
     for name, table in tables.items():
         write_table(folder / f"{name}.csv", table)
     for name, draw in figures.items():

@@ -1,14 +1,14 @@
 """Commands that read gaze and detect its events, and the options that other commands share with them."""
 
-import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from etgtools.cli.options import OutputOption, option_groups, with_flags
+from etgtools.cli.options import OutputOption, OverwriteOption, option_groups, size_px, with_flags
 from etgtools.events.settings import EventSettings, Method
-from etgtools.files.writing import refuse_overwriting, write_table
+from etgtools.files.kinds import is_drawing, refuse_replacing, table_with
+from etgtools.files.writing import write_table
 from etgtools.recordings.options import Coordinates, Eye, Origin, ReadOptions, TimeUnit, Units
 
 if TYPE_CHECKING:
@@ -46,10 +46,7 @@ def read_options(
 ) -> ReadOptions:
     given = {name: value for name, value in locals().items() if value is not None}
     if frame_size is not None:
-        size = re.fullmatch(r"\s*(\d+)\s*[xX\N{MULTIPLICATION SIGN},]\s*(\d+)\s*", given.pop("frame_size"))
-        if not size:
-            raise typer.BadParameter("write it as 1280x960", param_hint="--frame-size")
-        given["frame_size_px"] = int(size[1]), int(size[2])
+        given["frame_size_px"] = size_px(given.pop("frame_size"), "--frame-size")
     return ReadOptions(**given)
 
 
@@ -68,18 +65,43 @@ def event_settings(
 
 @app.command()
 @option_groups(reading=read_options)
-def convert(gaze: GazeArgument, output: OutputOption, reading: ReadOptions) -> None:
+def convert(
+    gaze: GazeArgument,
+    reading: ReadOptions,
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="Where to write the table.")] = None,
+    markers: Annotated[
+        bool, typer.Option("--markers", help="List the markers in place of the gaze.")
+    ] = False,
+    overwrite: OverwriteOption = False,
+) -> None:
     """Write any tracker's gaze as one plain table: time_ms, x_px, y_px."""
     from etgtools.recordings import read_recording, source_files
 
-    refuse_overwriting(output, *source_files(gaze))
+    if not (output or markers):
+        raise typer.BadParameter("name the table to write, or ask for --markers", param_hint="--output")
+    kind = table_with("time_ms", "marker" if markers else "blink")
+    refuse_replacing(output, kind, overwrite, source_files(gaze))
     recording = read_recording(gaze, reading)
+    if markers or output is None:
+        return _list_markers(recording, output)
     table = recording.to_table()
     write_table(output, table)
     show_notes(recording)
     valid = table.iloc[:, 1].count()
     seconds = (table["time_ms"].iloc[-1] - table["time_ms"].iloc[0]) / 1000
     print(f"{output}: {len(table)} samples, {valid} valid, {seconds:.1f} s ({recording.device})")
+    if recording.markers is not None:
+        print(f"The export also has {len(recording.markers)} markers; --markers lists them.")
+
+
+def _list_markers(recording: "Recording", output: Path | None) -> None:
+    if recording.markers is None:
+        print(f"{recording.path}: it has no markers")
+        return
+    for time_ms, name in recording.markers.itertuples(index=False):
+        print(f"{time_ms:12.1f} ms  {name}")
+    if output:
+        write_table(output, recording.markers.rename(columns={"name": "marker"}))
 
 
 @app.command()
@@ -94,14 +116,15 @@ def events(
     targets: Annotated[
         Path | None, _help("A calibration check, for accuracy: start_ms, end_ms and the target's position.")
     ] = None,
+    overwrite: OverwriteOption = False,
 ) -> None:
     """Detect fixations, saccades, blinks and loss, and report the data's quality."""
     from etgtools.events import data_quality, recording_events
     from etgtools.events.recordings import has_only_vendor_events, read_targets
     from etgtools.recordings import read_recording, source_files, with_frame_size
 
-    for written in filter(None, (output, plot)):
-        refuse_overwriting(written, *source_files(gaze), video, targets)
+    for written, kind in ((output, table_with("kind", "start_ms", "end_ms")), (plot, is_drawing)):
+        refuse_replacing(written, kind, overwrite, [*source_files(gaze), video, targets])
     if plot and (plot.suffix.lower() not in (".png", ".pdf", ".svg") or plot == output):
         raise typer.BadParameter(
             "give it a name of its own that ends in .png, .pdf or .svg", param_hint="--plot"
@@ -143,7 +166,7 @@ def _stabilised(gaze: Path, reading: ReadOptions, video: Path) -> tuple["Recordi
     from etgtools.recordings.video import Video
 
     opened = Video(video)
-    recording = read_recording(gaze, reading, (opened.width_px, opened.height_px))
+    recording = read_recording(gaze, reading, (opened.width_px, opened.height_px), video)
     return recording, stabilise_gaze(opened, recording)
 
 

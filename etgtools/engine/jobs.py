@@ -4,6 +4,7 @@ import errno
 import inspect
 import json
 import pickle
+import re
 import shutil
 import traceback
 import uuid
@@ -17,6 +18,10 @@ from etgtools.engine.fingerprints import stamp
 from etgtools.files.writing import replacing, write_json
 from gazemodel.errors import InputError
 
+# How OpenCV, the loader of a library and a new thread say it.
+NO_MEMORY = re.compile(
+    r"(Insufficient|allocate|out of) memory|bad_alloc|failed to map segment|start new thread"
+)
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 CONTENTS_FILE, VALUE_FILE, FILES_FOLDER = "contents.json", "value.pickle", "files"
 
@@ -111,10 +116,10 @@ def explained(error: Exception, folder: Path | str) -> Failure:
     fatal = isinstance(error, OSError) and error.errno in NO_ROOM
     if isinstance(error, InputError):
         message = str(error)
-    elif isinstance(error, OSError):
+    elif isinstance(error, OSError) and error.errno != errno.ENOMEM:
         cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
         message = no_room(folder, error) if fatal else cause
-    elif isinstance(error, MemoryError):
+    elif isinstance(error, MemoryError) or NO_MEMORY.search(str(error)):
         message = "out of memory; close other programs, or run fewer `jobs` at a time"
     else:
         place = traceback.extract_tb(error.__traceback__)[-1]

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from etgtools.recordings.samples import sample_period_ms
 from gazemodel.arrays import Array
 from gazemodel.errors import InputError
 
@@ -42,7 +43,7 @@ class Trace:
                 "time_ms is empty or runs backwards in places; pass one recording, in time order"
             )
         seen = np.isfinite(x_deg) & np.isfinite(y_deg) & ~blinks_of(gaze)
-        period_ms = _period_ms(steps_ms)
+        period_ms = sample_period_ms(time_ms)
         skips = steps_ms > max(GAP_MS, GAP_PERIODS * period_ms)
         path = np.zeros(len(time_ms), complex)
         path[seen] = _flattened(x_deg[seen], y_deg[seen])
@@ -109,14 +110,6 @@ def means(values: Array, spans: Array) -> Array:
     """The mean of finite `values` from the first to the last sample of each span."""
     sums = np.concatenate([[0], np.cumsum(values)])
     return (sums[spans[:, 1] + 1] - sums[spans[:, 0]]) / (spans[:, 1] - spans[:, 0] + 1)
-
-
-def _period_ms(steps_ms: Array) -> float:
-    """The mean of the usual steps: their median would make 17 of 17, 16, 17."""
-    if not (steps_ms > 0).any():
-        return 0.0
-    typical_ms = np.quantile(steps_ms[steps_ms > 0], 0.5, method="lower")
-    return float(steps_ms[steps_ms <= 1.75 * typical_ms].mean())
 
 
 def _flattened(x_deg: Array, y_deg: Array) -> Array:

@@ -11,6 +11,7 @@ import pandas as pd
 
 from etgtools import __version__
 from etgtools.files.writing import FORMULA_START, replacing, write_json, write_text
+from etgtools.recordings.samples import sample_period_ms
 
 BIDS_VERSION = "1.11.1"
 UNNAMED_TASK = "viewing"
@@ -75,9 +76,8 @@ def write_bids_recording(stem: Path, gaze: pd.DataFrame, events: pd.DataFrame) -
         "y_coordinate": (gaze["pano_y"], f"Gaze row {ON_THE_PANORAMA}", "pixel"),
         "mapping_error": (gaze["error_deg"], "Estimated error of the mapping", "deg"),
     }
-    steps_ms = gaze["time_ms"].diff()
     about_samples = {
-        "SamplingFrequency": round(1000 / steps_ms[steps_ms < 1.5 * steps_ms.median()].mean(), 2),
+        "SamplingFrequency": round(1000 / sample_period_ms(gaze["time_ms"].to_numpy()), 2),
         "StartTime": 0,
         "PhysioType": "eyetrack",
         "RecordedEye": "cyclopean",

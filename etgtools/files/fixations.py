@@ -7,10 +7,11 @@ import pandas as pd
 from etgtools.files.cells import one_spelling, refuse_cells, refuse_summary, unmerged
 from etgtools.files.tables import IDENTIFIERS, TableFile
 from gazemodel.errors import InputError
+from gazemodel.fixations import NOT_LOCATED, SIZE_COLUMNS
 
 POSITION = ["pano_x", "pano_y"]
 TIMES = ("start_ms", "end_ms", "duration_ms", "video_time_ms")
-NUMBERS = (*POSITION, *TIMES, "error_deg", "x_px", "y_px", "guess_x", "guess_y")
+NUMBERS = (*POSITION, *TIMES, *SIZE_COLUMNS, "error_deg", "x_px", "y_px", "guess_x", "guess_y")
 LABELS = ["recording", "participant", "location", "task", "condition", "trial", "stimulus"]
 
 
@@ -35,7 +36,7 @@ def read_fixations(path: Path | str) -> pd.DataFrame:
     at_zero = (table[POSITION] == 0).all(axis=1)  # What trackers and scripts write for no position.
     table.loc[at_zero, POSITION] = float("nan")
     if "status" in table:
-        table["status"] = table["status"].str.lower().mask(at_zero, "unmapped")
+        table["status"] = table["status"].str.lower().mask(at_zero, NOT_LOCATED)
     for name in table.columns.intersection(["participant", "task", "condition", "location"]):
         table[name] = one_spelling(table[name])
     _fill_labels(path, table)

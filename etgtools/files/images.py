@@ -4,10 +4,11 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image, ImageOps, PngImagePlugin
 
 from etgtools.files.writing import replacing
 from gazemodel.arrays import Array
@@ -173,7 +174,13 @@ def _marked(path: Path | str, levels: Array, lossy: bool) -> Array:
     return marked
 
 
-def write_image(path: Path | str, pixels: Array) -> None:
+def noting(comment: str) -> dict[str, Any]:
+    """The arguments with which Pillow saves a comment in a JPEG or a PNG."""
+    (text := PngImagePlugin.PngInfo()).add_text("Comment", comment)
+    return {"comment": comment, "pnginfo": text} if comment else {}
+
+
+def write_image(path: Path | str, pixels: Array, comment: str = "") -> None:
     """Save RGB, grey or boolean pixels in the format that the suffix names.
 
     Example:
@@ -182,4 +189,5 @@ def write_image(path: Path | str, pixels: Array) -> None:
     if Path(path).suffix.lower() not in (".png", ".jpg", ".jpeg", ".tif", ".tiff"):
         raise InputError(f"{path}: not a picture's name; end it in .png or .jpg")
     with replacing(Path(path)) as draft:
-        Image.fromarray(pixels * np.uint8(255) if pixels.dtype == bool else pixels).save(draft, quality=90)
+        picture = Image.fromarray(pixels * np.uint8(255) if pixels.dtype == bool else pixels)
+        picture.save(draft, quality=90, **noting(comment))

@@ -5,8 +5,11 @@ import re
 from dataclasses import fields, replace
 from pathlib import Path
 
+import numpy as np
+
 from etgtools.files.images import image_size, opened, read_image
 from etgtools.files.writing import write_json
+from gazemodel.arrays import Array
 from gazemodel.errors import InputError
 from gazemodel.scene import Projection, Scene
 from gazemodel.scene.unseen import GRID_WIDTH_PX, with_unseen
@@ -14,6 +17,11 @@ from gazemodel.scene.unseen import GRID_WIDTH_PX, with_unseen
 SCENE_FILE = "scene.json"
 FORMAT_VERSION = 1
 MOST_MASK_COLOURS = 32
+TAGGED_PROJECTIONS: dict[str, Projection] = {
+    "equirectangular": "equirectangular",
+    "cylindrical": "cylindrical",
+}
+SEAM_WIDTH_PX = 1024
 
 
 def write_scene(path: Path | str, scene: Scene) -> None:
@@ -32,31 +40,51 @@ def read_scene(path: Path | str) -> Scene:
         ) from error
 
 
-def tagged_scene(image: Path | str) -> Scene | None:
-    """The scene that Photo Sphere tags describe. Tags survive resizing, but not cropping."""
-    width_px, height_px = image_size(image)
+def _photo_sphere_tags(image: Path | str) -> dict[str, str]:
     with opened(image) as picture:
         xmp = picture.info.get("xmp", b"")
     found = re.findall(rb"GPano:(\w+)\s*(?:=\s*[\"']|>)\s*([\w.-]+)", xmp)
-    tags = {name.decode(): value.decode() for name, value in found}
+    return {name.decode(): value.decode() for name, value in found}
+
+
+def tagged_scene(image: Path | str) -> Scene | None:
+    """The scene that Photo Sphere tags describe. Tags survive resizing, but not cropping."""
+    (width_px, height_px), tags = image_size(image), _photo_sphere_tags(image)
     try:
         width, height, top = (
             float(tags[f"CroppedArea{n}Pixels"]) for n in ("ImageWidth", "ImageHeight", "Top")
         )
         full_width, full_height = (float(tags[f"FullPano{n}Pixels"]) for n in ("Width", "Height"))
         scale = width_px / width
-        if tags.get("ProjectionType", "equirectangular").lower() != "equirectangular":
-            return None
+        projection = TAGGED_PROJECTIONS[tags.get("ProjectionType", "equirectangular").lower()]
         if abs(height * scale - height_px) > max(2, 0.005 * height_px):
             return None
         horizon_offset_px = (full_height / 2 - top - height / 2) * scale
-        return Scene(width_px, height_px, "equirectangular", 360 * width / full_width, horizon_offset_px)
+        return Scene(width_px, height_px, projection, 360 * width / full_width, horizon_offset_px)
     except (KeyError, ValueError, ZeroDivisionError):
         return None
 
 
 def is_two_to_one(width_px: int, height_px: int) -> bool:
     return abs(width_px - 2 * height_px) <= min(2, width_px / 100)
+
+
+def ends_join(grey: Array) -> bool:
+    """Whether the detail at a picture's right edge carries on into its left one."""
+    columns = np.diff(np.roll(grey, 8, axis=1)[:, :16].astype(np.float32), axis=0)
+    detail = np.tanh(columns / 4)
+    likeness = (detail[:, :-1] * detail[:, 1:]).sum(axis=0)
+    likeness /= np.sqrt((detail[:, :-1] ** 2).sum(axis=0) * (detail[:, 1:] ** 2).sum(axis=0)) + 1
+    return bool(len(likeness) > 7 and likeness[7] > max(0.3, 0.6 * np.median(likeness)))
+
+
+def _is_whole_sphere(image: Path | str) -> bool:
+    """For a 2:1 picture. Ends too plain to show detail join if there is no step between them."""
+    if _photo_sphere_tags(image).get("ProjectionType", "equirectangular").lower() != "equirectangular":
+        return False
+    grey = read_image(image, SEAM_WIDTH_PX, grey=True)
+    steps = np.abs(np.diff(np.roll(grey, 2, axis=1)[:, :4].astype(int), axis=1)).mean(axis=0)
+    return ends_join(grey) or steps[1] <= 1.5 * max(steps[0], steps[-1]) + 2 or _is_mask(image)
 
 
 def resolve_scene(
@@ -68,7 +96,8 @@ def resolve_scene(
     """The scene of a picture or mask, never guessed.
 
     Options come first, then a `scene.json` in the folder of the file `beside`, then Photo Sphere tags,
-    then a 2:1 shape, which is a full sphere. `width_deg` is the picture's width in degrees.
+    then a 2:1 shape whose ends join, which is a full sphere. A mask cannot show whether they do, so there
+    the shape is enough. `width_deg` is the picture's width in degrees.
 
     >>> resolve_scene("poster.png", "flat", 33).px_per_deg
     """
@@ -84,7 +113,8 @@ def resolve_scene(
         known = None
     known = known or tagged_scene(image)
     if known is None and width_deg in (None, 360) and is_two_to_one(width_px, height_px):
-        known = Scene(width_px, height_px, "equirectangular", 360)
+        is_sphere = projection in (None, "equirectangular") and (width_deg or _is_whole_sphere(image))
+        known = Scene(width_px, height_px, "equirectangular", 360) if is_sphere else None
     try:
         if known and projection in (None, known.projection):
             scene = known if width_deg is None else replace(known, width_deg=width_deg)
@@ -102,9 +132,11 @@ def resolve_scene(
 
 def seen_scene(image: Path | str, scene: Scene) -> Scene:
     """The scene without the parts that stitching left empty. A mask's black is not empty."""
-    if scene.is_flat:
-        return scene
+    return scene if scene.is_flat or _is_mask(image) else with_unseen(scene, read_image(image, GRID_WIDTH_PX))
+
+
+def _is_mask(image: Path | str) -> bool:
     with opened(image) as picture:
-        if picture.mode in ("1", "P") or (picture.format == "PNG" and picture.getcolors(MOST_MASK_COLOURS)):
-            return scene
-    return with_unseen(scene, read_image(image, GRID_WIDTH_PX))
+        return picture.mode in ("1", "P") or bool(
+            picture.format == "PNG" and picture.getcolors(MOST_MASK_COLOURS)
+        )

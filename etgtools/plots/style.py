@@ -14,6 +14,8 @@ from matplotlib.font_manager import FontEntry, fontManager
 from matplotlib.rcsetup import cycler
 from PIL import Image
 
+from etgtools.files.images import noting
+from etgtools.files.kinds import SIGNATURE
 from etgtools.files.writing import replacing
 
 # Okabe and Ito's palette.
@@ -32,6 +34,10 @@ WIDE_FONTS = {
     "Arial Unicode MS",
     "Noto Sans CJK JP",
     "Droid Sans Fallback",
+}
+SIGNED: dict[str, dict[str, Any]] = {
+    **{suffix: {"metadata": {"Creator": SIGNATURE}} for suffix in (".png", ".pdf", ".svg")},
+    **{suffix: {"pil_kwargs": {"comment": SIGNATURE}} for suffix in (".jpg", ".jpeg")},
 }
 STYLE: Any = {
     "font.family": [LATIN_FONT.name, "DejaVu Sans", *sorted(WIDE_FONTS & set(fontManager.get_font_names()))],
@@ -70,7 +76,7 @@ def save_figure(figure: Figure, path: Path | str) -> None:
     >>> save_figure(results.plot(), "hit_rates.pdf")
     """
     with matplotlib.rc_context(STYLE), replacing(path) as draft:
-        figure.savefig(draft)
+        figure.savefig(draft, **SIGNED.get(draft.suffix.lower(), {}))
 
 
 def save_for_print(figure: Figure, folder: Path, name: str) -> Image.Image:
@@ -81,10 +87,10 @@ def save_for_print(figure: Figure, folder: Path, name: str) -> Image.Image:
         pixels, size_px = FigureCanvasAgg(figure).print_to_buffer()
         picture = Image.frombuffer("RGBA", size_px, pixels).convert("RGB")
         with replacing(folder / f"{name}.png") as draft:
-            picture.save(draft, dpi=(DPI, DPI), compress_level=1)
+            picture.save(draft, dpi=(DPI, DPI), compress_level=1, **noting(SIGNATURE))
         figure.set_layout_engine(None)
         with replacing(folder / f"{name}.pdf") as draft:
-            figure.savefig(draft, metadata={"CreationDate": None})
+            figure.savefig(draft, metadata={"CreationDate": None, "Creator": SIGNATURE})
     return picture
 
 

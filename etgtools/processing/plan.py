@@ -9,6 +9,7 @@ from etgtools import recordings
 from etgtools.events.settings import EventSettings
 from etgtools.mapping.settings import MappingSettings
 from etgtools.recordings.options import ReadOptions
+from etgtools.recordings.video_parts import video_files
 from gazemodel.errors import InputError
 
 SINGLE_LOCATION = "panorama"  # Outside a study a location has no name.
@@ -50,7 +51,8 @@ class RecordingPlan:
 
     @property
     def inputs(self) -> list[Path]:
-        return [self.video, *self.pictures.values(), *(gaze_files(self.gaze) if self.gaze else ())]
+        videos = dict.fromkeys([self.video, *video_files(self.video)])
+        return [*videos, *self.pictures.values(), *(gaze_files(self.gaze) if self.gaze else ())]
 
     def cache_key(self) -> Any:
         """An export stands for the files that reading it opens, not for all that lies in its folder."""
@@ -62,7 +64,7 @@ class RecordingPlan:
             raise InputError(
                 f"{self.video}: this video was mapped without gaze; map it again with its export"
             )
-        export = recordings.read_recording(self.gaze, self.reading, frame_size_px)
+        export = recordings.read_recording(self.gaze, self.reading, frame_size_px, self.video)
         return replace(export, name=self.name or export.name)
 
 

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from etgtools.files.images import image_size
+from etgtools.files.kinds import SIGNATURE
 from etgtools.files.writing import refuse_overwriting, replacing
 from etgtools.plots.canvas import DARK_RGB, GAZE_RGB, OUTLINE_RGB, Canvas, draw_lines, draw_ring
 from etgtools.processing.result import Mapping
@@ -83,6 +84,7 @@ def render_video(
     stage, times_ms = _Stage(mapping), mapping.track.head.times_ms
     rate = round(1000 / np.median(np.diff(times_ms))) if len(times_ms) > 1 else 1
     with replacing(output) as draft, av.open(str(draft.absolute()), "w") as container:
+        container.metadata["comment"] = SIGNATURE
         stream = container.add_stream("libx264", max(rate, 1), {"preset": "superfast", "crf": "25"})
         stream.width, stream.height, stream.pix_fmt = stage.width_px, HEIGHT_PX, "yuv420p"
         stream.codec_context.time_base = Fraction(1, 1000)

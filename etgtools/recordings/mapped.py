@@ -6,13 +6,31 @@ import pandas as pd
 
 from etgtools.files.fixations import POSITION, fixations_of, read_fixations
 from etgtools.files.headers import find_header
+from etgtools.files.images import image_size
+from etgtools.files.scenes import tagged_scene
 from etgtools.files.text import read_head
 from etgtools.recordings.formats import plain
 from etgtools.recordings.reading import format_of, read_recordings
 from etgtools.recordings.recording import Recording
 from gazemodel.errors import InputError
+from gazemodel.fixations import SIZE_COLUMNS
+from gazemodel.scene import Projection
 
-STATED_SIZE = ["pano_width_px", "pano_height_px"]
+
+def table_file(path: Path | str) -> Path:
+    """A folder stands for its `fixations.csv`, if it has one."""
+    return Path(path, "fixations.csv") if Path(path, "fixations.csv").is_file() else Path(path)
+
+
+def is_vendors(path: Path) -> bool:
+    """Whether this is a vendor's export, not a table with `pano_x` and `pano_y`."""
+    return path.is_dir() or not (find_header(read_head(path), POSITION) or format_of(path) in (None, plain))
+
+
+def vendors_projection(picture: Path) -> Projection | None:
+    """Vendors map onto photographs. A picture with tags, or twice as wide as high, may be a panorama."""
+    width_px, height_px = image_size(picture)
+    return "flat" if width_px < 1.95 * height_px and not tagged_scene(picture) else None
 
 
 def read_mapped_fixations(path: Path | str) -> pd.DataFrame:
@@ -29,10 +47,7 @@ def read_mapped_fixations(path: Path | str) -> pd.DataFrame:
     Example:
         >>> read_mapped_fixations("reference_image_export").groupby("participant").size()
     """
-    path = Path(path)
-    if path.is_dir() and (path / "fixations.csv").is_file():
-        path /= "fixations.csv"
-    if not path.is_dir() and (find_header(read_head(path), POSITION) or format_of(path) in (None, plain)):
+    if not is_vendors(path := table_file(path)):
         return read_fixations(path)
     recordings = read_recordings(path)
     if all(one.coordinates is None for one in recordings):
@@ -54,7 +69,7 @@ def read_mapped_fixations(path: Path | str) -> pd.DataFrame:
 
 
 def _without_empty_labels(table: pd.DataFrame) -> pd.DataFrame:
-    kinds = {"participant": "str", "location": "str", **dict.fromkeys(STATED_SIZE, float)}
+    kinds = {"participant": "str", "location": "str", **dict.fromkeys(SIZE_COLUMNS, float)}
     return table.astype(kinds).drop(columns=[name for name in kinds if table[name].isna().all()])
 
 
@@ -71,5 +86,5 @@ def _fixations(recording: Recording) -> pd.DataFrame:
     return table.assign(
         participant=recording.participant,
         location=recording.stimulus and PureWindowsPath(recording.stimulus).name,
-        **dict(zip(STATED_SIZE, recording.frame_size_px or (None, None), strict=True)),
+        **dict(zip(SIZE_COLUMNS, recording.frame_size_px or (None, None), strict=True)),
     )

@@ -157,7 +157,7 @@ def scene_video(path: Path | str, options: ReadOptions = ReadOptions()) -> Path:
     """
     files = _gaze_files(Path(path))
     files = [file for file in files if file.parent.name == options.trial] or files
-    found = list(dict.fromkeys(video for file in files for video in videos_of(file, options)[:1]))
+    found = list(dict.fromkeys(video for file in files for video in _videos_of(file, options)[:1]))
     if len(found) > 1:
         trials = listed([file.parent.name for file in files])
         raise InputError(f"{path}: holds several recordings; set `trial` to one of {trials}")
@@ -166,10 +166,16 @@ def scene_video(path: Path | str, options: ReadOptions = ReadOptions()) -> Path:
     return found[0]
 
 
-def videos_of(file: Path, options: ReadOptions = ReadOptions()) -> list[Path]:
+def vendors_videos(file: Path) -> list[Path]:
+    """The videos that lie where the vendor puts those of this export, best first."""
+    places: list[Path] = getattr(format_of(file), "videos", lambda _: [])(file)
+    return [video for video in places if video.is_file()]
+
+
+def _videos_of(file: Path, options: ReadOptions = ReadOptions()) -> list[Path]:
     """The videos of an export, best first: where its vendor puts them, or as it names them, or a lone one."""
-    if vendors := getattr(format_of(file), "videos", None):
-        return [video for video in vendors(file) if video.is_file()]
+    if found := vendors_videos(file):
+        return found
     if len(beside := videos_in(file.parent)) < 2:
         return beside
     stem = PureWindowsPath(read_recording(file, options).stimulus or file.name).stem.casefold()

@@ -30,6 +30,11 @@ def stamped_parts(video: Path) -> dict[Path, Array]:
     }
 
 
+def video_files(video: Path) -> list[Path]:
+    """Every file that opening a native video reads."""
+    return [file for part in stamped_parts(video) for file in (part, part.with_suffix(".time"))]
+
+
 def videos_in(folder: Path) -> list[Path]:
     return sorted(
         file for file in folder.iterdir() if file.suffix.lower() in VIDEO_SUFFIXES and file.name[0] != "."

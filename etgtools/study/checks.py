@@ -1,5 +1,6 @@
 """Find everything that is wrong with a study, without running it or writing anything."""
 
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -20,6 +21,8 @@ from etgtools.study.inspection import (
 from etgtools.study.loading import parse_study, unknown_name
 from etgtools.study.settings import stage_settings
 
+FEWEST_FIXATIONS_PER_S = 2  # People make about three. They are not counted until the gaze is mapped.
+
 
 def check_study(path: Path | str, progress: Progress = no_progress) -> list[Problem]:
     """Every problem that can be found short of mapping, worst first. Nothing is written.
@@ -31,7 +34,8 @@ def check_study(path: Path | str, progress: Progress = no_progress) -> list[Prob
     study, problems = parse_study(path)
     settings, mistakes = stage_settings(study)
     tabled, faults = table_fixations(study)
-    problems += mistakes + faults
+    problems += mistakes + faults + trial_problems(study)
+    counts = Counter(tabled["location"])
     stored, corrections = Inspection(), Corrections()
     with stored.trying("corrections"):
         corrections = load_corrections(study.corrections_folder)
@@ -43,9 +47,13 @@ def check_study(path: Path | str, progress: Progress = no_progress) -> list[Prob
             show(number / (len(study.locations) + len(entries)))
         for number, entry in enumerate(entries, len(study.locations)):
             found = inspect_recording(settings.plans[entry.name])
+            counts[entry.location] += round(FEWEST_FIXATIONS_PER_S * found.duration_ms / 1000)
             found.warnings += filter(None, [mixed_up(study, entry, found)])
             problems += found.problems(f"recording {entry.name}")
             show(number / (len(study.locations) + len(entries)))
+    for name, count in counts.items():
+        if excess := settings.too_many_simulated(count):
+            problems.append(Problem("error", f"location {name}", excess))
     return Problems(problems).grouped(study.shortened)
 
 
@@ -72,6 +80,12 @@ def _location_problems(
     if not (entries or has_table):
         yield Problem("note", subject, "no recording or table belongs to it")
     yield from found.problems(subject)
+
+
+def trial_problems(study: Study) -> list[Problem]:
+    return [
+        Problem("warning", f"recording {one.name}", f"left out: {one.exclude}") for one in study.lost_trials
+    ]
 
 
 def correction_problems(study: Study, corrections: Corrections) -> list[Problem]:

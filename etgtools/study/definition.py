@@ -10,6 +10,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    PositiveInt,
     ValidationInfo,
     model_validator,
 )
@@ -32,6 +33,14 @@ def _not_blank(name: str) -> str:
     if not name.strip():
         raise ValueError("a name cannot be empty")
     return name.strip()
+
+
+def _reason_to_exclude(value: Any) -> Any:
+    """People also answer this key with yes or no."""
+    word = str(value).strip().casefold()
+    if value is None or word in ("false", "no", "n", "0", "none", ""):
+        return None
+    return "excluded by the experimenter" if word in ("true", "yes", "y", "1") else value
 
 
 File = Annotated[Path, BeforeValidator(_beside_the_study)]
@@ -81,7 +90,7 @@ class RecordingEntry(StudyTable):
     response_ms: Milliseconds | None = None
     condition: Name | None = None
     calibration_check: tuple[CalibrationTarget, ...] = ()
-    exclude: Name | None = None
+    exclude: Annotated[Name | None, BeforeValidator(_reason_to_exclude)] = None
     read: dict[str, Any] = {}
 
     @model_validator(mode="after")
@@ -93,13 +102,38 @@ class RecordingEntry(StudyTable):
         return self
 
 
+class LostTrial(RecordingEntry):
+    """A trial, or a whole recording, that is excluded because its times cannot be found."""
+
+
+class TrialRules(StudyTable):
+    """How recordings are cut into trials: between markers that fit two patterns, or as a sheet says."""
+
+    start: Name | None = None
+    end: Name | None = None
+    skip: tuple[Name, ...] = ()
+    duration_ms: Positive | None = None
+    file: File | None = None
+
+    @model_validator(mode="after")
+    def _usable(self) -> Self:
+        from etgtools.recordings.trials import marker_pattern
+
+        if bool(self.start) == bool(self.file) or (self.file and (self.end or self.skip)):
+            raise ValueError("give either start, with end if there is one, or file")
+        for pattern in filter(None, (self.start, self.end, *self.skip)):
+            marker_pattern(pattern)
+        return self
+
+
 class FixationTable(StudyTable):
-    """Fixations that are already on a picture. The other keys fill columns that the table lacks."""
+    """Fixations that are already on a picture. The labels hold for all of its rows."""
 
     file: File
     participant: Name | None = None
     location: Name | None = None
     task: Name | None = None
+    fixations_size_px: tuple[PositiveInt, PositiveInt] | None = None
 
 
 class QualityLimits(StudyTable):
@@ -144,6 +178,7 @@ class Study(StudyTable):
     width_deg: Positive | None = None
     locations: dict[Name, LocationEntry] = {}
     recordings: tuple[RecordingEntry, ...] = ()
+    trials: TrialRules | None = None
     fixation_tables: tuple[FixationTable, ...] = ()
     read: dict[str, Any] = {}
     mapping: dict[str, Any] = {}
@@ -168,6 +203,10 @@ class Study(StudyTable):
     def wanted_recordings(self) -> list[RecordingEntry]:
         """Those that the study does not exclude itself."""
         return [entry for entry in self.recordings if entry.exclude is None]
+
+    @property
+    def lost_trials(self) -> list[LostTrial]:
+        return [entry for entry in self.recordings if isinstance(entry, LostTrial)]
 
     @property
     def results_folder(self) -> Path:

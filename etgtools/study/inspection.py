@@ -7,7 +7,7 @@ from pathlib import Path, PureWindowsPath
 
 import pandas as pd
 
-from etgtools.files.fixations import read_fixations
+from etgtools.files.headers import listed
 from etgtools.files.images import image_size, read_image, read_mask
 from etgtools.files.maps import read_preview
 from etgtools.files.regions import read_regions
@@ -16,13 +16,14 @@ from etgtools.problems import Problem
 from etgtools.processing import RecordingPlan
 from etgtools.recordings import Recording
 from etgtools.recordings.camera import Camera
+from etgtools.recordings.mapped import read_mapped_fixations
 from etgtools.recordings.video import Video
 from etgtools.study.definition import FixationTable, LocationEntry, RecordingEntry, Study
 from etgtools.study.loading import unknown_name
 from gazemodel.errors import InputError
 from gazemodel.scene import Scene
 from gazemodel.scene.polygons import region_names
-from gazemodel.scoring.table_checks import refuse_small_picture
+from gazemodel.scoring.table_checks import refuse_other_size, refuse_repeats, scaled_to
 
 LOOSE_END_MS = 1000  # Cameras and trackers do not stop at the same instant.
 PROBE_WIDTH_PX = 256
@@ -35,6 +36,7 @@ class Inspection:
     faults: dict[str, str] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     camera: Camera | None = None
+    duration_ms: float = 0.0
     named_video: str = ""  # By the export, in lower case.
     region_names: list[str] = field(default_factory=list)
 
@@ -59,6 +61,7 @@ def inspect_recording(plan: RecordingPlan) -> Inspection:
         size_px = video.width_px, video.height_px
     with found.trying("gaze"):
         recording = plan.read_export(size_px).trimmed(plan.start_ms, plan.end_ms)
+        found.duration_ms = recording.samples["time_ms"].max() - recording.samples["time_ms"].min()
         found.named_video = PureWindowsPath(recording.stimulus or "").name.casefold()
         if video:
             found.camera = recording.camera_for(video.width_px, video.height_px)
@@ -125,7 +128,7 @@ def scene_without_video(study: Study, name: str) -> Scene:
 def scene_of_tables(study: Study, name: str, tabled: pd.DataFrame, filmed: Scene | None = None) -> Scene:
     """A location's scene, provided that the tables' fixations there can lie on a picture of its size."""
     scene = filmed or scene_without_video(study, name)
-    refuse_small_picture(
+    refuse_other_size(
         study.locations[name].panorama, scene, "the study's tables", tabled[tabled["location"] == name]
     )
     return scene
@@ -133,11 +136,12 @@ def scene_of_tables(study: Study, name: str, tabled: pd.DataFrame, filmed: Scene
 
 def table_fixations(study: Study) -> tuple[pd.DataFrame, list[Problem]]:
     """The rows of the study's fixation tables, each with a participant and a known location."""
-    tables, problems = [], []
+    tables, problems, seen = [], [], dict[bytes, Path]()
     for source in study.fixation_tables:
         found = Inspection()
         with found.trying("file"):
             table = _labelled(study, source)
+            refuse_repeats(source.file, table, seen)
             for name in table.loc[~table["location"].isin(study.locations), "location"].unique():
                 found.faults[name] = f"{source.file}: {unknown_name('location', name, study.locations)}"
             tables.append(table[table["location"].isin(study.locations)])
@@ -146,7 +150,7 @@ def table_fixations(study: Study) -> tuple[pd.DataFrame, list[Problem]]:
 
 
 def _labelled(study: Study, source: FixationTable) -> pd.DataFrame:
-    table = read_fixations(source.file)
+    table = read_mapped_fixations(source.file)
     name = study.shown(source.file)
     only_location = next(iter(study.locations)) if len(study.locations) == 1 else None
     stand_ins = {
@@ -156,6 +160,14 @@ def _labelled(study: Study, source: FixationTable) -> pd.DataFrame:
         # So that no saccade joins the end of one table to the start of the next.
         "recording": name if len(study.fixation_tables) > 1 else None,
     }
+    for key in ("participant", "location", "task"):
+        if (label := getattr(source, key)) and key in table:
+            if len(own := table[key].dropna().unique()) > 1:
+                raise InputError(
+                    f"{source.file}: its {key} column has {listed(list(own), 4)}, but study.toml says "
+                    f"{label!r} for all rows; remove that key"
+                )
+            table[key] = label
     table = table.assign(
         **{key: value for key, value in stand_ins.items() if key not in table and value is not None}
     )
@@ -166,6 +178,16 @@ def _labelled(study: Study, source: FixationTable) -> pd.DataFrame:
                 f"or leave that out and set {column} in study.toml"
             )
     # People write a picture's name with its suffix, or in another letter case.
-    spellings = {place.panorama.name.casefold(): key for key, place in study.locations.items()}
+    spellings = {place.panorama.stem.casefold(): key for key, place in study.locations.items()}
+    spellings |= {place.panorama.name.casefold(): key for key, place in study.locations.items()}
     spellings |= {key.casefold(): key for key in study.locations}
-    return table.assign(location=table["location"].str.casefold().map(spellings).fillna(table["location"]))
+    table["location"] = table["location"].str.casefold().map(spellings).fillna(table["location"])
+    if not source.fixations_size_px:
+        return table
+    parts = []
+    for location, rows in table.groupby("location", sort=False):
+        if place := study.locations.get(location):
+            picture = Scene(*image_size(place.panorama), "flat")
+            rows = scaled_to(picture, source.file, rows, source.fixations_size_px)
+        parts.append(rows)
+    return pd.concat(parts).sort_index()

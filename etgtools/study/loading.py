@@ -22,7 +22,7 @@ Place = tuple[str | int, ...]
 
 
 def load_study(path: Path | str, **instead: Any) -> Study:
-    """Load a study from its folder or its `study.toml`. The files that it names are not opened.
+    """Load a study from its folder or its `study.toml`. Files are opened only to find its `[trials]`.
 
     Keywords such as `seed` replace top-level keys of the file, unless they are None.
     """
@@ -51,8 +51,14 @@ def parse_study(path: Path | str, **instead: Any) -> tuple[Study, list[Problem]]
             mistakes += [_mend(content, dict(error)) for error in misspelt or errors]
             if not errors:
                 content = _without_dropped(content)
+    if study.trials:
+        from etgtools.study.trials import with_trials
+
+        study, unclear = with_trials(study, study.trials)
+        mistakes += unclear
     mistakes += [*_mismatched_names(study), *_used_twice(study)]
     if not (mistakes or study.wanted_recordings or study.fixation_tables):
+        mistakes += [f"recording {one.name}: {one.exclude}" for one in study.lost_trials]
         mistakes.append("there is nothing to run; add [[recordings]] or [[fixation_tables]]")
     return study, [Problem("error", str(file), mistake) for mistake in mistakes]
 
@@ -141,6 +147,7 @@ def _section_at(place: Place) -> type[BaseModel]:
     for step in place:
         if isinstance(kind, type) and issubclass(kind, BaseModel):
             kind = kind.model_fields[str(step)].annotation
+            kind = get_args(kind)[0] if type(None) in get_args(kind) else kind
         else:
             kind = get_args(kind)[0 if isinstance(step, int) else 1]
     return kind

@@ -28,7 +28,6 @@ from gazemodel.scoring.search import SearchSettings, analyse_search, search_tria
 from gazemodel.scoring.tasks import analyse_tasks
 from gazemodel.scoring.trials import OVERALL
 from gazemodel.simulation import comparison
-from gazemodel.simulation.simulator import MOST_FIXATIONS
 
 PREVIEWED_LOCATIONS = 4
 
@@ -114,11 +113,8 @@ class LocationStages:
         """For each location that can be simulated, the arguments of `simulate_location`."""
         settings, jobs = self.run.settings.comparison, {}
         for name, place in self.locations.items():
-            if (count := len(place.fixations) * settings.repeats * len(settings.variants)) > MOST_FIXATIONS:
-                limit = f"{count:,} simulated fixations are past the limit of {MOST_FIXATIONS:,}"
-                self.run.problems.add(
-                    "error", f"location {name}", f"{limit}; ask for fewer repeats or variants"
-                )
+            if excess := self.run.settings.too_many_simulated(len(place.fixations)):
+                self.run.problems.add("error", f"location {name}", excess)
             elif name in self.detections and settings.variants:
                 jobs[name] = Job(
                     simulating.prepare, place.picture, place.scene, place.mask_file, self.detections[name]

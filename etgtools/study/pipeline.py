@@ -12,7 +12,7 @@ from etgtools.engine.runner import Runner
 from etgtools.files.names import location_folder
 from etgtools.problems import Problems, refuse
 from etgtools.results import StudyResults, write_results
-from etgtools.study.checks import correction_problems
+from etgtools.study.checks import correction_problems, trial_problems
 from etgtools.study.context import Run
 from etgtools.study.definition import Study
 from etgtools.study.inspection import Inspection, inspect_location, scene_of_tables, table_fixations
@@ -36,7 +36,7 @@ def compute(
     refuse(mistakes)
     run = Run(study, settings, load_corrections(study.corrections_folder), runner, folder, problems)
     tabled, faults = table_fixations(study)
-    problems += correction_problems(study, run.corrections) + faults
+    problems += correction_problems(study, run.corrections) + faults + trial_problems(study)
     run.study = _with_usable_files(run)
     recordings = process_recordings(run)
     of_tables = _scenes_of_tables(run, tabled, recordings.scenes)

@@ -1,5 +1,6 @@
 """Run a study. Until something is found to have changed, no stage is imported and no large file is read."""
 
+import errno
 import logging
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -21,11 +22,13 @@ from etgtools.engine.runner import Progress, Runner, no_progress
 from etgtools.files.scenes import SCENE_FILE
 from etgtools.problems import Problem, Problems
 from etgtools.processing.plan import gaze_files
+from etgtools.recordings.video_parts import video_files
 from etgtools.study.definition import Study
 from etgtools.study.loading import load_study
 from gazemodel.errors import InputError
 
 ALWAYS_WRITTEN = ("fixations.csv", "scores.csv", "problems.csv", "methods.txt", REPORT_FILE)
+READ_ONLY = (errno.EACCES, errno.EPERM, errno.EROFS)
 log = logging.getLogger(__name__)
 
 
@@ -78,6 +81,11 @@ def run_study(
     except OSError as error:
         if error.errno in NO_ROOM:
             raise InputError(no_room(folder, error)) from error
+        if error.errno in READ_ONLY and (WORK_FOLDER in str(error.filename) or not folder.exists()):
+            raise InputError(
+                f"{folder}: the results cannot be written there ({error.strerror}); make the folder "
+                "writable, or name another as `output`"
+            ) from error
         raise
     report = folder / REPORT_FILE
     return replace(outcome, summary=[*outcome.summary, f"Results: {report if report.exists() else folder}"])
@@ -138,4 +146,6 @@ def _described_inputs(study: Study) -> list[Any]:
     stated = study.model_dump(exclude={"folder": True, "recordings": {"__all__": {"gaze"}}})
     gaze = [(str(entry.gaze), gaze_files(entry.gaze)) for entry in study.recordings]
     scenes = [table.file.with_name(SCENE_FILE) for table in study.fixation_tables]
+    gaze += [(str(table.file), gaze_files(table.file)) for table in study.fixation_tables]
+    gaze += [(str(entry.video), video_files(entry.video)) for entry in study.recordings]
     return [stated, gaze, [file for file in scenes if file.is_file()], study.corrections_folder]

@@ -14,6 +14,7 @@ from etgtools.study.definition import RecordingEntry, Study
 from etgtools.study.loading import unknown_name
 from gazemodel.maps import MAP_LABELS
 from gazemodel.simulation.comparison import ComparisonSettings
+from gazemodel.simulation.simulator import MOST_FIXATIONS
 
 Kind = TypeVar("Kind")
 SET_ELSEWHERE = ("projection", "width_deg", "threads")
@@ -28,6 +29,13 @@ class Settings:
     events: EventSettings
     exclusion: ExclusionRule
     comparison: ComparisonSettings
+
+    def too_many_simulated(self, fixations: int) -> str | None:
+        """What to do if a location with so many fixations of people cannot be simulated."""
+        if (count := fixations * self.comparison.repeats * len(self.comparison.variants)) <= MOST_FIXATIONS:
+            return None
+        limit = f"{count:,} simulated fixations are past the limit of {MOST_FIXATIONS:,}"
+        return f"{limit}; ask for fewer repeats or variants"
 
 
 def stage_settings(study: Study) -> tuple[Settings, list[Problem]]:

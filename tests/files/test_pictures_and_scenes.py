@@ -93,7 +93,7 @@ def test_a_scene_comes_from_options_file_tags_or_shape_and_is_never_guessed(tmp_
     assert resolve_scene(tmp_path / "resized.jpg") == Scene(220, 60, "equirectangular", 220, 10)
     assert resolve_scene(tmp_path / "sphere.png").wraps
     assert resolve_scene(tmp_path / "sphere.png", "flat") == Scene(200, 100, "flat")
-    with pytest.raises(InputError, match="--projection"):
+    with pytest.raises(InputError, match="`projection`"):
         resolve_scene(tmp_path / "cropped.jpg")
 
     write_scene(tmp_path / "scene.json", sweep := Scene(200, 100, "cylindrical", 140, 3.5))

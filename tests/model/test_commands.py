@@ -41,14 +41,15 @@ def test_a_learned_model_is_written_and_drives_observers(etg, folder):
 
 def test_free_viewing_needs_no_model_and_equals_the_library(etg, folder, flat):
     assert etg("simulate", "pictures/café.png", *FLAT, "--mask", "masks/café.png", "-o", "s.csv")[0] == 0
-    pd.testing.assert_frame_equal(pd.read_csv("s.csv").drop(columns="location"), simulate(flat), atol=0.006)
+    written = pd.read_csv("s.csv").drop(columns=["location", "pano_width_px", "pano_height_px"])
+    pd.testing.assert_frame_equal(written, simulate(flat), atol=0.006)
 
 
 def test_no_saccade_runs_from_one_file_to_the_next(etg, folder, flat):
     people = pd.read_csv("people.csv")[["pano_x", "pano_y"]].assign(recording="scene")
     for name in "ab":
         Path(name).mkdir()
-        people.to_csv(f"{name}/fixations.csv", index=False)
+        people[:: 1 if name == "a" else -1].to_csv(f"{name}/fixations.csv", index=False)
         write_scene(Path(name, "scene.json"), flat.scene)
     etg("learn", "a/fixations.csv", "b/fixations.csv", "--panorama", "pictures/café.png", "-o", "a/m.json")
     model = read_model(Path("a/m.json"))

@@ -166,8 +166,8 @@ def test_a_blank_among_the_trials_starts_is_refused(etg, folder):
 
 
 def test_two_files_with_one_recording_name_stay_two_trials(etg, folder):
-    for name in ("a.csv", "b.csv"):
-        fixations()[:12].assign(recording="scene").to_csv(name, index=False)
+    for seed, name in enumerate(("a.csv", "b.csv")):
+        fixations(seed)[:12].assign(recording="scene").to_csv(name, index=False)
     assert etg("regions", "a.csv", "b.csv", *PLACE, "--no-figures", "-o", "out")[0] == 0
     assert set(pd.read_csv("out/region_metrics.csv").recording) == {"a.csv scene", "b.csv scene"}
 
@@ -184,11 +184,3 @@ def test_a_location_of_a_study_is_scored_on_its_own_scene(etg, folder):
     assert "360x180" in etg(*command, "large.png")[1] and not (folder / "out.csv").exists()
     etg(*command, "mask.png")
     assert (folder / "out.csv").read_bytes() == (folder / "own.csv").read_bytes()
-
-
-def test_a_mask_that_looks_too_large_is_questioned(etg, folder):
-    write_image(folder / "large.png", MASK.repeat(2, 0).repeat(2, 1))
-    for mask, questioned in (("large.png", True), ("mask.png", False)):
-        assert (
-            "may be larger" in etg("score", "fixations.csv", "--mask", mask, "-o", "out.csv")[1]
-        ) == questioned

@@ -42,7 +42,9 @@ class ProjectionFinder:
         sphere = is_two_to_one(*self._size)
         if settings.width_deg is not None:
             usual: Projection = "flat" if reference.looks_flat and settings.width_deg < 120 else "cylindrical"
-            projection = settings.projection or ("equirectangular" if tagged or sphere else usual)
+            projection = settings.projection or (
+                tagged.projection if tagged else "equirectangular" if sphere else usual
+            )
             try:
                 return Scene(*self._size, projection, settings.width_deg)
             except InputError as error:

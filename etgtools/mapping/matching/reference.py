@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from etgtools.files.images import image_size, read_image
-from etgtools.files.scenes import is_two_to_one
+from etgtools.files.scenes import ends_join, is_two_to_one
 from etgtools.mapping.matching.keypoints import Keypoints, find_keypoints
 from gazemodel.arrays import Array
 from gazemodel.errors import InputError
@@ -52,11 +52,7 @@ class Reference:
     @cached_property
     def ends_join(self) -> bool:
         """Whether the right edge carries on into the left one."""
-        columns = np.diff(np.roll(self._grey, 8, axis=1)[:, :16].astype(np.float32), axis=0)
-        detail = np.tanh(columns / 4)
-        likeness = (detail[:, :-1] * detail[:, 1:]).sum(axis=0)
-        likeness /= np.sqrt((detail[:, :-1] ** 2).sum(axis=0) * (detail[:, 1:] ** 2).sum(axis=0)) + 1
-        return bool(likeness[7] > max(0.3, 0.6 * np.median(likeness)))
+        return ends_join(self._grey)
 
     def _resized(self, scale: float) -> Array:
         scale = min(scale, np.sqrt(MAX_TEXTURE_PIXELS / self.width_px / self.height_px))

@@ -20,6 +20,7 @@ from gazemodel.errors import InputError
 
 IN_FOLDER = ("gaze.csv",)
 FRAMES, EVENTS, EYES, BLINKS = "world_timestamps.csv", "events.csv", "3d_eye_states.csv", "blinks.csv"
+OWN_NAMES = ("gaze", "gaze_positions")
 DIAMETERS = ["pupil diameter left [mm]", "pupil diameter right [mm]"]
 DEEPEST_EXPORT = 4  # As in RECORDING/neon_player/exports/000/gaze.csv.
 
@@ -49,7 +50,7 @@ def companions(path: Path) -> list[Path]:
 
 def videos(path: Path) -> list[Path]:
     """Neon Player draws the gaze into the video that it exports, so the native one is better."""
-    beside = videos_in(path.parent)
+    beside = videos_in(path.parent) if path.stem in OWN_NAMES else []
     return _native_parts(path) + (beside if len(beside) == 1 else [])
 
 
@@ -88,7 +89,7 @@ def read(export: Export) -> list[Recording]:
         samples, events = pupil_labs.samples_and_events(rows)
         recordings.append(
             Recording(
-                name=path.resolve().parent.name if path.stem in ("gaze", "gaze_positions") else path.stem,
+                name=path.resolve().parent.name if path.stem in OWN_NAMES else path.stem,
                 samples=samples,
                 path=path,
                 device=device,

@@ -6,13 +6,18 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 from etgtools.engine.cache import WORK_FOLDER
 from etgtools.files.fixations import read_fixations
-from etgtools.files.images import opened
+from etgtools.files.images import PICTURE_SUFFIXES, opened
+from etgtools.files.tables import TableFile
+from etgtools.files.text import TABLE_SUFFIXES
 from etgtools.mapping.track import TRACK_FILE
 from etgtools.recordings import is_gaze_export, read_recordings
+from etgtools.recordings.reading import vendors_videos
+from etgtools.recordings.video_parts import VIDEO_SUFFIXES
+from etgtools.study.setup.vendors import CLUTTER
 from etgtools.study.setup.words import (
     PANORAMA_WORDS,
     ROLES,
@@ -26,21 +31,25 @@ from etgtools.study.setup.words import (
 from gazemodel.errors import InputError
 from gazemodel.fixations import OVERALL
 
-VIDEO_SUFFIXES = (".avi", ".mp4", ".mkv", ".mov", ".m4v", ".wmv", ".mpg", ".mpeg", ".webm")
-PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp")
-TABLE_SUFFIXES = (".txt", ".csv", ".tsv", ".gz")
 EYE_CAMERAS = {"eye0", "eye1", "eyevideo", "eyesstream", "sensor"}
+ANY_SIZE_PX = 1280, 720  # Some exports cannot be read without one, but positions do not matter here.
 MAX_FILES = 100_000
 
 
 @dataclass(frozen=True)
 class Trial:
-    """Scene gaze in an export. `choice` holds the reading options that pick it from among several."""
+    """Scene gaze in an export. `choice` holds the reading options that pick it from among several.
+
+    `videos` lie where its vendor puts them, best first.
+    """
 
     file: Path
     participant: str | None = None
     stimulus: str | None = None
     choice: tuple[tuple[str, str], ...] = ()
+    videos: tuple[Path, ...] = ()
+    markers: tuple[str, ...] = ()
+    is_name_sure: bool = False
 
 
 @dataclass
@@ -61,6 +70,8 @@ class Found:
     trials: list[Trial] = field(default_factory=list)
     tables: dict[Path, list[str]] = field(default_factory=dict)
     pictures: list[FoundPicture] = field(default_factory=list)
+    mapped_by_vendor: set[Path] = field(default_factory=set)
+    trial_sheets: list[Path] = field(default_factory=list)
     unplaced: list[Path] = field(default_factory=list)
 
 
@@ -68,6 +79,8 @@ def find_files(folder: Path) -> Found:
     found, pictures, polygons = Found(folder), [], []
     for file in _files(folder):
         suffix = file.suffix.lower()
+        if CLUTTER.fullmatch(file.as_posix()):
+            continue
         if suffix in VIDEO_SUFFIXES and EYE_CAMERAS.isdisjoint(all_words(file.stem.lower())):
             found.videos.append(file)
         elif suffix in PICTURE_SUFFIXES:
@@ -76,8 +89,10 @@ def find_files(folder: Path) -> Found:
             k in (folder / file).read_bytes() for k in (b'"shapes"', b'"annotations"')
         ):
             polygons.append(file)
-        elif suffix in TABLE_SUFFIXES:
+        elif suffix in (*TABLE_SUFFIXES, ".gz"):
             _add_table(found, file)
+        elif suffix == ".raw" and is_gaze_export(folder / file):
+            _add_export(found, file)
     _add_pictures(found, pictures, polygons)
     return found
 
@@ -92,28 +107,50 @@ def _files(folder: Path) -> Iterator[Path]:
         if (count := count + len(names)) > MAX_FILES:
             raise InputError(f"{folder}: it holds over {MAX_FILES} files; name the study's own folder")
         for name in () if is_output else sorted(names):
-            if not name.startswith("."):
+            if not name.startswith((".", "~$")):  # The second is Excel's lock on an open workbook.
                 yield Path(parent, name).relative_to(folder)
 
 
 def _add_table(found: Found, file: Path) -> None:
+    path = found.folder / file
     with suppress(InputError):
-        table = read_fixations(found.folder / file)
+        table = read_fixations(path)
         if "time_ms" not in table:  # Those rows would be samples.
             found.tables[file] = list(table["location"].dropna().unique()) if "location" in table else []
         return
-    if not is_gaze_export(found.folder / file):
-        return
+    if is_gaze_export(path):
+        _add_export(found, file)
+    elif "trial" in file.stem.casefold():
+        with suppress(InputError):
+            if any(map(TableFile.open(path).header.has, ("start_ms", "start"))):
+                found.trial_sheets.append(file)
+
+
+def _add_export(found: Found, file: Path) -> None:
+    path, root = found.folder / file, found.folder.resolve()
+    if file.suffix == ".raw":  # A native recording has several such files, and its folder stands for them.
+        file = file.parent
+        if any(trial.file == file for trial in found.trials):
+            return
+    inside = (video.parent.resolve() / video.name for video in vendors_videos(path))
+    videos = tuple(video.relative_to(root) for video in inside if video.is_relative_to(root))
     try:
-        read = read_recordings(found.folder / file)
+        read = read_recordings(path, frame_size_px=ANY_SIZE_PX)
     except InputError:
-        found.trials.append(Trial(file))  # It may only lack the video's size; if not, `etg check` says why.
+        found.trials.append(Trial(file, videos=videos))  # `etg check` says why.
         return
+    mapped = [one for one in read if one.coordinates == "reference"]
+    # The Reference Image Mapper's gaze has the same fixations as the table beside it.
+    if mapped and not (file.name == "gaze.csv" and path.with_name("fixations.csv").is_file()):
+        found.tables[file] = list({PureWindowsPath(one.stimulus).name: 0 for one in mapped if one.stimulus})
+        found.mapped_by_vendor.add(file)
     usable = [one for one in read if one.coordinates in ("scene", None) and len(one.samples)]
     for one in usable:
         named = {"participant": one.participant, "trial": one.trial} if len(usable) > 1 else {}
         choice = tuple((key, value) for key, value in named.items() if value)
-        found.trials.append(Trial(file, one.participant, one.stimulus, choice))
+        markers = () if one.markers is None else tuple(one.markers["name"].unique())
+        is_name_sure = one.device.startswith("Tobii Pro Glasses")  # They ask for a name with each recording.
+        found.trials.append(Trial(file, one.participant, one.stimulus, choice, videos, markers, is_name_sure))
 
 
 def _add_pictures(found: Found, files: list[Path], polygons: list[Path]) -> None:

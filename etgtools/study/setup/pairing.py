@@ -1,7 +1,8 @@
 """Join each video to its gaze and its location, and name its participant and task."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -9,7 +10,9 @@ from pathlib import Path, PureWindowsPath
 
 from etgtools.mapping import Reference, locate_picture
 from etgtools.recordings.video import Video
-from etgtools.study.setup.finding import VIDEO_SUFFIXES, Found, FoundPicture, Trial
+from etgtools.recordings.video_parts import VIDEO_SUFFIXES
+from etgtools.study.setup.finding import Found, FoundPicture, Trial
+from etgtools.study.setup.vendors import recording_folder, without_overlaps
 from etgtools.study.setup.words import (
     COMMON,
     Likeness,
@@ -38,15 +41,21 @@ class Paired:
     task: str | None = None
     name: str | None = None
 
+    @property
+    def described_by(self) -> Path:
+        """The path whose words say who and what it is. A vendor's own names say neither."""
+        return recording_folder(self.video) / "video.mp4" if self.video in self.trial.videos else self.video
+
 
 def pair_recordings(found: Found) -> list[Paired]:
     """Where the files do not make it clear, a video stays unpaired, or its location unknown."""
-    pairs: dict[Path, Trial] = {}
+    recordings, pairs = list(_by_vendor(found)), dict[Path, Trial]()
+    placed = {video for trial in found.trials for video in trial.videos}
     for score in (_by_same_name, _by_stimulus, _by_like_name, _by_participant):
         taken = set(pairs.values())
-        videos = [video for video in found.videos if video not in pairs]
-        pairs |= pair_up(videos, [trial for trial in found.trials if trial not in taken], score)
-    recordings = [Paired(video, pairs[video]) for video in found.videos if video in pairs]
+        videos = [video for video in found.videos if video not in pairs and video not in placed]
+        pairs |= pair_up(videos, [one for one in found.trials if not (one in taken or one.videos)], score)
+    recordings += [Paired(video, pairs[video]) for video in found.videos if video in pairs]
     index = cache(lambda panorama: Reference(found.folder / panorama))
     for recording in recordings:
         recording.location = location_by_name(found.pictures, recording.video, recording.trial.file)
@@ -60,6 +69,16 @@ def pair_recordings(found: Found) -> list[Paired]:
                     break
     _name(recordings)
     return recordings
+
+
+def _by_vendor(found: Found) -> Iterator[Paired]:
+    exports: dict[Path, dict[Path, Trial]] = defaultdict(dict)
+    for trial in (trial for trial in found.trials if trial.videos):
+        exports[trial.videos[0]].setdefault(found.folder / trial.file, trial)
+    for video, trials in exports.items():
+        yield from (
+            Paired(video, trials[file]) for file in without_overlaps(found.folder / video, list(trials))
+        )
 
 
 def _by_same_name(video: Path, trial: Trial) -> Likeness:
@@ -128,16 +147,20 @@ def _name(recordings: list[Paired]) -> None:
     counts = Counter(labels)
     for one, label in zip(recordings, labels, strict=True):
         if counts[label] > 1:
-            one.name = one.video.with_suffix("").as_posix().replace("/", "_")
+            # A vendor's segments and exports differ only in their folders.
+            path = one.trial.file.with_suffix("") if one.trial.videos else one.video.with_suffix("")
+            one.name = path.as_posix().replace("/", "_")
 
 
 def _participant(recording: Paired, exports_differ: bool) -> str:
     path, in_export, rest = recording.video.as_posix(), recording.trial.participant, _other_words(recording)
-    if in_export and recording.trial.choice:
+    if in_export and (recording.trial.choice or (recording.trial.is_name_sure and exports_differ)):
         return in_export
     if in_path := PARTICIPANT.search(path) or PARTICIPANT.search(recording.trial.file.as_posix()):
         return in_path[0]
-    if in_export and (exports_differ or not rest or in_export.casefold() in path.casefold()):
+    if in_export and (
+        exports_differ or recording.trial.is_name_sure or not rest or in_export.casefold() in path.casefold()
+    ):
         return in_export
     return "_".join(word for word in rest if word.lower() not in KNOWN_TASKS) or recording.video.stem
 
@@ -145,5 +168,5 @@ def _participant(recording: Paired, exports_differ: bool) -> str:
 def _other_words(recording: Paired) -> list[str]:
     """What a video's path says besides its location and a participant's code."""
     known = COMMON | set(all_words(recording.location.name.casefold() if recording.location else ""))
-    path = PARTICIPANT.sub("", recording.video.with_suffix("").as_posix())
+    path = PARTICIPANT.sub("", recording.described_by.with_suffix("").as_posix())
     return [word for word in all_words(path) if word.casefold() not in known]

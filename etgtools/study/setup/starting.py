@@ -2,15 +2,19 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from etgtools.files.writing import write_text
 from etgtools.problems import Problem, Problems
+from etgtools.recordings.mapped import vendors_projection
+from etgtools.study.checks import trial_problems
 from etgtools.study.definition import FORMAT_VERSION, STUDY_FILE, Projection, Study
 from etgtools.study.inspection import scene_without_video
 from etgtools.study.loading import parse_study
 from etgtools.study.setup.finding import Found, FoundPicture, find_files
+from etgtools.study.setup.markers import proposed_rules
 from etgtools.study.setup.pairing import Paired, location_by_name, pair_recordings
 from gazemodel.errors import InputError
 
@@ -24,6 +28,9 @@ RECORDING_HELP = """
 # A recording can have: task; start_ms and end_ms, to trim it to its trial; exclude = "why";
 # for a search, target (a region's name), response_ms and condition; and
 # calibration_check = [{ start_ms = 0, end_ms = 500, pano_x = 100, pano_y = 100 }]."""
+TRIALS_HELP = """
+# Long recordings are cut into trials between markers, which `etg convert GAZE --markers` lists. In start
+# and end, {task}, {condition}, {location}, {target} and {trial} take that part of a marker's name."""
 SETTINGS = """
 # The settings below are the defaults.
 
@@ -70,16 +77,29 @@ def init_study(
         )
     if not found.pictures:
         raise InputError(f"{folder}: found no panorama; add each location's picture as a JPEG or PNG file")
+    rules = _trial_rules(found, recordings)
+    moves = "{location}" in str(rules.get("start")) or "file" in rules
+    for one in recordings if moves and "file" not in rules else ():
+        one.location = one.location or found.pictures[0]  # Each trial's marker names its own.
     needed = [
         *(one.location for one in recordings),
         *(one for pictures in tables.values() for one in pictures),
     ]
-    is_all_placed = all(needed) and all(tables.values())
+    is_all_placed = not moves and all(needed) and all(tables.values())
     pictures = [picture for picture in found.pictures if picture in needed or not is_all_placed]
-    write_text(file, "\n".join(_lines(found, pictures, recordings, tables, projection, width_deg)))
+    write_text(file, "\n".join(_lines(found, pictures, recordings, tables, rules, projection, width_deg)))
     study, mistakes = parse_study(folder)
     left_over = _left_over(found, pictures, recordings, tables)
-    return study, Problems([*mistakes, *left_over, *_unknown_geometry(study)]).grouped()
+    return study, Problems(
+        [*mistakes, *trial_problems(study), *left_over, *_unknown_geometry(study)]
+    ).grouped()
+
+
+def _trial_rules(found: Found, recordings: list[Paired]) -> dict[str, object]:
+    if recordings and len(found.trial_sheets) == 1:
+        return {"file": found.trial_sheets[0]}
+    markers = (name for one in recordings for name in one.trial.markers)
+    return proposed_rules(markers, [picture.name for picture in found.pictures] * (len(found.pictures) > 1))
 
 
 def _pictures_of(table: Path, found: Found) -> list[FoundPicture]:
@@ -103,6 +123,7 @@ def _lines(
     pictures: list[FoundPicture],
     recordings: list[Paired],
     tables: dict[Path, list[FoundPicture]],
+    rules: dict[str, object],
     projection: Projection | None,
     width_deg: float | None,
 ) -> Iterator[str]:
@@ -116,7 +137,12 @@ def _lines(
     for picture in pictures:
         yield f"\n[locations.{_toml(picture.name)}]"
         yield from _keys(panorama=picture.copies[0], **picture.others)
+        if not projection and any(picture in tables.get(file, ()) for file in found.mapped_by_vendor):
+            with suppress(InputError):
+                yield from _keys(projection=vendors_projection(found.folder / picture.copies[0]))
     if recordings:
+        yield TRIALS_HELP
+        yield from ["[trials]", *_keys(**rules)] if rules else ["# [trials]", '# start = "{task}_start"']
         yield RECORDING_HELP
     for one in recordings:
         labels = {
@@ -151,13 +177,16 @@ def _left_over(
     recordings: list[Paired],
     tables: dict[Path, list[FoundPicture]],
 ) -> Iterator[Problem]:
-    videos, trials = {one.video for one in recordings}, {one.trial for one in recordings}
+    videos = {one.video for one in recordings} | {video for one in found.trials for video in one.videos}
+    trials = {one.trial for one in recordings}
     doubts = {
         "no gaze export clearly belongs to this video; add it to study.toml by hand": [
             video for video in found.videos if video not in videos
         ],
         "no video clearly belongs to this gaze; add it to study.toml by hand": [
-            trial.file for trial in found.trials if trial not in trials
+            trial.file
+            for trial in found.trials
+            if not (trial in trials or trial.videos or trial.file in tables)
         ],
         "its location is unclear; complete its commented-out entry in study.toml": [
             one.video for one in recordings if not one.location
@@ -168,6 +197,7 @@ def _left_over(
         "no picture clearly belongs to it; add it to its location in study.toml": found.unplaced,
     }
     unused = [table for table in found.tables if table not in tables]
+    unused += [trial.file for trial in found.trials if trial.videos and trial not in trials]
     unused += [picture.copies[0] for picture in found.pictures if picture not in pictures]
     yield from (Problem("warning", str(file), message) for message, files in doubts.items() for file in files)
     yield from (Problem("note", str(file), "not used") for file in unused)
