@@ -16,6 +16,7 @@ from etgtools.results import StudyResults
 from etgtools.study.definition import Study
 from etgtools.study.settings import Settings
 from gazemodel.fixations import CORRECTED, OVERALL
+from gazemodel.scoring.relaxation import CENTRE_CHANCE
 from gazemodel.scoring.trials import count_fixations
 from gazemodel.simulation import Variant, is_oracle
 
@@ -178,11 +179,12 @@ def _models(study: Study, settings: Settings, results: StudyResults) -> Iterator
             detector = f"the PP-OCR model {model_file.name}" if model_file else "etgtools' own detector"
             yield f"For {_listed(detecting)}, text was found by {detector}."
     if len(results.scores):
+        centre = " and a centre bias" if CENTRE_CHANCE in set(results.scores["source"]) else ""
         masked, shared = results.scores["location"].nunique() - 1, results.scores["locations"].max()
         yield (
             f"At the {counted(masked, 'location')} with a text mask, hit rates were measured by "
             "distance-transform relaxation (Clavelli, 2014) and compared with uniform and horizon-matched "
-            "chance, and on flat pictures with a centre bias. Participants and locations were weighted "
+            f"chance{centre}. Participants and locations were weighted "
             f"equally, and sources compared on the {counted(shared, 'location')} that all had. Tests are "
             "t-tests over participants, with cluster-robust errors where cells are missing (Bell and "
             "McCaffrey, 2002). Intervals are the matching 95% ones, widened for skew near a limit."

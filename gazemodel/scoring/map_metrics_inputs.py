@@ -45,15 +45,22 @@ class MetricSettings:
             raise InputError(f"`patch` is {self.patch!r}; use {' or '.join(PATCHES)}")
 
 
+def area_shares(scene: Scene) -> Array:
+    """The `shares` of a map's pixels. One for each row is much quicker, where all of the scene was seen."""
+    return scene.pixel_areas() if scene.unseen else scene.row_areas()
+
+
 @dataclass(frozen=True)
 class WeightedValues:
-    """Rows of map values, and the share of the whole that each value of a row stands for."""
+    """Rows of map values, and the share of the whole that each value of a row, or each one, stands for."""
 
     rows: Array
     shares: Array
 
     @cached_property
     def mean(self) -> float:
+        if self.shares.ndim == 2:
+            return float(np.vdot(self.rows, self.shares))
         return float(self.rows.sum(axis=1, dtype=float) @ self.shares)
 
     @cached_property
@@ -62,6 +69,8 @@ class WeightedValues:
 
     def shares_below(self, values: Array) -> tuple[Array, Array]:
         """For each value, the share of the population that is lower, and that is not higher."""
+        if self.shares.ndim == 2:
+            return WeightedValues(self.rows.reshape(-1, 1), self.shares.ravel()).shares_below(values)
         levels, which = np.unique(values, return_inverse=True)
         # Each level owns two slots: one for what lies between it and the last level, one for its ties.
         slots, padded = np.zeros(2 * len(levels) + 1), np.append(levels, np.inf)
@@ -91,7 +100,7 @@ class PlacedFixations:
 
     @cached_property
     def areas(self) -> Array:
-        return self.scene.row_areas()
+        return area_shares(self.scene)
 
     @cached_property
     def density(self) -> Array:
@@ -103,13 +112,20 @@ class PlacedFixations:
         if not self.scene.wraps:
             return WeightedValues(values[rows, columns][None], np.array([1 / len(rows)]))
         rows, counts = np.unique(rows, return_counts=True)
+        if self.scene.unseen:
+            seen = self.scene.seen_mask()[rows]
+            shares = seen * (counts / np.maximum(seen.sum(axis=1), 1))[:, None]
+            return WeightedValues(values[rows], shares / shares.sum())
         return WeightedValues(values[rows], counts / (counts.sum() * self.scene.width_px))
 
     @cached_property
     def prior(self) -> Array:
         """The control points' density at each fixation."""
         density = point_density(self.controls_px, np.ones(len(self.controls_px)), self.scene, PRIOR_SIGMA_DEG)
-        at_fixations = density.mean(axis=1)[self.pixels[0]] if self.scene.wraps else density[self.pixels]
+        at_fixations = density[self.pixels]
+        if self.scene.wraps:
+            seen = self.scene.seen_mask()
+            at_fixations = (density.sum(axis=1, where=seen) / np.maximum(seen.sum(axis=1), 1))[self.pixels[0]]
         return PRIOR_UNIFORM_SHARE + (1 - PRIOR_UNIFORM_SHARE) * at_fixations
 
 
@@ -135,7 +151,8 @@ class MapReading:
     def __init__(self, values: Array, placed: PlacedFixations) -> None:
         check_covers(values, placed.scene)
         values = np.asarray(values, np.result_type(values, np.float32))
-        self.lowest, self.highest = float(values.min()), float(values.max())
+        counted = values[placed.areas > 0] if placed.scene.unseen else values
+        self.lowest, self.highest = float(counted.min()), float(counted.max())
         if values.ndim != 2 or not np.isfinite([self.lowest, self.highest]).all():
             raise InputError("a map needs one finite number at each pixel; remove its channels, NaN or inf")
         self.is_constant = self.lowest == self.highest

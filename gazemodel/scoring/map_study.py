@@ -15,7 +15,13 @@ from gazemodel.scene import Scene
 from gazemodel.scene.rasters import point_density, reduced_scene, resampled
 from gazemodel.scoring.discrimination import PatchSum, condition_labels, patch_sums
 from gazemodel.scoring.map_metrics import DEFAULT_SETTINGS, METRICS, Metric, scoring_scene, why_unknown
-from gazemodel.scoring.map_metrics_inputs import MapReading, MetricSettings, PlacedFixations, place_fixations
+from gazemodel.scoring.map_metrics_inputs import (
+    MapReading,
+    MetricSettings,
+    PlacedFixations,
+    area_shares,
+    place_fixations,
+)
 from gazemodel.scoring.matching import matched_fixations
 from gazemodel.scoring.trials import labels, on_picture, trial_numbers
 
@@ -182,7 +188,7 @@ def score_participants(
                 for group in groups:
                     whole[group.members] = group.pseudo_values(metric, reading.density, small)
                 for member, density in own_densities.items():
-                    matched[member] = metric.of_densities(small, density, coarse.row_areas())
+                    matched[member] = metric.of_densities(small, density, groups[0].coarse_areas)
     keys = pd.DataFrame({"map": list(maps)}, dtype=str).merge(people, how="cross")
     whole, matched = (
         keys.join(pd.DataFrame(part.reshape(-1, len(METRICS)), columns=list(METRICS)))
@@ -198,6 +204,7 @@ class _GroupDensity:
         scene, sigma_deg = placed.scene, placed.settings.sigma_deg
         self.members, self.areas = members, placed.areas
         self.coarse = reduced_scene(scene, JACKKNIFE_PX_PER_SIGMA / sigma_deg)
+        self.coarse_areas = area_shares(self.coarse)
         self.density, each = (
             np.zeros(scene.shape, np.float32),
             np.empty((len(members), *self.coarse.shape), np.float32),
@@ -213,7 +220,8 @@ class _GroupDensity:
     def pseudo_values(self, metric: Metric, predicted: Array, coarse: Array) -> Array:
         """One value per participant: their mean is the group's score, and their spread the jackknife's."""
         assert metric.of_densities
-        areas = self.coarse.row_areas()
-        left_out = np.array([metric.of_densities(coarse, others, areas) for others in self.without_each])
+        left_out = np.array(
+            [metric.of_densities(coarse, others, self.coarse_areas) for others in self.without_each]
+        )
         score = metric.of_densities(predicted, self.density, self.areas)
         return score + (len(self.members) - 1) * (left_out.mean() - left_out)

@@ -42,7 +42,12 @@ class RelaxationMap:
         check_mask(mask, scene)
         self.scene, self.is_empty = scene, not mask.any()
         distances_px = distance_map_px(mask, scene)
-        reach_px = _area_quantiles(distances_px, scene.row_areas(), np.array(levels_pct))
+        seen_px = np.full(scene.height_px, scene.width_px)
+        if scene.unseen:  # What no camera saw is in no zone, and is no part of the whole.
+            seen = scene.seen_mask()
+            distances_px, seen_px = np.where(seen, distances_px, np.inf), seen.sum(axis=1)
+        whole = scene.row_areas() @ seen_px if scene.unseen else 1
+        reach_px = _area_quantiles(distances_px, scene.row_areas(), np.array(levels_pct) * whole)
         # How many of the zones hold each pixel; they are nested, so that says which.
         self._depth = np.zeros_like(distances_px, dtype=np.uint8)
         self._needed_depth = (reach_px >= reach_px[:, None]).sum(axis=1)
@@ -52,8 +57,8 @@ class RelaxationMap:
                 inside = block <= reach
                 self._depth[place] += inside
                 self.row_shares[place[0], level] += inside.sum(axis=1, dtype=np.uint16)
-        area_pct = 100 * scene.row_areas() @ self.row_shares
-        self.row_shares /= scene.width_px
+        area_pct = 100 * scene.row_areas() @ self.row_shares / whole
+        self.row_shares /= np.maximum(seen_px, 1)[:, None]
         known = np.nan if self.is_empty else 1
         unreachable = (reach_px == 0) & (area_pct > np.array(levels_pct) + 1e-9)
         self.levels = pd.DataFrame(

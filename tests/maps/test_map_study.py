@@ -5,6 +5,7 @@ from scipy import stats
 
 from etgtools.plots.maps import map_scores_figure
 from gazemodel.scene import Scene
+from gazemodel.scene.packing import packed
 from gazemodel.scoring.discrimination import discrimination_images
 from gazemodel.scoring.map_metrics import MetricSettings, score_maps
 from gazemodel.scoring.map_study import control_points, score_location
@@ -134,3 +135,14 @@ def test_more_fixations_or_people_alone_make_no_difference_between_conditions(ra
     part = score_location(clutter(160, 120), FLAT, fixations, names=[], own_maps=RAMPS)
     tests = pool_locations({"x": part}).tables["map_condition_tests"].query("metric in ['sim', 'kl']")
     assert len(tests) == 4 and (tests["p_value"] > 0.05).all()
+
+
+def test_a_map_earns_nothing_by_being_dark_where_no_camera_saw(random, table):
+    unseen = np.indices((90, 180))[1] >= 90
+    scene = Scene(180, 90, "equirectangular", 360, unseen=packed(unseen))
+    values = ~unseen * random.uniform(0.9, 1.1, unseen.shape)
+    points, controls = random.uniform((0, 35), (89, 55), (2, 3000, 2))
+    scores = score_maps({"lit": values}, scene, table(points), MetricSettings(0), controls).set_index(
+        "metric"
+    )
+    assert scores["value"][["auc", "sauc", "nss", "ig"]].tolist() == pytest.approx([0.5, 0.5, 0, 0], abs=0.06)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,7 @@ from scipy.ndimage import distance_transform_edt
 from gazemodel.errors import InputError
 from gazemodel.scene import Scene, distances
 from gazemodel.scene.distances import distance_map_px
+from gazemodel.scene.packing import packed
 from gazemodel.scoring import text_zones
 from gazemodel.scoring.relaxation import (
     RelaxationMap,
@@ -271,3 +274,17 @@ def test_centre_chance_explains_a_gaze_that_only_keeps_to_the_middle():
     row = relaxation_curve(table(points), RelaxationMap(mask, SQUARE, (5,))).iloc[0]
     assert row.centre_chance == pytest.approx(row.hit_rate, abs=0.01)
     assert row.hit_rate > 2 * row.horizon_chance
+
+
+def test_what_no_camera_saw_is_no_part_of_a_zone_or_of_chance():
+    mask, unseen = np.zeros((2, *SPHERE.shape), bool)
+    mask[22:26, 40:46], unseen[:, 48:] = True, True
+    scene = replace(SPHERE, unseen=packed(unseen))
+    points = np.argwhere(~unseen)[:, ::-1].astype(float)
+    relaxation = RelaxationMap(mask, scene, (20,))
+    hits = relaxation.hits(points)[:, 0]
+    assert relaxation.levels.area_pct.item() == pytest.approx(
+        100 * np.average(hits, weights=scene.pixel_areas()[~unseen])
+    )
+    assert relaxation.levels.area_pct.item() == pytest.approx(20, abs=1)
+    assert relaxation_curve(table(points), relaxation).horizon_chance.item() == pytest.approx(hits.mean())
