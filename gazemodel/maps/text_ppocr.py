@@ -12,7 +12,9 @@ from gazemodel.maps.scanning import Detector, paint_outlines
 
 STRIDE_PX = 32
 CORE_THRESHOLD = 0.3
-UNCLIP_RATIO = 1.6
+UNCLIP_RATIO = 1.5
+# The scaling that the networks were trained with, in BGR order. With any other they take windows for letters.
+MEAN, DEVIATION = 255 * np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)[..., None, None]
 ADVICE = "give a PP-OCR detection model in ONNX form, whose name usually holds 'det'"
 
 
@@ -31,7 +33,7 @@ def ppocr_detector(model: Path) -> Detector:
             image, 0, -height % STRIDE_PX, 0, -width % STRIDE_PX, cv2.BORDER_REPLICATE
         )
         with in_use:
-            network.setInput(cv2.dnn.blobFromImage(padded, 1 / 127.5, mean=(127.5,) * 3, swapRB=True))
+            network.setInput((cv2.dnn.blobFromImage(padded, swapRB=True) - MEAN) / DEVIATION)
             try:
                 cores = network.forward()
             except cv2.error as error:
@@ -54,7 +56,10 @@ def _grown(cores: Array) -> Array:
             continue
         growth = UNCLIP_RATIO * width * height / (width + height)
         boxes.append(cv2.boxPoints((centre, (width + growth, height + growth), angle)))
-        x, y, across, down = cv2.boundingRect(contour)
-        window = np.s_[y : y + down, x : x + across]
-        likelihoods.append(cores[window][marked[window] > 0].mean())
+        # The core of a line fills its box. A ragged one is marked down for all that it leaves empty.
+        corners = np.round(cv2.boxPoints((centre, sides, angle))).astype(np.int32)
+        left, top = corners.min(axis=0).clip(0)
+        window = cores[top : corners[:, 1].max() + 1, left : corners[:, 0].max() + 1]
+        inside = cv2.fillConvexPoly(np.zeros(window.shape, np.uint8), corners - (left, top), 1)
+        likelihoods.append(window[inside > 0].mean())
     return paint_outlines(cores.shape, boxes, likelihoods)
