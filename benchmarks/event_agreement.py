@@ -1,6 +1,6 @@
 """How well each method agrees with human coders.
 
-    python -m benchmarks.event_agreement FOLDER...
+    python -m benchmarks.event_agreement FOLDER... [--head-fixed]
 
 Each folder holds trials as CSV: time_ms, x_deg, y_deg and label_* columns, of which the first is used.
 Its trials are pooled. Kappa is over the labelled samples, as fixation or not. In the event F1 a hit is a
@@ -45,11 +45,14 @@ def hits_and_fixations(samples: pd.DataFrame) -> tuple[int, int]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folders", nargs="+", type=Path)
+    parser.add_argument("--head-fixed", action="store_true", help="the gaze moves with the head")
+    arguments = parser.parse_args()
     print("kappa / event F1", *METHODS, sep="\t")
-    for folder in parser.parse_args().folders:
+    for folder in arguments.folders:
         trials, cells = [pd.read_csv(path) for path in sorted(folder.glob("*.csv"))], []
         for method in METHODS:
-            numbered = [numbered_samples(trial, EventSettings(method)) for trial in trials]
+            settings = EventSettings(method, pursuit=not arguments.head_fixed)
+            numbered = [numbered_samples(trial, settings) for trial in trials]
             hits, fixations = np.sum([hits_and_fixations(samples) for samples in numbered], axis=0)
             known = pd.concat(numbered).query("known")
             kappa = cohen_kappa_score(known.labelled > 0, known.detected > 0)

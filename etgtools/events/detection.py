@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from etgtools.events import dispersion
+from etgtools.events.pursuit import split_pursuit
 from etgtools.events.settings import EventSettings, Method
 from etgtools.events.spans import long_enough, merged, split_at_gaps
 from etgtools.events.table import event_table
@@ -16,24 +17,27 @@ from gazemodel.arrays import Array
 from gazemodel.errors import InputError
 
 METHODS = {name: import_module(f"etgtools.events.{name}") for name in get_args(Method) if name != "vendor"}
+FIND_PURSUIT = ("dispersion", "velocity")  # The others are there to give what another program gave.
 
 
 def detect_events(
     gaze: pd.DataFrame,
     settings: EventSettings = EventSettings(),
     vendor_events: pd.DataFrame | None = None,
-    stabilised: bool = False,
+    stabilised: bool | None = None,
 ) -> pd.DataFrame:
-    """Find the fixations, saccades, blinks and losses in one recording's gaze.
+    """Find the fixations, saccades, pursuits, blinks and losses in one recording's gaze.
 
-    A blink or a loss ends a fixation, and no saccade crosses it.
+    No saccade leads into, out of or across a pursuit, a blink or a loss.
 
     Args:
         gaze: Samples in time order: `time_ms, x_deg, y_deg` and, optionally, `blink`. Lost samples
-            have no position.
+            have no position. Gaze from glasses also has `drift_deg_s`: how fast it may seem to move while
+            it rests on a thing that stands still.
         settings: The method and its limits.
         vendor_events: A recording's `events`, from which the `vendor` method takes its fixations.
-        stabilised: Whether the head's turn has been removed, so that a fixation may not slide as far.
+        stabilised: Whether the gaze is fixed to the world, and not to the head. Only then is pursuit told
+            from fixation. By default it is, unless the table has a camera's `x_px` too.
 
     Returns:
         `kind, start_ms, end_ms, duration_ms, x_deg, y_deg, amplitude_deg, after_gap`, in time order.
@@ -41,8 +45,6 @@ def detect_events(
     Example:
         events = detect_events(read_recording("gaze.txt").gaze_deg(), EventSettings(min_fixation_ms=100))
     """
-    if stabilised and settings.method == "dispersion" and settings.dispersion_deg is None:
-        settings = replace(settings, dispersion_deg=dispersion.WIDEST_STABILISED_DEG)
     trace = Trace.of(gaze)
     if settings.method == "vendor":
         least_ms, spans = settings.min_fixation_ms or 0.0, _vendor_spans(trace, vendor_events)
@@ -56,7 +58,14 @@ def detect_events(
     spans = split_at_gaps(trace, spans)
     if merge_deg := settings.merge_deg:
         spans = merged(trace, spans, lambda shift, _: np.abs(shift) < merge_deg)
-    return event_table(gaze, trace, long_enough(trace, spans, least_ms))
+    spans, pursuits = long_enough(trace, spans, least_ms), spans[:0]
+    stabilised = "x_px" not in gaze if stabilised is None else stabilised
+    if stabilised and settings.pursuit and settings.method in FIND_PURSUIT:
+        drift_deg_s = gaze["drift_deg_s"].to_numpy(float) if "drift_deg_s" in gaze else None
+        spans, pursuits = split_pursuit(trace, spans, drift_deg_s)
+    if settings.method == "dispersion":
+        spans = dispersion.cut_to_width(trace, spans, settings, least_ms)
+    return event_table(gaze, trace, long_enough(trace, spans, least_ms), pursuits)
 
 
 def _vendor_spans(trace: Trace, events: pd.DataFrame | None) -> Array:

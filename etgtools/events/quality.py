@@ -17,6 +17,7 @@ class Quality:
 
     `lost_share` is the time without gaze, blinks included. `precision_deg` is the root mean square step
     from sample to sample in the median fixation. `accuracy_deg` is the mean error in a calibration check.
+    `pursuit_share` is the share of the time in which the gaze followed something that moved.
     """
 
     samples: int
@@ -26,10 +27,12 @@ class Quality:
     blink_share: float
     precision_deg: float | None
     accuracy_deg: float | None
+    pursuit_share: float = 0.0
 
     def __str__(self) -> str:
         parts = [f"{self.duration_ms / 1000:.1f} s" + (f" at {self.rate_hz:.0f} Hz" if self.rate_hz else "")]
         parts.append(f"{self.lost_share:.1%} lost ({self.blink_share:.1%} in blinks)")
+        parts += [f"{self.pursuit_share:.1%} in pursuit"] if self.pursuit_share else []
         figures_deg = {"precision": self.precision_deg, "accuracy": self.accuracy_deg}
         parts += [f"{name} {value:.2f} degrees" for name, value in figures_deg.items() if value is not None]
         return ", ".join(parts)
@@ -75,6 +78,7 @@ def data_quality(
     squares = np.concatenate([[0], np.cumsum(np.where(trace.joined, np.abs(np.diff(trace.path)) ** 2, 0))])
     first, last = first[last > first], last[last > first]
     steps_deg = np.sqrt((squares[last] - squares[first]) / (last - first))
+    pursuits = spans_of(events[events["kind"] == "pursuit"], trace.time_ms)
     return Quality(
         samples=len(gaze),
         duration_ms=float(np.ptp(trace.time_ms) + trace.period_ms) if len(gaze) else 0.0,
@@ -83,6 +87,7 @@ def data_quality(
         blink_share=float(blinks_of(gaze).sum() / max(expected, 1)),
         precision_deg=float(np.median(steps_deg)) if len(steps_deg) else None,
         accuracy_deg=None if targets is None or targets.empty else _accuracy_deg(fixations, targets),
+        pursuit_share=float((np.diff(pursuits) + 1).sum() / max(expected, 1)),
     )
 
 

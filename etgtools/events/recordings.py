@@ -13,6 +13,8 @@ from etgtools.files.tables import read_table
 from etgtools.recordings.recording import Recording
 from gazemodel.errors import InputError
 
+MAPPED_DRIFT_DEG_S = 3.0  # Allowed for gaze that another program mapped, whose head movement we cannot see.
+
 
 def has_only_vendor_events(recording: Recording) -> bool:
     """There is nothing to detect in an export of events, or in gaze that was mapped fixation by fixation."""
@@ -51,9 +53,12 @@ def recording_events(
         events = recording.events
     else:
         angles = (
-            recording.gaze_deg() if gaze is None else recording.samples.assign(**gaze[["x_deg", "y_deg"]])
+            recording.gaze_deg() if gaze is None else recording.samples.assign(**gaze.filter(like="_deg"))
         )
-        events = detect_events(angles, settings, recording.events, stabilised=gaze is not None)
+        if recording.coordinates == "reference":
+            angles = angles.assign(drift_deg_s=MAPPED_DRIFT_DEG_S)
+        stabilised = gaze is not None or recording.coordinates != "scene"
+        events = detect_events(angles, settings, recording.events, stabilised)
         is_fixation = events["kind"] == "fixation"
         spans = spans_of(events[is_fixation], recording.samples["time_ms"].to_numpy())
         for name in recording.samples.columns.intersection(["x_px", "y_px"]):

@@ -22,6 +22,8 @@ class EventSettings:
         dispersion_px: The same for `begaze`, in the recording's own pixels.
         velocity_deg_s: A fixed threshold for `velocity`.
         merge_deg: Neighbouring fixations less far apart become one, though never across a blink or loss.
+        pursuit: Whether `dispersion` and `velocity` tell pursuit from fixation in gaze that is fixed to the
+            world. Switch it off for a table in degrees that moves with the head.
 
     Example:
         EventSettings("begaze", dispersion_px=50, min_fixation_ms=67)
@@ -33,6 +35,7 @@ class EventSettings:
     dispersion_px: float | None = None
     velocity_deg_s: float | None = None
     merge_deg: float | None = None
+    pursuit: bool = True
 
     def __post_init__(self) -> None:
         if self.method not in get_args(Method):

@@ -8,13 +8,13 @@ from gazemodel.arrays import Array
 from gazemodel.scene.sphere import angle_between_deg, from_yaw_pitch
 
 
-def event_table(gaze: pd.DataFrame, trace: Trace, fixations: Array) -> pd.DataFrame:
-    """`fixations` holds the first and the last sample of each, shape (n, 2)."""
+def event_table(gaze: pd.DataFrame, trace: Trace, fixations: Array, pursuits: Array) -> pd.DataFrame:
+    """`fixations` and `pursuits` hold the first and the last sample of each, shape (n, 2)."""
     time_ms, (first, last) = trace.time_ms, fixations.T
-    linked = trace.unbroken(last[:-1], first[1:])
+    after_gap = np.diff(trace.gaps_before[first] + np.searchsorted(pursuits[:, 0], first), prepend=0) > 0
+    linked = ~after_gap[1:]
     x_deg, y_deg = _centres(gaze, trace, fixations)
     directions = from_yaw_pitch(np.radians(x_deg), np.radians(y_deg))
-    after_gap = np.diff(trace.gaps_before[first], prepend=0) > 0
     amplitude_deg = angle_between_deg(directions[:-1], directions[1:])[linked]
 
     blink = blinks_of(gaze)
@@ -24,6 +24,7 @@ def event_table(gaze: pd.DataFrame, trace: Trace, fixations: Array) -> pd.DataFr
     parts = [
         ("fixation", time_ms[first], time_ms[last], {"x_deg": x_deg, "y_deg": y_deg, "after_gap": after_gap}),
         ("saccade", time_ms[last[:-1][linked]], time_ms[first[1:][linked]], {"amplitude_deg": amplitude_deg}),
+        ("pursuit", time_ms[pursuits[:, 0]], time_ms[pursuits[:, 1]], {}),
         (np.where(blink[unseen[:, 0]], "blink", "loss"), time_ms[unseen[:, 0]], time_ms[unseen[:, 1]], {}),
         ("loss", time_ms[skipped] + trace.period_ms, time_ms[skipped + 1] - trace.period_ms, {}),
     ]

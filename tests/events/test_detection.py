@@ -169,9 +169,9 @@ def test_a_spike_parts_no_fixation():
     assert spans(detect_events(gaze((15, 0), (1, 2), (15, 0), noise_deg=0.05))) == [(0, 600)]
 
 
-def test_gliding_gaze_is_not_one_fixation():
+def test_a_fixation_slides_only_so_far():
     samples = gaze((200, 0)).assign(x_deg=np.arange(200) * 0.2)
-    assert detect_events(samples, stabilised=True).duration_ms.max() <= 620
+    assert detect_events(samples, stabilised=False).duration_ms.tolist() == [2020, 40, 1980]
 
 
 @every_method
