@@ -17,7 +17,13 @@ if TYPE_CHECKING:
     from etgtools.recordings import Recording
 
 app = typer.Typer()
-EVENT_NAMES = {"fixation": "fixations", "saccade": "saccades", "blink": "blinks", "loss": "losses"}
+EVENT_NAMES = {
+    "fixation": "fixations",
+    "saccade": "saccades",
+    "pursuit": "pursuits",
+    "blink": "blinks",
+    "loss": "losses",
+}
 GazeArgument = Annotated[Path, typer.Argument(metavar="GAZE", help="A gaze export, or a vendor's folder.")]
 
 
@@ -59,8 +65,15 @@ def event_settings(
     dispersion_px: Annotated[float | None, _help("The same in pixels, for begaze.")] = None,
     velocity_deg_s: Annotated[float | None, _help("A fixed limit for velocity.")] = None,
     merge_deg: Annotated[float | None, _help("Join neighbouring fixations that are this close.")] = None,
+    no_pursuit: Annotated[
+        bool,
+        typer.Option(
+            "--no-pursuit", "--head-fixed", help="Find no pursuit, as for degrees that move with the head."
+        ),
+    ] = False,
 ) -> EventSettings:
-    return EventSettings(**{name: value for name, value in locals().items() if value is not None})
+    given = {name: value for name, value in locals().items() if value is not None}
+    return EventSettings(pursuit=not given.pop("no_pursuit"), **given)
 
 
 @app.command()
@@ -118,7 +131,7 @@ def events(
     ] = None,
     overwrite: OverwriteOption = False,
 ) -> None:
-    """Detect fixations, saccades, blinks and loss, and report the data's quality."""
+    """Detect fixations, saccades, pursuit, blinks and loss, and report the data's quality."""
     from etgtools.events import data_quality, recording_events
     from etgtools.events.recordings import has_only_vendor_events, read_targets
     from etgtools.recordings import read_recording, source_files, with_frame_size
@@ -155,7 +168,12 @@ def events(
     show_notes(recording)
     if takes_own_events:
         typer.echo("Note: These events are the export's own.", err=True)
-    elif not video and recording.coordinates in ("scene", "degrees"):
+    elif recording.coordinates == "degrees" and settings.pursuit:
+        typer.echo(
+            "Note: If these degrees still hold the turn of the head, pass --head-fixed.",
+            err=True,
+        )
+    elif not video and recording.coordinates == "scene":
         typer.echo("Note: Without --video, a turn of the head cannot be removed from the gaze.", err=True)
     print(*lines, sep="\n")
 

@@ -15,6 +15,8 @@ BRISK_DEG_S = 1.0  # Above this speed, a neighbour's direction counts nearly in 
 TURNING_MS = 600  # A target that turns round stands nearly still for a moment.
 # Glasses slip, and their calibration errs by a degree or two that changes as the eye moves in the head.
 GLASSES_LEAST_DEG = 3.0
+# Where gaze gets far, a slighter bend is cut if it is one clear corner: the start or end of a pursuit.
+CORNER_LEAST_DEG, CORNER_SHARE = 1.0, 0.4
 
 
 @dataclass(frozen=True)
@@ -28,11 +30,11 @@ class PursuitLimits:
     """
 
     noise_times: float = 11.0
-    least_deg: float = 1.0
+    least_deg: float = 0.98
     least_deg_s: float = 1.2
     agreement: float = 1.9
-    context_ms: float = 2400.0
-    bend_deg: float = 0.43
+    context_ms: float = 2800.0
+    bend_deg: float = 0.45
 
 
 def split_pursuit(
@@ -60,13 +62,17 @@ def split_pursuit(
     limit_deg *= np.exp(-limits.agreement * _agreement(trace, pieces, heading, limits.context_ms))
     glides = (speed_deg_s * duration_ms / 1000 > limit_deg) & (speed_deg_s > least_deg_s)
 
-    continues = ~np.isin(first, spans[:, 0])
-    glides[1:-1] |= (
-        glides[:-2] & glides[2:] & continues[1:-1] & continues[2:] & (duration_ms[1:-1] < TURNING_MS)
-    )
-    begins = ~continues | (glides != np.roll(glides, 1))
-    joined = np.column_stack([first[begins], last[np.roll(begins, -1)]])
-    return joined[~glides[begins]], joined[glides[begins]]
+    pieces, glides = _joined(pieces, glides, spans)
+    inner = ~np.isin(pieces, spans).any(axis=1)
+    turning = inner & ~trace.last_at_least(pieces[:, 0], pieces[:, 1], TURNING_MS)
+    pieces, glides = _joined(pieces, glides | turning, spans)
+    return pieces[~glides], pieces[glides]
+
+
+def _joined(pieces: Array, glides: Array, spans: Array) -> tuple[Array, Array]:
+    """Make one of neighbouring pieces of the same span and kind."""
+    begins = np.isin(pieces[:, 0], spans[:, 0]) | (glides != np.roll(glides, 1))
+    return np.column_stack([pieces[begins, 0], pieces[np.roll(begins, -1), 1]]), glides[begins]
 
 
 def _noise_deg(trace: Trace) -> Array:
@@ -96,12 +102,16 @@ def _straight_pieces(trace: Trace, spans: Array, bend_deg: Array) -> Array:
     done = []
     while len(spans):
         counts = spans[:, 1] - spans[:, 0] + 1
-        misfit_deg = np.sqrt(_LineFits(trace, spans).whole()[1].clip(0) / counts)
-        bent = (counts >= 2 * shortest) & ((misfit_deg > means(bend_deg, spans)) | (counts > longest))
-        done.append(spans[~bent])
-        spans, counts = spans[bent], counts[bent]
-        before = np.where(counts > longest, counts // 2, _LineFits(trace, spans).best_cuts(shortest))
-        cuts = spans[:, 0] + before
+        velocity, squares = _LineFits(trace, spans).whole()
+        far = np.abs(velocity) * counts * trace.period_ms / 1000 > CORNER_LEAST_DEG
+        bend = np.where(counts > longest, np.inf, np.sqrt(squares.clip(0) / counts) / means(bend_deg, spans))
+        tried = (counts >= 2 * shortest) & (bend > np.where(far, CORNER_SHARE, 1))
+        before, left = _LineFits(trace, spans[tried]).best_cuts(shortest)
+        cut = (bend[tried] > 1) | (left < CORNER_SHARE**2 * squares[tried])
+        bent = np.flatnonzero(tried)[cut]
+        done.append(np.delete(spans, bent, axis=0))
+        spans = spans[bent]
+        cuts = spans[:, 0] + np.where(counts[bent] > longest, counts[bent] // 2, before[cut])
         spans = np.column_stack([spans[:, 0], cuts - 1, cuts, spans[:, 1]]).reshape(-1, 2)
     return np.sort(np.concatenate(done), axis=0)
 
@@ -121,13 +131,14 @@ class _LineFits:
         """Each span's velocity in degrees a second, and its sum of squared residuals."""
         return self._between(self._stops - self._counts, self._stops)
 
-    def best_cuts(self, shortest: int) -> Array:
-        """How many samples of each span lie before the cut that leaves the least residuals."""
+    def best_cuts(self, shortest: int) -> tuple[Array, Array]:
+        """How many samples of each span lie before the cut that leaves the least residuals, and those."""
         starts = self._stops - self._counts
         cuts, _ = samples_within(np.column_stack([starts + shortest, self._stops - shortest]))
         span = np.searchsorted(self._stops, cuts, "right")
         squares = self._between(starts[span], cuts)[1] + self._between(cuts, self._stops[span])[1]
-        return cuts[np.lexsort((squares, span))[np.searchsorted(span, np.arange(len(starts)))]] - starts
+        best = np.lexsort((squares, span))[np.searchsorted(span, np.arange(len(starts)))]
+        return cuts[best] - starts, squares[best]
 
     def _between(self, starts: Array, stops: Array) -> tuple[Array, Array]:
         t, tt, z, tz, zz = (sums[stops] - sums[starts] for sums in self._sums)

@@ -88,7 +88,7 @@ def write_bids_recording(stem: Path, gaze: pd.DataFrame, events: pd.DataFrame) -
     spans = {
         "onset": (events["start_ms"], "Timestamp of the event's first sample", "ms"),
         "duration": (events["duration_ms"] / 1000, "Duration of the event", "s"),
-        "trial_type": (events["kind"], "fixation, saccade, blink or loss", None),
+        "trial_type": (events["kind"], "fixation, saccade, pursuit, blink or loss", None),
     }
     _write_pair(f"{stem}_physioevents", spans, {"Description": "Gaze events", "OnsetSource": "timestamp"})
 

@@ -19,7 +19,7 @@ def read_fixations(path: Path | str) -> pd.DataFrame:
     """Read a table with `pano_x` and `pano_y`, in the file's order and with all its columns.
 
     A fixation with no position keeps its row, and 0, 0 counts as none. Of a table of events, only the
-    fixations are returned, with `after_gap` set on those that follow a blink or a loss. Positions are in the
+    fixations are returned, with `after_gap` set on those that follow a pursuit or a gap. Positions are in the
     picture's pixels, and times in milliseconds.
 
     Example:
@@ -50,9 +50,9 @@ def read_fixations(path: Path | str) -> pd.DataFrame:
 
 
 def fixations_of(events: pd.DataFrame) -> pd.DataFrame:
-    """The fixations among events, with `after_gap` set on those that follow a blink or a loss."""
+    """The fixations among events, with `after_gap` set on those that follow a pursuit or a gap."""
     is_fixation = events["kind"] == "fixation"
-    gaps_so_far = events["kind"].isin(["blink", "loss"]).cumsum()[is_fixation]
+    gaps_so_far = events["kind"].isin(["pursuit", "blink", "loss"]).cumsum()[is_fixation]
     table = events[is_fixation].drop(columns="kind")
     return table.assign(
         after_gap=table.get("after_gap", False) | (gaps_so_far > gaps_so_far.shift(fill_value=0))

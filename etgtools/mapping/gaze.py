@@ -42,7 +42,7 @@ def gaze_on_track(
         steady = np.maximum(placed.error_deg[:-1], placed.error_deg[1:]) < STEADY_ERROR_DEG
         steps[steady] = steps_deg(placed.directions[:-1], placed.directions[1:])[steady]
         rough = np.where((placed.error_deg < UNKNOWN_DEG)[:, None], placed.directions, rough)
-    trace = trace_of(recording, timed, steps, rough)
+    trace = trace_of(recording, timed, track.head, steps, rough)
     found = detect_events(trace, events, recording.events, stabilised=True)
 
     samples = recording.samples.reset_index(drop=True)

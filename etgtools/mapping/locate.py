@@ -12,7 +12,6 @@ from etgtools.mapping.matching.locator import Locator
 from etgtools.mapping.matching.reference import Reference
 from etgtools.mapping.motion.choosing import FrameChooser, TrackedFrame
 from etgtools.mapping.motion.flow import DRIFT_DEG2_PER_FRAME, LOST_VARIANCE_DEG2
-from etgtools.mapping.motion.head import HeadMotion
 from etgtools.mapping.motion.scan import Batch, Scan, head_motion
 from etgtools.mapping.settings import MappingSettings
 from etgtools.mapping.track import Track, TrackNotes
@@ -111,4 +110,4 @@ def _without_tracking(track: Track) -> Track:
     adjacent = np.diff(frames) == 1
     turns[frames[1:][adjacent]] = _turns_between(track, frames)[adjacent]
     variances_deg2[frames[1:][adjacent]] = 25 * DRIFT_DEG2_PER_FRAME
-    return replace(track, head=HeadMotion(head.times_ms, turns, variances_deg2))
+    return replace(track, head=replace(head, turns=turns, variances_deg2=variances_deg2))

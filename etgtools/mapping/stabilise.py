@@ -9,6 +9,7 @@ import pandas as pd
 from etgtools.mapping.geometry.rotations import rotated
 from etgtools.mapping.motion.head import HeadMotion
 from etgtools.mapping.motion.scan import Scan, head_motion
+from etgtools.mapping.motion.slip import drift_deg_s
 from etgtools.mapping.settings import MappingSettings
 from etgtools.mapping.sync.estimate import Sync, estimate_sync
 from etgtools.recordings.camera import Camera
@@ -87,7 +88,9 @@ def tracked_steps_deg(timed: TimedRays, head: HeadMotion) -> Array:
     return steps_deg(timed.rays[:-1], carried)
 
 
-def trace_of(recording: Recording, timed: TimedRays, steps: Array, directions: Array) -> pd.DataFrame:
+def trace_of(
+    recording: Recording, timed: TimedRays, head: HeadMotion, steps: Array, directions: Array
+) -> pd.DataFrame:
     """Lay the steps end to end, as yaw and pitch. `directions` give the start, and keep pitch level."""
     yaw_deg, pitch_deg = np.degrees(to_yaw_pitch(directions))
     steps = np.vstack([np.zeros((min(1, len(directions)), 2)), steps])
@@ -98,7 +101,9 @@ def trace_of(recording: Recording, timed: TimedRays, steps: Array, directions: A
     )
     right_deg = yaw_deg[:1] + np.cumsum(steps[:, 0] / np.cos(np.radians(up_deg.clip(-80, 80))))
     x_deg, y_deg = timed.spread(np.column_stack([right_deg, up_deg])).T
-    return recording.samples.assign(x_deg=x_deg, y_deg=y_deg)
+    return recording.samples.assign(
+        x_deg=x_deg, y_deg=y_deg, drift_deg_s=drift_deg_s(head, timed.video_time_ms)
+    )
 
 
 def stabilise_gaze(video: Video | Path | str, recording: Recording) -> pd.DataFrame:
@@ -115,6 +120,6 @@ def stabilise_gaze(video: Video | Path | str, recording: Recording) -> pd.DataFr
     with Scan(video, None, MappingSettings()) as scan:
         head = head_motion([replace(batch, greys=[]) for batch in scan], camera)
     timed = TimedRays.of(recording, head, camera)
-    trace = trace_of(recording, timed, tracked_steps_deg(timed, head), timed.rays)
+    trace = trace_of(recording, timed, head, tracked_steps_deg(timed, head), timed.rays)
     trace.loc[head.unseen_deg2(timed.video_time_ms) > 1, ["x_deg", "y_deg"]] = np.nan
     return trace

@@ -153,7 +153,7 @@ class Track:
             np.savez(
                 file,
                 facts=json.dumps(facts),
-                head=np.column_stack([self.head.times_ms, self.head.turns, self.head.variances_deg2]),
+                head=np.column_stack([part for part in astuple(self.head) if part is not None]),
                 frames=np.repeat(self.located_frames, [len(matches) for matches in located]),
                 matches=np.concatenate(
                     [np.column_stack([m.frame_px, m.pano_px, m.noise_px]) for m in located]
@@ -178,7 +178,7 @@ class Track:
             **parts | {name: kind(**with_tuples(parts[name])) for name, kind in kinds.items()}
         )
         matches = [PointPairs(block[:, :2], block[:, 2:4], block[:, 4]) for block in blocks]
-        motion = HeadMotion(head[:, 0], head[:, 1:4], head[:, 4])
+        motion = HeadMotion(head[:, 0], head[:, 1:4], *head[:, 4:].T)
         located = dict(zip(frames.tolist(), matches, strict=True))
         return cls(viewing, motion, located, TrackNotes(str(video), str(panorama), *facts["notes"]))
 

@@ -8,7 +8,7 @@ from etgtools.plots.style import COLOURS, styled_figure
 
 ROW_S = 10
 MOST_ROWS = 6
-SHADES = {"fixation": "#CFE9DF", "blink": "#E6BBD3", "loss": "#CCCCCC"}
+SHADES = {"fixation": "#CFE9DF", "pursuit": "#FBE3B5", "blink": "#E6BBD3", "loss": "#CCCCCC"}
 
 
 def trace_figure(gaze: pd.DataFrame, events: pd.DataFrame) -> Figure:
@@ -36,5 +36,5 @@ def trace_figure(gaze: pd.DataFrame, events: pd.DataFrame) -> Figure:
                 )
             axes.set(xlim=(start_s, end_s), ylabel="Gaze (degrees)")
         axes.set_xlabel("Time (s)")
-        figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=5)
+        figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=6)
     return figure

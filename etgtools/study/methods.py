@@ -118,9 +118,7 @@ def _mapping(settings: Settings, results: StudyResults) -> Iterator[str]:
     if shifted := included["sync"].isin(["applied", "given"]).sum():
         yield f"An offset between the gaze and video clocks was corrected in {counted(shifted, 'recording')}."
     if events.method != "vendor":
-        own = [
-            f"{name} = {value:g}" for name, value in asdict(events).items() if isinstance(value, int | float)
-        ]
+        own = [f"{name} = {value:g}" for name, value in asdict(events).items() if type(value) in (int, float)]
         how = "a fixed dispersion limit" if events.dispersion_deg and events.method == "dispersion" else None
         how = (
             "a fixed velocity threshold"
@@ -131,6 +129,8 @@ def _mapping(settings: Settings, results: StudyResults) -> Iterator[str]:
             "Fixations were detected on head-stabilised gaze with "
             f"{how}{f' ({_listed(own)})' if own else ''}."
         )
+        if (pursuit := included["pursuit_share"].mean()) > 0:
+            yield f"Smooth pursuit ({pursuit:.1%} of the time) and the shifts next to it were left out."
     else:
         yield "Fixations were those of the eye tracker's own software."
     if offset := included["gaze_offsets"].gt(0).sum():

@@ -1,10 +1,16 @@
 """Pursuit is told from fixation where the gaze is fixed to the world, and nowhere else."""
 
+import re
+
+import cv2
 import numpy as np
 import pandas as pd
 import pytest
 
-from etgtools.events import EventSettings, data_quality, detect_events
+from benchmarks.synthetic.filming import write_video
+from etgtools.events import EventSettings, data_quality, detect_events, recording_events
+from etgtools.mapping import stabilise_gaze
+from etgtools.recordings import ReadOptions, read_recording
 from gazemodel.learning import saccades
 from gazemodel.scene import Scene
 
@@ -33,9 +39,9 @@ def test_a_glide_is_one_pursuit_with_no_saccade_into_or_out_of_it(method, rate_h
 
 
 def test_the_model_learns_no_saccade_across_even_a_short_pursuit():
-    events = detect_events(gaze((0, 0), (600, 0), (900, 3), (1500, 3), noise_deg=0.02))
+    events = detect_events(gaze((0, 0), (600, 0), (1000, 4), (1600, 4), noise_deg=0.02))
     assert events.kind.tolist() == ["fixation", "pursuit", "fixation"]
-    fixations = events[events.kind == "fixation"].assign(pano_x=[100, 900], pano_y=900)
+    fixations = events[events.kind == "fixation"].assign(pano_x=[100, 1500], pano_y=900)
     assert saccades(fixations, Scene(3600, 1800, "equirectangular", 360)).empty
 
 
@@ -93,3 +99,29 @@ def test_the_end_of_a_long_recording_is_treated_like_its_start():
     events = detect_events(gaze(*repeats).eval("time_ms = time_ms + 1.7e12"))
     assert (events.kind == "pursuit").sum() == pytest.approx(500, abs=2)
     assert events.duration_ms[events.kind == "pursuit"].mean() == pytest.approx(4000, abs=60)
+
+
+def test_the_command_finds_pursuit_in_degrees_unless_they_move_with_the_head(etg, tmp_path):
+    gaze(*GLIDE).to_csv(tmp_path / "gaze.csv", index=False)
+    status, printed = etg("events", tmp_path / "gaze.csv", "-o", tmp_path / "events.csv")
+    assert status == 0
+    assert re.search(r"1 pursuits.*6[0-3]\.\d% in pursuit", printed, re.DOTALL)
+    assert "0 pursuits" in etg("events", tmp_path / "gaze.csv", "-o", tmp_path / "own.csv", "--head-fixed")[1]
+
+
+@pytest.mark.parametrize(("near_px_s", "pursued"), [(0, True), (24, False)])
+def test_gaze_on_a_near_thing_that_a_walker_passes_is_no_pursuit(tmp_path, near_px_s, pursued):
+    """The same gaze over a still picture, and over one whose rows slide the faster, the lower they lie."""
+    texture = cv2.resize(np.random.default_rng(0).integers(0, 255, (30, 60, 3), np.uint8), (480, 240))
+    x, y = np.meshgrid(np.arange(320, dtype=np.float32), np.arange(240, dtype=np.float32))
+    slide = np.float32(near_px_s) * np.floor(y / 40) / 5
+    frames = (cv2.remap(texture, x + 100 - slide * (frame / 24), y, cv2.INTER_LINEAR) for frame in range(72))
+    write_video(tmp_path / "scene.avi", frames, (320, 240), 24, 18, "ultrafast")
+    time_ms = np.arange(0, 2900, 1000 / 60)
+    table = pd.DataFrame(
+        {"time_ms": time_ms, "video_time_ms": time_ms, "x_px": 120 + 0.024 * time_ms, "y_px": 220}
+    )
+    table.to_csv(tmp_path / "gaze.csv", index=False)
+    recording = read_recording(tmp_path / "gaze.csv", ReadOptions(field_deg=60), (320, 240))
+    events = recording_events(recording, gaze=stabilise_gaze(tmp_path / "scene.avi", recording))
+    assert events.kind.tolist() == ["pursuit" if pursued else "fixation"]

@@ -18,12 +18,13 @@ class HeadMotion:
     """Per frame: its time, the turn since the previous frame, and the variance that this turn adds.
 
     Orientations drift, so only the rotation between two nearby times means anything; the difference
-    of `drift_at` between them is its variance.
+    of `drift_at` between them is its variance. `slips_deg` is how far the picture moved beyond the turn.
     """
 
     times_ms: Array
     turns: Array
     variances_deg2: Array
+    slips_deg: Array | None = None
 
     @cached_property
     def orientations(self) -> Array:

@@ -17,6 +17,7 @@ from etgtools.files.images import image_size
 from etgtools.mapping.matching.reference import looks_flat
 from etgtools.mapping.motion.flow import FlowTracker, fit_turns
 from etgtools.mapping.motion.head import HeadMotion
+from etgtools.mapping.motion.slip import slips_deg
 from etgtools.mapping.settings import MappingSettings
 from etgtools.recordings.camera import Camera
 from etgtools.recordings.video import Video
@@ -64,7 +65,8 @@ class Batch:
 def head_motion(batches: list[Batch], camera: Camera) -> HeadMotion:
     turns, variances_deg2 = zip(*(fit_turns(batch.pairs_px, camera) for batch in batches), strict=True)
     times_ms = np.concatenate([batch.times_ms for batch in batches])
-    return HeadMotion(times_ms, np.concatenate(turns), np.concatenate(variances_deg2))
+    slips = [slips_deg(batch.pairs_px, part, camera) for batch, part in zip(batches, turns, strict=True)]
+    return HeadMotion(times_ms, np.concatenate(turns), np.concatenate(variances_deg2), np.concatenate(slips))
 
 
 class Scan:

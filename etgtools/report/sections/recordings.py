@@ -67,6 +67,7 @@ def _quality(rows: pd.DataFrame) -> Table:
         "Length (s)": ("duration_s", ",.1f"),
         "Rate (Hz)": ("rate_hz", ".0f"),
         "Lost": ("lost_share", ".1%"),
+        "Pursuit": ("pursuit_share", ".1%"),
         "Precision (°)": ("precision_deg", ".2f"),
         "Accuracy (°)": ("accuracy_deg", ".2f"),
         "Mapped": ("mapped_share", ".1%"),
