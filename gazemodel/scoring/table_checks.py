@@ -25,7 +25,7 @@ def scaled_to(scene: Scene, name: Path | str, table: pd.DataFrame, size_px: tupl
             f"{name}: {size_px[0]}x{size_px[1]} px is another shape than {own_px[0]}x{own_px[1]}; "
             "correct `fixations_size_px`, or use the picture that was mapped on"
         )
-    moved_px = (table[POSITION_COLUMNS].to_numpy(float) + 0.5) * own_px / size_px - 0.5
+    moved_px = table[POSITION_COLUMNS].to_numpy(float) * own_px / size_px
     return table.assign(**dict(zip(POSITION_COLUMNS + SIZE_COLUMNS, [*moved_px.T, *own_px], strict=True)))
 
 

@@ -23,7 +23,7 @@ def test_fixations_on_a_smaller_copy_are_refused_until_its_size_is_given(etg):
     printed = etg("score", "fixations.csv", *SCORE[:-1], "whole.csv")[1]
     assert "equirectangular, 360 degrees wide" in printed and "the mask is taken as the picture" in printed
     half = fixations()
-    half[["pano_x", "pano_y"]] = (half[["pano_x", "pano_y"]] + 0.5) / 2 - 0.5
+    half[["pano_x", "pano_y"]] /= 2
     half.to_csv("half.csv", index=False)
     status, printed = etg("score", "half.csv", *SCORE)
     assert (status, "all lie in its top left; give --fixations-size" in printed) == (1, True)

@@ -97,7 +97,7 @@ def test_a_table_listed_twice_or_with_a_label_that_it_contradicts(flat):
 
 def test_a_label_and_a_size_in_the_study_hold_for_a_table(flat, without_figures):
     table = pd.read_csv(flat / "fixations.csv").query("participant == 'P0'")
-    table.assign(pano_x=(table.pano_x + 0.5) * 2 - 0.5).to_csv(flat / "fixations.csv", index=False)
+    table.assign(pano_x=table.pano_x * 2).to_csv(flat / "fixations.csv", index=False)
     edit(flat, "[simulation]", 'participant = "Ann"\nfixations_size_px = [320, 240]\n[simulation]')
     fixations = run_study(flat).results.fixations
     assert set(fixations.participant) == {"Ann"}
