@@ -12,7 +12,9 @@ from etgtools.mapping.motion.scan import Scan, head_motion
 from etgtools.mapping.motion.slip import drift_deg_s
 from etgtools.mapping.settings import MappingSettings
 from etgtools.mapping.sync.estimate import Sync, estimate_sync
+from etgtools.mapping.sync.scale import gaze_scale
 from etgtools.recordings.camera import Camera
+from etgtools.recordings.frame_size import may_be_scaled, scaled_video
 from etgtools.recordings.recording import Recording
 from etgtools.recordings.video import Video
 from gazemodel.arrays import Array
@@ -51,6 +53,9 @@ class TimedRays:
             )
         past_px = np.abs(frame_px - np.divide(size_px, 2)) - np.divide(size_px, 2)
         seen = (past_px < MAX_PAST_FRAME * camera.width_px).all(axis=1)
+        doubtful = may_be_scaled(recording, head.times_ms)
+        if doubtful and (scale := gaze_scale(head, camera, video_time_ms[seen], frame_px[seen])):
+            raise scaled_video(recording, scale)
         rays = camera.to_rays(frame_px[seen])
         sync = (
             estimate_sync(head, video_time_ms[seen], rays)

@@ -53,6 +53,7 @@ class Recording:
     notes: tuple[str, ...] = ()
     markers: pd.DataFrame | None = None
     pupil: pd.DataFrame | None = None
+    is_size_assumed: bool = False  # Nothing states `frame_size_px`, so it is taken to be the video's.
 
     def __repr__(self) -> str:
         seconds = np.ptp(self.samples["time_ms"].to_numpy()) / 1000 if len(self.samples) else 0

@@ -1,12 +1,14 @@
 """Video as it comes."""
 
+from dataclasses import replace
 from fractions import Fraction
 
 import av
 import numpy as np
 import pytest
 
-from etgtools.mapping import map_recording
+from etgtools.mapping import map_gaze, map_recording
+from etgtools.recordings import read_recording
 from etgtools.recordings.video import Video
 from gazemodel.errors import InputError
 
@@ -94,3 +96,11 @@ def test_an_unusable_file_is_named_with_its_cause(tmp_path, content, cause):
         (tmp_path / "scene.avi").write_bytes(content)
     with pytest.raises(InputError, match=f"scene.avi: .*{cause}"):
         Video(tmp_path / "scene.avi")
+
+
+@pytest.mark.parametrize(("scale", "filmed_at"), [(4 / 3, "1.3 times"), (0.75, "0.[78] times")])
+def test_a_video_that_was_scaled_after_filming_is_refused(filmed, mapped, scale, filmed_at):
+    recording = read_recording(filmed.gaze, frame_size_px=(320, 240))
+    samples = recording.samples.assign(**recording.samples[["x_px", "y_px"]] * scale)
+    with pytest.raises(InputError, match=f"{filmed_at} as large as the video's 320x240.*`frame_size_px`"):
+        map_gaze(mapped.track, replace(recording, samples=samples))

@@ -336,3 +336,10 @@ def test_older_samples_give_their_messages(saved):
         [[50, "look, left"]],
         {30},
     )
+
+
+def test_gaze_from_the_middle_of_a_larger_frame_is_refused_for_a_smaller_video(saved):
+    path = saved(raw_text(raw_trial(700).assign(**{X: 480, Y: 360})))  # At 30 frames a second: 960x720.
+    assert read_recording(path, frame_size_px=(960, 720)).samples.x_px[0] == 480
+    with pytest.raises(InputError, match=r"1\.5 times as large.*perhaps 960x720"):
+        read_recording(path, frame_size_px=(640, 480))

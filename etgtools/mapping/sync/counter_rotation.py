@@ -57,9 +57,9 @@ class SamplePairs:
         )
         return -rotated(self._middles[rows], turns)
 
-    def still_counts(self, lates_ms: Array, rows: Array) -> Array:
-        """For each lateness, about how many of these pairs it makes still."""
-        return _stillness(self._eye[rows] + self._by_head(lates_ms[:, None], rows)).sum(axis=1)
+    def still_counts(self, lates_ms: Array, rows: Array, gain: float = 1.0) -> Array:
+        """For each lateness, about how many of these pairs it makes still, if the reflex has this `gain`."""
+        return _stillness(self._eye[rows] + gain * self._by_head(lates_ms[:, None], rows)).sum(axis=1)
 
     def fitted_line(self, rows: Array, rough_ms: Array) -> LagLine:
         """Robust least squares from each pair's rough lateness. The reflex's gain is fitted too."""
