@@ -44,8 +44,8 @@ def review_command(folder: Path) -> Iterator[tuple[subprocess.Popen[str], str]]:
 class Tab:
     """A page, used as a person would; each step returns once the page has done with it."""
 
-    def __init__(self, browser: Any, address: str) -> None:
-        self.page = browser.new_page(viewport=WINDOW)
+    def __init__(self, browser: Any, address: str, **device: Any) -> None:
+        self.page = browser.new_page(viewport=WINDOW, **device)
         self.page.set_default_timeout(30_000)
         self.faults: list[str] = []
         self.page.on("pageerror", lambda error: self.faults.append(str(error)))
@@ -67,10 +67,47 @@ class Tab:
             self.page.keyboard.press(key)
             self.settle()
 
+    def type_into(self, element_id: str, text: str) -> None:
+        self.page.click(f"#{element_id}")
+        self.page.keyboard.type(text)
+
+    def choose(self, element_id: str, label: str) -> None:
+        self.page.select_option(f"#{element_id}", label=label)
+        self.settle()
+
+    def button(self, text: str) -> None:
+        """Click the first button that says this."""
+        self.page.get_by_role("button", name=text, exact=True).first.click()
+        self.settle()
+
+    def timeline_point(self, time_ms: float) -> tuple[float, float]:
+        box = self.page.locator("#timeline").bounding_box()
+        return box["x"] + self.stage("stage.timeline.xOf(argument)", float(time_ms)), box["y"] + 100
+
+    def open_at(self, time_ms: float) -> None:
+        self.page.mouse.click(*self.timeline_point(time_ms))
+        self.await_proposals()
+
+    def draw(self, *corners: tuple[float, float]) -> None:
+        for corner in corners:
+            self.click(*corner)
+        self.press("Enter")
+
+    def draw_box(self, corner: tuple[float, float], opposite: tuple[float, float]) -> None:
+        self.page.keyboard.down("Shift")
+        self.drag(self.screen_point(*corner), self.screen_point(*opposite))
+        self.page.keyboard.up("Shift")
+
+    def colour_at(self, x: float, y: float) -> list[int]:
+        """What the panorama's canvas shows at a point of the picture, once it has been drawn."""
+        self.page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
+        pen, point = "stage.panorama.canvas.getContext('2d')", "stage.panorama.view.toScreen(argument)"
+        return self.stage(f"[...{pen}.getImageData(...{point}, 1, 1).data].slice(0, 3)", [x, y])
+
     def text(self, element_id: str) -> str:
         return self.page.inner_text(f"#{element_id}")
 
-    def _stage(self, expression: str, argument: Any = None) -> Any:
+    def stage(self, expression: str, argument: Any = None) -> Any:
         return self.page.evaluate(
             f"async (argument) => {{ const stage = await import('./stage.js'); return {expression}; }}",
             argument,
@@ -78,7 +115,7 @@ class Tab:
 
     def fixation(self) -> dict[str, Any]:
         """The mapping's row for the fixation on show, with its recording's name."""
-        return self._stage("{...stage.current.fixation, recording: stage.current.recording.name}")
+        return self.stage("{...stage.current.fixation, recording: stage.current.recording.name}")
 
     def screen_point(self, x: float, y: float, picture: str = "panorama") -> tuple[float, float]:
         """Where a point of a picture shows, after dragging the picture until it does."""
@@ -88,7 +125,7 @@ class Tab:
         viewer = f"stage.{picture}"
         copy = f"(await import('./view.js')).nearestCopy(argument, {viewer}.view.centre[0], {viewer}.picture)"
         for _ in range(40):
-            left, top = self._stage(f"{viewer}.view.toScreen({copy})", [float(x), float(y)])
+            left, top = self.stage(f"{viewer}.view.toScreen({copy})", [float(x), float(y)])
             right, down = left - half_width, top - half_height
             reach = max(abs(right) / (half_width - 2), abs(down) / (half_height - 2))
             if reach < 1:

@@ -9,8 +9,9 @@ MATCHED = "matched"  # Located by its own frames.
 BRIDGED = "bridged"  # Carried from located frames by the head's tracked motion.
 CORRECTED = "corrected"  # Placed by a reviewer.
 OUTSIDE = "outside"  # Known to lie off the picture.
+OCCLUDED = "occluded"  # On something that the picture does not show there, such as a passer-by.
 NOT_LOCATED = "not_located"
 
 MAPPED_STATUSES = (MATCHED, BRIDGED)
-UNMAPPED_STATUSES = (OUTSIDE, NOT_LOCATED)
+UNMAPPED_STATUSES = (OUTSIDE, OCCLUDED, NOT_LOCATED)
 STATUSES = (*MAPPED_STATUSES, CORRECTED, *UNMAPPED_STATUSES)

@@ -4,6 +4,7 @@ from .current import Corrected as Corrected
 from .current import Corrections as Corrections
 from .current import load_corrections as load_corrections
 from .current import recording_corrections_folder as recording_corrections_folder
+from .drawn import drawn_blur as drawn_blur
 from .drawn import drawn_mask as drawn_mask
 from .drawn import drawn_regions as drawn_regions
 from .entries import Answer as Answer

@@ -14,7 +14,7 @@ from etgtools.corrections.audit import audit_table
 from etgtools.corrections.entries import Answer, Entry, GazeSignature, Offset, Shape, fingerprint
 from etgtools.corrections.fixations import corrected_fixations
 from etgtools.corrections.matching import MatchedAnswers, match_answers
-from etgtools.corrections.offsets import offset_px_at
+from etgtools.corrections.offsets import offset_px_at, offsets_in_force
 from etgtools.corrections.signature import has_signature
 from etgtools.corrections.store import Action, Store, in_force
 from gazemodel.scene import Scene
@@ -61,6 +61,9 @@ class Corrections:
     def offsets(self, name: str) -> list[Offset]:
         return [entry for entry in self.entries if isinstance(entry, Offset) and entry.recording == name]
 
+    def answers(self, kind: str, name: str) -> list[Answer]:
+        return [e for e in self.entries if isinstance(e, Answer) and (e.kind, e.recording) == (kind, name)]
+
     def digest(self, *kinds: str) -> str:
         """A cache key for all entries, or for those of some kinds: fixation, audit, offset, shape."""
         entries = [entry for entry in self.entries if not kinds or entry.kind in kinds]
@@ -103,8 +106,7 @@ class Corrections:
         self, kind: str, fixations: pd.DataFrame, name: str, scene: Scene, panorama: Path | str | None
     ) -> MatchedAnswers:
         """Pair one recording's `fixation` or `audit` answers with the rows of its table."""
-        answers = [e for e in self.entries if isinstance(e, Answer) and (e.kind, e.recording) == (kind, name)]
-        if not answers:
+        if not (answers := self.answers(kind, name)):
             return MatchedAnswers({}, [])
         return match_answers(
             answers, fixations, scene, fingerprint(panorama) if panorama else None, self.offsets(name)
@@ -119,7 +121,7 @@ class Corrections:
             corrected_fixations(fixations, answers.by_row, scene),
             audit_table(fixations, audited.by_row, scene),
             unused_sentences(answers, audited),
-            len(self.offsets(name)),
+            len(offsets_in_force(self.offsets(name))),
         )
 
     def shapes(self, location: str, panorama: Path | str) -> tuple[list[Shape], list[str]]:

@@ -1,10 +1,11 @@
 """Turn drawn shapes into regions and text masks."""
 
 from collections.abc import Sequence
+from itertools import groupby
 
 import numpy as np
 
-from etgtools.corrections.entries import Layer, Shape
+from etgtools.corrections.entries import MASK_LAYERS, Layer, Shape
 from gazemodel.arrays import Array
 from gazemodel.scene import Scene
 from gazemodel.scene.polygons import Region, polygon_mask
@@ -20,13 +21,22 @@ def drawn_regions(shapes: Sequence[Shape]) -> list[Region]:
 
 
 def drawn_mask(shapes: Sequence[Shape], scene: Scene, mask: Array | None = None) -> Array | None:
-    """`mask` with the drawn text added and the erased parts taken away; None if there is no text at all."""
-    text, erased = _polygons(shapes, "text"), _polygons(shapes, "not_text")
-    if text:
-        mask = polygon_mask(text, scene) | (False if mask is None else mask)
-    if erased and mask is not None:
-        mask = mask & ~polygon_mask(erased, scene)
+    """`mask` with each text shape added and each eraser taken away, in the order in which they were drawn.
+
+    None if there is no text at all.
+    """
+    for layer, run in groupby((shape for shape in shapes if shape.layer in MASK_LAYERS), lambda s: s.layer):
+        drawn = polygon_mask(_polygons(list(run), layer), scene)
+        if layer == "text":
+            mask = drawn if mask is None else mask | drawn
+        elif mask is not None:
+            mask = mask & ~drawn
     return mask
+
+
+def drawn_blur(shapes: Sequence[Shape], scene: Scene) -> Array:
+    """True where a picture is to be blurred before it is shared."""
+    return polygon_mask(_polygons(shapes, "blur"), scene)
 
 
 def _polygons(shapes: Sequence[Shape], layer: Layer) -> tuple[Array, ...]:

@@ -1,13 +1,15 @@
 """What a reviewer can say. These fields are the stored format: add to them, but never change one."""
 
 import hashlib
+import math
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
-Verdict = Literal["accepted", "moved", "proposal", "outside", "unknown"]
-Layer = Literal["region", "text", "not_text"]
+Verdict = Literal["accepted", "moved", "proposal", "outside", "occluded", "unknown", "withdrawn"]
+Layer = Literal["region", "text", "not_text", "blur"]
+MASK_LAYERS: tuple[Layer, ...] = ("text", "not_text")
 GazeSignature = tuple[tuple[float, float, float], ...]  # Exported samples: time_ms, x_px, y_px.
 PLACED: tuple[Verdict, ...] = ("accepted", "moved", "proposal")
 CHECKS: Any = {"allow_inf_nan": False, "extra": "forbid"}
@@ -18,6 +20,8 @@ class Answer:
     """Where a person looked between two times, on the gaze clock.
 
     A `fixation` answer changes the fixation; an `audit` answer only measures the mapping's error.
+    The verdict `withdrawn` returns it to the automatic mapping. `label` names what was looked at in place
+    of the picture. A proposal holds only while its `anchor` does: the time, x and y of the click behind it.
     `panorama` is the picture's `fingerprint`; without one the answer holds for any picture.
     `offset_deg` is the gaze offset (right, up) that was in force when the answer was given.
     `gaze` has a few samples of the export; without them the answer holds for any gaze.
@@ -32,6 +36,8 @@ class Answer:
     pano_x: float | None = None
     pano_y: float | None = None
     error_deg: float | None = None
+    label: str | None = None
+    anchor: tuple[float, float, float] | None = None
     panorama: str | None = None
     offset_deg: tuple[float, float] | None = None
     gaze: GazeSignature | None = None
@@ -41,6 +47,8 @@ class Answer:
             raise ValueError("end_ms lies before start_ms")
         if self.verdict in PLACED and (self.pano_x is None or self.pano_y is None):
             raise ValueError(f"the verdict {self.verdict!r} needs pano_x and pano_y")
+        if self.label is not None and (self.verdict not in ("outside", "occluded") or not self.label.strip()):
+            raise ValueError("a label needs some text, and the verdict outside or occluded")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,10 +71,17 @@ class Offset:
         if self.px_per_deg <= 0:
             raise ValueError("px_per_deg must be above 0")
 
+    @property
+    def size_deg(self) -> float:
+        return math.hypot(self.x_px, self.y_px) / self.px_per_deg
+
 
 @dataclass(frozen=True, kw_only=True)
 class Shape:
-    """A polygon, whose x runs on past the seam. It replaces the shape of the same `id`; no points delete."""
+    """A polygon, whose x runs on past the seam. It replaces the shape of the same `id`; no points delete.
+
+    A `drafted` shape began as the text detector's.
+    """
 
     __pydantic_config__: ClassVar[Any] = CHECKS
     kind: Literal["shape"] = "shape"
@@ -75,6 +90,7 @@ class Shape:
     layer: Layer = "region"
     name: str = ""
     points_px: tuple[tuple[float, float], ...]
+    drafted: bool | None = None
     panorama: str | None = None
 
     def __post_init__(self) -> None:

@@ -5,7 +5,7 @@ import pandas as pd
 
 from etgtools.corrections.entries import PLACED, Answer
 from gazemodel.arrays import Array
-from gazemodel.fixations import CORRECTED, NOT_LOCATED, OUTSIDE
+from gazemodel.fixations import CORRECTED, NOT_LOCATED, OCCLUDED, OUTSIDE
 from gazemodel.scene import Scene
 
 SAME_PLACE_DEG = 0.5  # An accepted fixation that a new mapping puts this near keeps the new position.
@@ -13,7 +13,8 @@ STATUS_AND_REASON = {
     "accepted": (CORRECTED, "accepted in review"),
     "moved": (CORRECTED, "placed in review"),
     "proposal": (CORRECTED, "proposed from an anchor and accepted in review"),
-    "outside": (OUTSIDE, "marked in review as not in the panorama"),
+    "outside": (OUTSIDE, "marked in review as not in the picture"),
+    "occluded": (OCCLUDED, "marked in review as occluded"),
     "unknown": (NOT_LOCATED, "could not be placed in review"),
 }
 
@@ -25,7 +26,7 @@ def positions_px(answers: list[Answer]) -> Array:
 
 
 def corrected_fixations(fixations: pd.DataFrame, by_row: dict[int, Answer], scene: Scene) -> pd.DataFrame:
-    """A copy with the answers in place, and their verdicts in a `correction` column."""
+    """A copy with the answers in place, and their verdicts in `correction`, and any labels in `label`."""
     rows, answers = np.array(list(by_row), np.intp), list(by_row.values())
     verdicts = np.array([answer.verdict for answer in answers], object)
     points_px = positions_px(answers)
@@ -35,6 +36,7 @@ def corrected_fixations(fixations: pd.DataFrame, by_row: dict[int, Answer], scen
         changed |= ~(scene.distance_deg(mapped_px, points_px) <= SAME_PLACE_DEG)
     outcomes = np.array([STATUS_AND_REASON[verdict] for verdict in verdicts], object).reshape(-1, 2)
     errors_deg = np.array([answer.error_deg for answer in answers], float)
+    labels = np.array([(answer.label or "").strip() for answer in answers], object)
     return fixations.assign(
         pano_x=_column_with(fixations, "pano_x", rows[changed], points_px[changed, 0]),
         pano_y=_column_with(fixations, "pano_y", rows[changed], points_px[changed, 1]),
@@ -42,6 +44,7 @@ def corrected_fixations(fixations: pd.DataFrame, by_row: dict[int, Answer], scen
         error_deg=_column_with(fixations, "error_deg", rows[changed], errors_deg[changed]),
         reason=_column_with(fixations, "reason", rows[changed], outcomes[changed, 1]),
         correction=_column_with(fixations, "correction", rows, verdicts),
+        **({"label": _column_with(fixations, "label", rows, labels)} if labels.any() else {}),
     )
 
 

@@ -33,7 +33,7 @@ def match_answers(
     by_row: dict[int, Answer] = {}
     unused = []
     spans_seen = set()
-    for answer in _moved_with_offsets(answers, offsets, scene)[::-1]:
+    for answer in _moved_with_offsets(_with_their_anchors(answers), offsets, scene)[::-1]:
         if (answer.start_ms, answer.end_ms) in spans_seen:
             continue
         first, last = (
@@ -44,6 +44,10 @@ def match_answers(
         free = [row for row in rows if row not in by_row]
         if rows and not free and any(_fits(answer, by_row[r].start_ms, by_row[r].end_ms) for r in rows):
             continue  # The reviewer has answered again since.
+        if answer.verdict == "withdrawn":
+            spans_seen.add((answer.start_ms, answer.end_ms))
+            by_row.update(dict.fromkeys(free, answer))
+            continue
         if panorama and answer.panorama not in (None, panorama):
             unused.append((answer, "the panorama has changed since"))
             continue
@@ -56,7 +60,21 @@ def match_answers(
             unused.append((answer, "its position lies off the panorama"))
         else:
             by_row.update(dict.fromkeys(free, answer))
-    return MatchedAnswers(by_row, unused[::-1])
+    standing = {row: answer for row, answer in by_row.items() if answer.verdict != "withdrawn"}
+    return MatchedAnswers(standing, unused[::-1])
+
+
+def anchor_at(answers: Sequence[Answer], time_ms: float) -> tuple[float, float, float] | None:
+    """The click that stands at a time, as a proposal names it."""
+    latest = next((a for a in reversed(answers) if a.start_ms <= time_ms <= a.end_ms), None)
+    return (time_ms, latest.pano_x or 0, latest.pano_y or 0) if latest and latest.verdict == "moved" else None
+
+
+def _with_their_anchors(answers: Sequence[Answer]) -> list[Answer]:
+    """Without the proposals whose click has since been moved or withdrawn."""
+    anchors = {answer.anchor for answer in answers if answer.anchor}
+    fallen = {anchor for anchor in anchors if anchor_at(answers, anchor[0]) != anchor}
+    return [answer for answer in answers if answer.anchor not in fallen]
 
 
 def _fits(answer: Answer, start_ms: float, end_ms: float) -> bool:

@@ -17,7 +17,7 @@ from etgtools.corrections.entries import Entry
 from etgtools.files.writing import write_json
 from gazemodel.errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # It adds to version 1 only, so those files are read as they are.
 ACTION_FILE = re.compile(r"(\d+)-.*\.json")
 
 
@@ -28,6 +28,7 @@ class Action:
     id: str
     entries: tuple[Entry, ...] = ()
     undoes: str | None = None
+    made: str = ""
 
 
 class Store:
@@ -104,7 +105,9 @@ def _read_action(path: Path) -> Action:
         if stored["format_version"] > FORMAT_VERSION:
             raise InputError(f"{path}: this correction comes from a newer etgtools; upgrade to read it")
         undoes = stored.get("undoes")
-        return Action(path.stem, parse_entries(stored["entries"]), undoes and str(undoes))
+        return Action(
+            path.stem, parse_entries(stored["entries"]), undoes and str(undoes), str(stored.get("made", ""))
+        )
     except InputError:
         raise
     except (ValueError, KeyError, TypeError) as error:

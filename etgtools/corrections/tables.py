@@ -15,7 +15,7 @@ NUMBERS = ("start_ms", "end_ms", "pano_x", "pano_y")
 
 def read_corrections(path: Path | str, recording: str | None = None) -> Corrections:
     """Read a table as `corrections_from_table` describes it."""
-    table = read_table(path, required=("start_ms",), numbers=NUMBERS, text=("recording", "verdict"))
+    table = read_table(path, required=("start_ms",), numbers=NUMBERS, text=("recording", "verdict", "label"))
     try:
         return corrections_from_table(table, recording)
     except InputError as error:
@@ -23,10 +23,11 @@ def read_corrections(path: Path | str, recording: str | None = None) -> Correcti
 
 
 def corrections_from_table(table: pd.DataFrame, recording: str | None = None) -> Corrections:
-    """One correction for each row of `recording, start_ms, end_ms, pano_x, pano_y, verdict`.
+    """One correction for each row of `recording, start_ms, end_ms, pano_x, pano_y, verdict, label`.
 
     Without `end_ms`, `start_ms` is any moment in the fixation. A row with a position needs no verdict;
-    one without says `outside` or `unknown`. `recording` names the rows that do not name their own.
+    one without says `outside`, `occluded` or `unknown`, or has a label.
+    `recording` names the rows that do not name their own.
     """
     if table.empty:
         raise InputError("the table has no rows; add one for each correction")
@@ -45,13 +46,15 @@ def corrections_from_table(table: pd.DataFrame, recording: str | None = None) ->
 
 
 def _answer(cells: dict[Any, Any], recording: str | None) -> Answer:
-    name, verdict = cells.get("recording", recording), str(cells.get("verdict") or "moved").strip().lower()
+    usual = "occluded" if cells.get("label") else "moved"
+    name, verdict = cells.get("recording", recording), str(cells.get("verdict") or usual).strip().lower()
     if name is None or "start_ms" not in cells:
         raise ValueError(f"it has no {'recording' if name is None else 'start_ms'}; fill that in")
     if verdict not in get_args(Verdict):
-        raise ValueError(f"the verdict is {verdict!r}; use moved, outside or unknown")
+        raise ValueError(f"the verdict is {verdict!r}; use moved, outside, occluded or unknown")
     if verdict in PLACED and not {"pano_x", "pano_y"} <= set(cells):
         raise ValueError("it has no position; give pano_x and pano_y, or the verdict outside or unknown")
     wanted = NUMBERS if verdict in PLACED else NUMBERS[:2]
     fields: dict[str, Any] = {key: float(cells[key]) for key in wanted if key in cells}
+    fields["label"] = str(cells["label"]) if cells.get("label") else None
     return Answer(recording=str(name), **{"verdict": verdict, "end_ms": fields["start_ms"]} | fields)

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 # A spreadsheet runs a cell that starts like this; an apostrophe in front keeps it text.
 FORMULA_START = r"^(?='*[=+\-@\t\r])"
 NAME_COLUMNS = ("recording", "participant", "location", "task", "condition", "target", "region", "source")
-REMARK_COLUMNS = ("status", "reason", "kind", "correction", "note", "excluded", "message")
+REMARK_COLUMNS = ("status", "reason", "kind", "correction", "label", "note", "excluded", "message")
 P_VALUE_NAME = r"(^|_)p(_|$)"
 
 

@@ -12,6 +12,7 @@ STATUS_COLOURS = {
     "bridged": COLOURS[5],
     "corrected": COLOURS[2],
     "outside": "0.8",
+    "occluded": COLOURS[4],
     "not_located": COLOURS[3],
 }
 

@@ -7,18 +7,19 @@ from pathlib import Path
 import av
 import cv2
 import numpy as np
+import pandas as pd
 
 from etgtools.files.images import image_size
 from etgtools.files.kinds import SIGNATURE
 from etgtools.files.writing import refuse_overwriting, replacing
 from etgtools.plots.canvas import DARK_RGB, GAZE_RGB, OUTLINE_RGB, Canvas, draw_lines, draw_ring
+from etgtools.processing.moments import frame_outlines, samples_at
 from etgtools.processing.result import Mapping
 from etgtools.recordings.video import Video, shrunk
 from gazemodel.arrays import Array
 from gazemodel.errors import InputError
 
 HEIGHT_PX, MAX_PANORAMA_WIDTH_PX = 480, 1440
-GAZE_WITHIN_MS = 25
 VIDEO_SUFFIXES = (".mp4", ".mkv", ".mov")
 
 
@@ -35,30 +36,23 @@ class _Stage:
         self.frame_width_px = round(self.video.width_px * self.scale)
         self.width_px = (self.frame_width_px + self.panorama.pixels.shape[1] + 1) // 2 * 2
         self.corner_px = np.array([self.frame_width_px, max(0, HEIGHT_PX - len(self.panorama.pixels)) // 2])
-        corners = np.array([(0, 0), (1, 0), (1, 1), (0, 1), (0, 0)]) * (
-            self.video.width_px,
-            self.video.height_px,
-        )
-        self._outline_px = np.linspace(corners[:-1], corners[1:], 8, axis=1).reshape(-1, 2) - 0.5
+        times_ms = mapping.track.head.times_ms
         self._statuses = mapping.frames[["status", "reason"]].to_numpy()
-        self._gaze = mapping.gaze.reindex(
-            columns=["video_time_ms", "x_px", "y_px", "pano_x", "pano_y"]
-        ).to_numpy(float)
-        self._gaze = self._gaze[self._gaze[:, 0].argsort()]
-        self._between_samples_ms = (self._gaze[1:, 0] + self._gaze[:-1, 0]) / 2
+        samples = (
+            samples_at(mapping.gaze, times_ms) if mapping.sync else pd.DataFrame(index=range(len(times_ms)))
+        )
+        self._gaze = samples.reindex(columns=["x_px", "y_px", "pano_x", "pano_y"]).to_numpy(float)
 
     def draw(self, rgb: Array, time_ms: float) -> Array:
         track, panorama = self.mapping.track, self.panorama.copy()
         frame = shrunk(rgb, (self.frame_width_px, HEIGHT_PX))
-        status, reason = self._statuses[track.head.nearest_frame(time_ms)]
-        if status != "not_located":
-            outline_px = track.to_panorama(time_ms, self._outline_px)
+        number = track.head.nearest_frame(time_ms)
+        (status, reason), sample = self._statuses[number], self._gaze[number]
+        (outline_px,) = frame_outlines(self.mapping, np.array([time_ms]))
+        if len(outline_px):
             panorama.lines(outline_px[:-1], outline_px[1:], OUTLINE_RGB)
-        if len(self._gaze):
-            sample = self._gaze[np.searchsorted(self._between_samples_ms, time_ms)]
-            if abs(sample[0] - time_ms) <= GAZE_WITHIN_MS:
-                draw_ring(frame, (sample[1:3] + 0.5) * self.scale - 0.5, 10)
-                panorama.ring(sample[3:], 7)
+        draw_ring(frame, (sample[:2] + 0.5) * self.scale - 0.5, 10)
+        panorama.ring(sample[2:], 7)
         stage = np.zeros((HEIGHT_PX, self.width_px, 3), np.uint8)
         (left, top), shown = self.corner_px, panorama.pixels[:HEIGHT_PX]
         stage[:, :left], stage[top : top + len(shown), left : left + shown.shape[1]] = frame, shown

@@ -13,7 +13,7 @@ from etgtools.mapping import MappingSettings, Track
 from etgtools.mapping.gaze import gaze_on_track
 from etgtools.processing.plan import SINGLE_LOCATION, RecordingPlan
 from etgtools.processing.result import Mapping
-from etgtools.processing.summary import Findings, gaze_findings, video_warnings
+from etgtools.processing.summary import Findings, gaze_findings, loss_warnings, video_warnings
 from etgtools.recordings import Recording
 from gazemodel.fixations import POSITION_COLUMNS
 from gazemodel.scene.polygons import region_names
@@ -73,17 +73,20 @@ def correct_mapping(
 
         names = np.array([*region_names(regions), NO_REGION, ""])
         fixations["region"] = names[assign_regions(fixations, regions, scene)]
+    if "label" in fixations:
+        fixations["region"] = fixations["label"].mask(fixations["label"] == "", fixations.get("region", ""))
     if (mask := drawn_mask(shapes, scene)) is not None:
         placed = fixations[POSITION_COLUMNS].dropna()
         fixations["on_text"] = pd.Series(mask[scene.pixel_index(placed.to_numpy())], placed.index, "boolean")
     problems += corrected.problems + unapplied + corrections.strays([name], plan.pictures)
+    gaze, mended = corrected_gaze(mapping.gaze, fixations), loss_warnings(mapping.gaze)
+    warnings = [warning for warning in mapping.findings.warnings if warning not in mended]
     findings = replace(
         mapping.findings,
-        warnings=[*mapping.findings.warnings, *problems],
+        warnings=[*warnings, *loss_warnings(gaze), *problems],
         gaze_offsets=corrected.offset_count,
         audit=summarise_audit(corrected.audit),
     )
-    gaze = corrected_gaze(mapping.gaze, fixations)
     return replace(
         mapping, gaze=gaze, fixations=fixations, findings=findings, audit=corrected.audit
     ), problems

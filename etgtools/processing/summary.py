@@ -59,22 +59,25 @@ def video_warnings(plan: RecordingPlan, track: Track) -> list[str]:
 
 
 def gaze_findings(of_video: Findings, recording: Recording, gaze: pd.DataFrame) -> Findings:
-    seen, warnings = gaze[gaze["x_deg"].notna()], list(of_video.warnings)
+    seen = gaze[gaze["x_deg"].notna()]
     shares = {
         "mapped_share": seen["pano_x"].notna().mean(),
         "outside_share": (seen["status"] == OUTSIDE).mean(),
         "median_error_deg": seen["error_deg"][seen["pano_x"].notna()].median(),
     }
+    known: dict[str, Any] = {name: float(value) for name, value in shares.items() if not np.isnan(value)}
+    return replace(
+        of_video, warnings=[*of_video.warnings, *loss_warnings(gaze)], notes=recording.notes, **known
+    )
+
+
+def loss_warnings(gaze: pd.DataFrame) -> list[str]:
+    seen = gaze[gaze["x_deg"].notna()]
     lost = seen["reason"][seen["status"] == NOT_LOCATED]
     if len(lost) > (1 - LOW_SHARE) * len(seen):
-        warnings.append(
-            f"{recording.path.name}: {len(lost) / len(seen):.0%} of the gaze could not be located, mostly "
-            f'with the reason "{lost.mode()[0]}"'
-        )
-    if seen.empty:
-        warnings.append(f"{recording.path.name}: the tracker never saw the eye, so there is nothing to map")
-    known: dict[str, Any] = {name: float(value) for name, value in shares.items() if not np.isnan(value)}
-    return replace(of_video, warnings=warnings, notes=recording.notes, **known)
+        share = len(lost) / len(seen)
+        return [f'{share:.0%} of the gaze could not be located, mostly with the reason "{lost.mode()[0]}"']
+    return ["the tracker never saw the eye, so there is nothing to map"] * seen.empty
 
 
 def video_facts(track: Track) -> dict[str, Any]:

@@ -33,7 +33,7 @@ class Pictures:
         self._locks: dict[Path, threading.Lock] = {}
 
     def frame(self, video: Path, time_ms: float) -> bytes:
-        return _jpeg(self._video(video).frame_at(time_ms))
+        return jpeg(self._video(video).frame_at(time_ms))
 
     def tiles(self, panorama: Path, scene: Scene) -> Tiles:
         """By level, column and row."""
@@ -47,14 +47,14 @@ def _cut_into_tiles(panorama: Path, levels: int) -> Tiles:
         height, width = pixels.shape[:2]
         for y in range(0, height, TILE_PX):
             for x in range(0, width, TILE_PX):
-                tiles[level, x // TILE_PX, y // TILE_PX] = _jpeg(pixels[y : y + TILE_PX, x : x + TILE_PX])
+                tiles[level, x // TILE_PX, y // TILE_PX] = jpeg(pixels[y : y + TILE_PX, x : x + TILE_PX])
         # Padding, not stretching, keeps every level in register with the first.
         even = cv2.copyMakeBorder(pixels, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
         pixels = cv2.resize(even, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
     return tiles
 
 
-def _jpeg(rgb: Array) -> bytes:
+def jpeg(rgb: Array) -> bytes:
     _, encoded = cv2.imencode(
         ".jpg", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY]
     )

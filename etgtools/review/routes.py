@@ -15,11 +15,13 @@ from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
+from etgtools.corrections import Shape
 from etgtools.corrections.store import parse_entries
 from etgtools.review import outlines, state
 from etgtools.review.pictures import Pictures
+from etgtools.review.player import Player, frame_number
 from etgtools.review.session import ConflictError, Session
-from gazemodel.errors import InputError
+from etgtools.review.steps import listed_steps
 
 STATIC_FOLDER = Path(__file__).with_name("static")
 
@@ -29,6 +31,7 @@ class Api:
 
     def __init__(self, session: Session, pictures: Pictures) -> None:
         self.session, self.pictures, self.sources = session, pictures, session.sources
+        self.player = Player()
 
     def routes(self) -> list[Route]:
         recording, location = "/recordings/{index:int}", "/locations/{index:int}"
@@ -37,8 +40,10 @@ class Api:
             _route("GET", "/changes", lambda seen: state.changes(self.session, seen)),
             _route("GET", "/audit", lambda: {"estimate": str(self.session.audit() or "")}),
             _route("POST", "/save", self.save),
-            _route("POST", "/undo", lambda action: {"id": self.session.undo(action)}),
-            _route("GET", f"{recording}/fixations", self.fixations),
+            _route("GET", "/steps", lambda: listed_steps(self.session.store.actions())),
+            _route("POST", "/standing", self.standing),
+            _route("GET", f"{recording}/details", lambda index: state.details(self.session, index)),
+            _route("GET", f"{recording}/clip", self.clip),
             _route("GET", f"{recording}/frame", self.frame),
             _route("POST", f"{recording}/proposals", self.proposals),
             _route("POST", f"{recording}/offset", self.offset),
@@ -50,8 +55,16 @@ class Api:
     def save(self, entries: Any, seen: str) -> dict[str, str]:
         return {"id": self.session.save(parse_entries(entries), str(seen))}
 
-    def fixations(self, index: int) -> Response:
-        return Response(state.fixations_json(self.session, index), media_type="application/json")
+    def standing(self, action: str, stands: bool) -> dict[str, str]:
+        self.session.set_standing(action, stands)
+        return {"id": action}
+
+    def clip(self, index: int, count: str, first: str = "0", step: str = "1", time_ms: str = "") -> Response:
+        """Frames from the number `first`, or from the one at a time on the gaze clock."""
+        mapping = self.session.mapping(index)
+        number = frame_number(mapping, float(time_ms)) if time_ms else int(first)
+        content = self.player.clip(mapping, number, int(count), int(step))
+        return Response(content, media_type="application/octet-stream")
 
     def frame(self, index: int, time_ms: str) -> Response:
         video = self.sources.recordings[index].video
@@ -78,8 +91,12 @@ class Api:
         return trace(self.sources.locations[index])
 
     def draft(self, index: int) -> list[Any]:
-        polygons = outlines.text_draft(self.sources.locations[index], self.sources.text_detector)
-        return [polygon.tolist() for polygon in polygons]
+        """The detector's shapes, each named by its place, without those that were taken up before."""
+        location = self.sources.locations[index]
+        known = {shape.id for shape in self.session.corrections().entries if isinstance(shape, Shape)}
+        polygons = outlines.text_draft(location, self.sources.text_detector)
+        shapes = {f"{location.name} {polygon[0, 0]} {polygon[0, 1]}": polygon for polygon in polygons}
+        return [{"id": id, "points_px": points.tolist()} for id, points in shapes.items() if id not in known]
 
 
 def _route(method: str, path: str, handler: Callable[..., Any]) -> Route:
@@ -95,7 +112,7 @@ def _route(method: str, path: str, handler: Callable[..., Any]) -> Route:
             return PlainTextResponse(f"{error.filename}: {error.strerror}.", 507)
         except LookupError:
             return PlainTextResponse("This study has no such item.", 404)
-        except (InputError, ValueError) as error:
+        except (ValueError, TypeError) as error:
             return PlainTextResponse(str(error), 409 if isinstance(error, ConflictError) else 400)
         return reply if isinstance(reply, Response) else JSONResponse(reply)
 

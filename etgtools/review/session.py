@@ -11,8 +11,10 @@ import pandas as pd
 from etgtools.corrections import Answer, AuditSummary, Corrections, Offset, Shape, Store
 from etgtools.corrections.audit import audit_table, summarise_audit
 from etgtools.corrections.entries import Entry, GazeSignature, fingerprint
+from etgtools.corrections.matching import anchor_at
 from etgtools.corrections.offsets import offset_deg_at, offset_px_at
 from etgtools.corrections.signature import gaze_signature, has_signature
+from etgtools.corrections.store import in_force
 from etgtools.location import Location
 from etgtools.processing import Mapping, RecordingPlan, map_export
 from etgtools.recordings import Recording
@@ -21,6 +23,9 @@ from etgtools.review.queues import is_doubtful
 from etgtools.review.sources import Sources
 from gazemodel.arrays import Array
 from gazemodel.errors import InputError
+from gazemodel.scoring.regions import NO_REGION
+
+MAX_OFFSET_DEG = 20
 
 
 class ConflictError(InputError):
@@ -34,7 +39,7 @@ class Session:
         self.store = Store(sources.corrections_folder)
         self.lock = threading.RLock()
         self._mappings: dict[str, tuple[list[Offset], Mapping]] = {}
-        self._exports: dict[str, Recording] = {}
+        self.exports: dict[str, Recording] = {}
         self._is_same_gaze = cache(self._has_signature)
         self._fingerprints = {place.name: fingerprint(place.picture) for place in sources.locations}
         self.sources = replace(sources, recordings=[], problems=list(sources.problems))
@@ -45,7 +50,7 @@ class Session:
                 self.sources.problems.append(str(error))
 
     def _open(self, plan: RecordingPlan) -> None:
-        export = self._exports[plan.name] = plan.read_export(self.sources.tracks[plan.name].camera.size_px)
+        export = self.exports[plan.name] = plan.read_export(self.sources.tracks[plan.name].camera.size_px)
         corrections, swapped = Corrections.from_actions(self.store.actions()).on_gaze(export)
         if self._mapping(plan, corrections).fixations.empty:
             raise InputError(f"{plan.name}: it has no fixations to review")
@@ -58,7 +63,7 @@ class Session:
             return Corrections.from_actions(self.store.actions()).where_gaze(self._is_same_gaze)[0]
 
     def _has_signature(self, name: str, signature: GazeSignature | None) -> bool:
-        return name not in self._exports or has_signature(self._exports[name].samples, signature)
+        return name not in self.exports or has_signature(self.exports[name].samples, signature)
 
     def location_of(self, index: int) -> Location:
         name = self.sources.recordings[index].location
@@ -72,7 +77,7 @@ class Session:
     def _mapping(self, plan: RecordingPlan, corrections: Corrections) -> Mapping:
         name, offsets = plan.name, corrections.offsets(plan.name)
         if name not in self._mappings or self._mappings[name][0] != offsets:
-            mapping = map_export(plan, self.sources.tracks[name], self._exports[name], corrections)
+            mapping = map_export(plan, self.sources.tracks[name], self.exports[name], corrections)
             self._mappings[name] = offsets, mapping
         return self._mappings[name][1]
 
@@ -84,22 +89,48 @@ class Session:
             if any(collide(new, other) for other in unseen for new in entries):
                 raise ConflictError("Another tab has just changed this. It is shown as it now stands.")
             corrections = self.corrections()
-            return self.store.add([self._stamped(entry, corrections) for entry in entries]).id
+            entries = [self._stamped(entry, corrections) for entry in entries]
+            self._try_offsets(entries, corrections)
+            return self.store.add(entries).id
 
-    def undo(self, action_id: str) -> str:
+    def _try_offsets(self, entries: Sequence[Entry], corrections: Corrections) -> None:
+        """An offset with which its recording cannot be mapped is never stored."""
+        for offset in (entry for entry in entries if isinstance(entry, Offset)):
+            _refuse_far(offset.size_deg)
+            last_ms = self.exports[offset.recording].samples["time_ms"].iloc[-1]
+            if (offset.start_ms or 0) >= last_ms:
+                raise InputError(
+                    f"The span starts after the recording, which ends at {last_ms / 1000:.2f} s."
+                )
+            tried = corrections + Corrections(tuple(entries))
+            if self.mapping(self.index_of(offset.recording), tried).fixations.empty:
+                raise InputError("With this offset the recording would have no fixations.")
+
+    def set_standing(self, action_id: str, stands: bool) -> None:
+        """Withdraw a stored step, or restore it."""
         with self.lock:
-            if not any(action.id == action_id for action in self.store.actions()):
-                raise InputError(f"{self.store.folder}: the step to undo is no longer there")
-            return self.store.add(undoes=action_id).id
+            actions = self.store.actions()
+            if not any(action.id == action_id for action in actions):
+                raise InputError(f"{self.store.folder}: that step is no longer there")
+            undoings = [action.id for action in in_force(actions) if action.undoes == action_id]
+            for undone in undoings if stands else [action_id] * (not undoings):
+                self.store.add(undoes=undone)
 
     def _stamped(self, entry: Entry, corrections: Corrections) -> Entry:
         """Note the picture, the gaze and the gaze offset that the entry rests on."""
+        name = entry.name if isinstance(entry, Shape) and entry.points_px else getattr(entry, "label", None)
+        if name and name.strip().casefold() == NO_REGION:
+            raise InputError(f'The tables use "{NO_REGION}" for gaze in no region, so choose another name.')
         if isinstance(entry, Shape):
             return replace(entry, panorama=self._fingerprint(entry.location))
         location = self.sources.recordings[self.index_of(entry.recording)].location
-        entry = replace(entry, gaze=gaze_signature(self._exports[entry.recording].samples))
+        entry = replace(entry, gaze=gaze_signature(self.exports[entry.recording].samples))
         if not isinstance(entry, Answer):
             return entry
+        if entry.anchor:
+            entry = replace(
+                entry, anchor=anchor_at(corrections.answers("fixation", entry.recording), entry.anchor[0])
+            )
         middle_ms = np.array([(entry.start_ms + entry.end_ms) / 2])
         right_deg, up_deg = (
             offset_deg_at(corrections.offsets(entry.recording), middle_ms)[0].round(3).tolist()
@@ -158,4 +189,13 @@ class Session:
             raise InputError(
                 "That place cannot be found on this frame; click the target on the frame instead."
             )
+        _refuse_far(float(np.degrees(np.hypot(*offset_px) / mapping.track.camera.focal_px[0])))
         return offset_px, point_px
+
+
+def _refuse_far(offset_deg: float) -> None:
+    if offset_deg > MAX_OFFSET_DEG:
+        raise InputError(
+            f"That would shift the gaze by {offset_deg:.0f}°, and glasses do not slip by more than "
+            f"{MAX_OFFSET_DEG}°. Click the target that the ring should be on."
+        )

@@ -32,6 +32,7 @@ class Sources:
     recordings: list[RecordingPlan] = field(default_factory=list)
     tracks: dict[str, Track] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
+    targets: dict[str, list[str]] = field(default_factory=dict)  # The regions searched for, by location.
     text_detector: Path | None = None
 
 
@@ -64,6 +65,9 @@ def _study_sources(study: Study, results: Path) -> Sources:
     sources = Sources(study.name, "etg run", study.corrections_folder, names)
     sources.text_detector = study.simulation.text_model
     for name, files in study.locations.items():
+        sources.targets[name] = sorted(
+            {e.target for e in study.recordings if e.target and e.location == name}
+        )
         try:
             stored, stated = results / location_folder(name) / SCENE_FILE, study.stated_geometry(name)
             scene = read_scene(stored) if stored.is_file() else resolve_scene(files.panorama, *stated)

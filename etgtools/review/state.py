@@ -1,16 +1,20 @@
 """What the page is told about a session, ready for JSON."""
 
+import json
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from etgtools.corrections import Corrections, Shape
+from etgtools.corrections import Answer, Corrections, Shape
 from etgtools.corrections.current import unused_sentences
+from etgtools.corrections.offsets import offsets_in_force
 from etgtools.location import Location
 from etgtools.review.conflicts import changed_since
 from etgtools.review.pictures import TILE_PX, level_count
 from etgtools.review.queues import audit_order, is_doubtful, worst_first
 from etgtools.review.session import Session
+from gazemodel.fixations import OCCLUDED, OUTSIDE
 
 Json = dict[str, Any]
 NOMINAL_WIDTH_DEG = 60  # Only sets the first zoom on a flat picture of unknown width.
@@ -41,17 +45,25 @@ def overview(session: Session) -> Json:
         "name": sources.name,
         "problems": [*sources.problems, *corrections.strays(*sources.all_names)],
         "recordings": recordings,
-        "locations": [_location(location) for location in sources.locations],
+        "locations": [
+            _location(location, sources.targets.get(location.name, [])) for location in sources.locations
+        ],
         "queue": worst_first(tables),
+        "offPicture": [
+            (index, row)
+            for index, table in enumerate(tables)
+            for row in np.flatnonzero(table["status"].isin([OCCLUDED, OUTSIDE])).tolist()
+        ],
         "auditOrder": audit_order([recording.name for recording in sources.recordings], tables),
         "changes": everything,
     }
 
 
-def _location(location: Location) -> Json:
+def _location(location: Location, targets: list[str]) -> Json:
     scene = location.scene
     return {
         "name": location.name,
+        "targets": targets,
         "width_px": scene.width_px,
         "height_px": scene.height_px,
         "wraps": scene.wraps,
@@ -61,11 +73,27 @@ def _location(location: Location) -> Json:
     }
 
 
-def fixations_json(session: Session, index: int) -> str:
+def details(session: Session, index: int) -> Json:
+    """A recording's fixations, and what else its timeline shows. Times are on the gaze clock."""
     mapping, guess = session.mapping(index), ["guess_x", "guess_y"]
     fixations = mapping.fixations[FIXATION_COLUMNS].assign(doubtful=is_doubtful(mapping.fixations))
     fixations.loc[~mapping.scene.contains(fixations[guess].to_numpy(float)), guess] = np.nan
-    return fixations.to_json(orient="records")
+    plan, export = mapping.plan, session.exports[mapping.plan.name]
+    trials = [
+        other
+        for other in session.sources.recordings
+        if (other.gaze, other.reading) == (plan.gaze, plan.reading)
+    ]
+    edges = np.flatnonzero(np.diff(mapping.gaze["status"] == OCCLUDED, prepend=False, append=False))
+    markers = export.markers if export.markers is not None else pd.DataFrame()
+    return {
+        "fixations": json.loads(fixations.to_json(orient="records")),
+        "frame_count": len(mapping.track.head.times_ms),
+        "span_ms": export.samples["time_ms"].iloc[[0, -1]].tolist(),
+        "trials": [{"name": one.name, "start_ms": one.start_ms, "end_ms": one.end_ms} for one in trials],
+        "markers": json.loads(markers.to_json(orient="records")),
+        "occluded": mapping.gaze["time_ms"].to_numpy()[edges.reshape(-1, 2) - (0, 1)].tolist(),
+    }
 
 
 def changes(session: Session, seen: str | None) -> Json:
@@ -77,6 +105,9 @@ def changes(session: Session, seen: str | None) -> Json:
         locations = {entry.location for entry in entries if isinstance(entry, Shape)}
         return {
             "seen": actions[-1].id if actions else "",
+            "labels": list(
+                dict.fromkeys(e.label for e in corrections.entries if isinstance(e, Answer) and e.label)
+            ),
             "recordings": {
                 index: _answers(session, index, corrections.of_recording(recording.name))
                 for index, recording in enumerate(session.sources.recordings)
@@ -99,7 +130,7 @@ def _answers(session: Session, index: int, corrections: Corrections) -> Json:
     )
     return {
         "mapping": corrections.digest("offset"),
-        "offsets": [vars(offset) for offset in corrections.offsets(name)],
+        "offsets": [vars(o) | {"size_deg": o.size_deg} for o in offsets_in_force(corrections.offsets(name))],
         "answers": {row: vars(answer) for row, answer in answers.by_row.items()},
         "audits": {row: vars(answer) for row, answer in audits.by_row.items()},
         "problems": unused_sentences(answers, audits),

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from etgtools.corrections import drawn_regions
+from etgtools.corrections.entries import MASK_LAYERS
 from etgtools.engine.jobs import Job
 from etgtools.files.names import location_folder
 from etgtools.files.scenes import seen_scene
@@ -23,7 +24,7 @@ from gazemodel.scoring.evaluation import pool_evaluations
 from gazemodel.scoring.map_metrics import MetricSettings
 from gazemodel.scoring.map_study import control_points
 from gazemodel.scoring.map_study_pooling import pool_locations
-from gazemodel.scoring.regions import analyse_regions
+from gazemodel.scoring.regions import analyse_regions, given_labels
 from gazemodel.scoring.search import SearchSettings, analyse_search, search_trials
 from gazemodel.scoring.tasks import analyse_tasks
 from gazemodel.scoring.trials import OVERALL
@@ -66,7 +67,7 @@ class LocationStages:
             scene = seen_scene(files.panorama, scenes[name])
             location = Location(name, files.panorama, scene, files.mask, files.regions, drawn)
             self.locations[name] = replace(location, fixations=fixations)
-            if text := [shape for shape in shapes if shape.layer != "region"]:
+            if text := [shape for shape in shapes if shape.layer in MASK_LAYERS]:
                 jobs[name] = Job(draw_mask, text, scenes[name], files.mask)
         for name, mask in self.run.runner.run("Drawing masks", jobs, "location").items():
             if (mask.files / MASK_FILE).is_file():
@@ -168,7 +169,7 @@ class LocationStages:
         jobs = {
             name: Job(analyse_regions, place.fixations, place.regions, place.scene, margin_deg)
             for name, place in self.locations.items()
-            if place.regions
+            if place.regions or given_labels(place.fixations).any()
         }
         parts = self.run.values("Counting regions", jobs)
         for key in next(iter(parts.values()), ()):

@@ -8,6 +8,7 @@ import pandas as pd
 
 from gazemodel.arrays import Array
 from gazemodel.errors import InputError
+from gazemodel.fixations import OCCLUDED, OUTSIDE
 from gazemodel.learning.shifts import mapped_points_px, numbers, saccades
 from gazemodel.scene import Scene
 from gazemodel.scene.distances import nearest_labels
@@ -24,6 +25,7 @@ from gazemodel.scoring.trials import (
     first_reason,
     first_rows,
     joined_notes,
+    labels,
     last_moments_ms,
     on_picture,
     refuse_several_locations,
@@ -91,11 +93,16 @@ def analyse_regions(
     if NO_REGION in names[:-1]:
         raise InputError(f'a region is called "{NO_REGION}", which names the rest of the picture; rename it')
     places = assign_regions(fixations, regions, scene, margin_deg)
+    no_region, *areas = 100 * label_areas(region_labels(regions, scene), scene, len(names))
+    areas_pct = dict(zip(names, [*areas, no_region], strict=True))
+    names, places = _with_labels(fixations, names, places)
     zero_ms = np.nan_to_num(numbers(fixations, "trial_start_ms"))
     time_ms = numbers(fixations, "start_ms") - zero_ms
     early = ended_before(time_ms, durations_ms(fixations))
     places[early] = NOT_SCORED
-    counts = count_fixations(fixations, scene).reset_index(drop=True).mul(~early, axis=0)
+    counts = (
+        count_fixations(fixations, scene).reset_index(drop=True).mul(~early & (places == NOT_SCORED), axis=0)
+    )
     timeline = trial_keys(fixations).assign(
         order=pd.Series(~early).groupby(trials).cumsum(),
         time_ms=time_ms,
@@ -111,8 +118,6 @@ def analyse_regions(
     )
     lengths_ms = last_moments_ms(fixations, trials) - zero_ms[first_rows(trials)]
     metrics = _metrics(timeline, counts, trials, places, names, lengths_ms)
-    no_region, *areas = 100 * label_areas(region_labels(regions, scene), scene, len(names))
-    areas_pct = dict(zip(names, [*areas, no_region], strict=True))
     sized = replace(scene, width_deg=scene.width_deg or NOMINAL_WIDTH_DEG)
     return {
         "region_fixations": timeline,
@@ -122,6 +127,20 @@ def analyse_regions(
             timeline, saccades(fixations.assign(task=trials), sized), places, names
         ),
     }
+
+
+def _with_labels(fixations: pd.DataFrame, names: Array, places: Array) -> tuple[Array, Array]:
+    """A reviewer's label on a fixation off the picture, such as "person", is a region without an area."""
+    given = given_labels(fixations)
+    chosen = np.where(given == "", np.append(names, "")[places], given)
+    names = np.array([*dict.fromkeys([*names[:-1], *given[given != ""]]), NO_REGION], dtype=object)
+    return names, pd.Index(names).get_indexer(chosen)
+
+
+def given_labels(fixations: pd.DataFrame) -> Array:
+    """Each fixation's `label`, if it is occluded or outside; empty otherwise."""
+    text = labels(fixations, ["label", "status"])
+    return text["label"].where(text["status"].isin([OCCLUDED, OUTSIDE]), "").to_numpy(object)
 
 
 def _metrics(

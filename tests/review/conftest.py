@@ -3,6 +3,7 @@ import shutil
 import threading
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 from benchmarks.review_anchors import painted_over
@@ -52,6 +53,34 @@ def study(first_run):
 
 
 @pytest.fixture
+def two_trials(first_run, tmp_path):
+    """The same recording as the trials p1 and p2, with a black poster as a second location."""
+    folder = shutil.copytree(first_run.folder, tmp_path / "two", ignore=shutil.ignore_patterns(".etg-cache"))
+    shutil.copytree(folder / "results/recordings/p1", folder / "results/recordings/p2")
+    shutil.copy(folder / "synthetic-recording.avi", folder / "second.avi")
+    write_image(folder / "poster.png", np.zeros((300, 400, 3), np.uint8))
+    second = (
+        STUDY[STUDY.index("[[rec") : STUDY.index("[sim")]
+        .replace("p1", "p2")
+        .replace("synthetic-recording", "second")
+    )
+    more = f"end_ms = 3000\n{second}start_ms = 3000\n"
+    more += '[locations.poster]\npanorama = "poster.png"\nprojection = "flat"\n'
+    (folder / "study.toml").write_text(STUDY.replace("[sim", more + "[sim"), encoding="utf-8")
+    return folder
+
+
+@pytest.fixture
+def poster(tmp_path):
+    """A black flat picture that has never been run, at which somebody searches for the door."""
+    write_image(tmp_path / "poster.png", np.zeros((300, 400, 3), np.uint8))
+    study = '[locations.poster]\npanorama = "poster.png"\nprojection = "flat"\n[[recordings]]\n'
+    study += 'participant = "p"\nlocation = "poster"\nvideo = "v.avi"\ngaze = "g.txt"\ntarget = "door"\n'
+    (tmp_path / "study.toml").write_text(study, encoding="utf-8")
+    return tmp_path
+
+
+@pytest.fixture
 def serve():
     running = []
 
@@ -80,8 +109,8 @@ def browser():
 def open_tab(browser):
     tabs = []
 
-    def start(address):
-        tabs.append(Tab(browser, address))
+    def start(address, **device):
+        tabs.append(Tab(browser, address, **device))
         return tabs[-1]
 
     yield start

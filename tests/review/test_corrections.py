@@ -24,6 +24,7 @@ from etgtools.corrections import (
     summarise_audit,
 )
 from etgtools.corrections.fixations import corrected_gaze
+from etgtools.corrections.offsets import offset_px_at, offsets_in_force
 from etgtools.recordings import Recording
 from gazemodel.errors import InputError
 from gazemodel.scene import Scene
@@ -232,11 +233,31 @@ def test_version_1_still_opens(panorama):
     assert corrections.shapes("street", panorama)[0][0].name == "Café"
 
 
+def test_version_2_still_opens(panorama):
+    corrections = load_corrections(Path(__file__).with_name("corrections_v2"))
+    spans = pd.DataFrame({"start_ms": [0, 300, 600, 900], "end_ms": [200, 500, 800, 1100]})
+    result = corrections.apply(spans.assign(pano_x=5, pano_y=5), "p1", SCENE, panorama).fixations
+    assert result["correction"].tolist() == ["moved", "proposal", "occluded", ""]
+    assert result["label"].tolist() == ["", "", "person", ""]
+    assert corrections.shapes("street", panorama)[0][0].drafted
+
+
+@given(st.lists(st.tuples(st.integers(0, 8), st.integers(1, 5), st.integers(0, 2)), max_size=6))
+def test_the_offsets_in_force_shift_the_gaze_as_all_of_them_do(spans):
+    offsets = [
+        Offset(recording="p1", start_ms=start or None, end_ms=start + length, x_px=x, y_px=0, px_per_deg=1)
+        for start, length, x in spans
+    ]
+    left, times_ms = offsets_in_force(offsets), np.arange(14) + 0.5
+    assert all(offset.x_px for offset in left)
+    assert (offset_px_at(left[::-1], times_ms) == offset_px_at(offsets, times_ms)).all()
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
         ("", "not a usable correction"),
-        ('{"format_version": 2}', "newer etgtools"),
+        ('{"format_version": 3}', "newer etgtools"),
         ('{"format_version": 1}', "'entries' is missing"),
         ('{"format_version": 1, "entries": [{"kind": "fixation", "recording": "p1"}]}', "start_ms"),
     ],
@@ -262,7 +283,7 @@ def test_a_table_from_a_spreadsheet(tmp_path):
     [
         (",350,,1,2,", "no recording"),
         ("p1,350,,1,,", "no position"),
-        ("p1,350,,1,2,fixed", "use moved, outside or unknown"),
+        ("p1,350,,1,2,fixed", "use moved, outside, occluded or unknown"),
         ("p1,350,300,1,2,", "end_ms lies before"),
     ],
 )

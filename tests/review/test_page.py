@@ -30,6 +30,7 @@ def truly_at(truth, fixation):
 
 def test_corrections_and_a_region_over_the_seam_reach_the_table(etg, study, first_run, serve, open_tab):
     truth, tab = first_run.truth, open_tab(serve(study))
+    assert "could not be located" in (study / "results" / "problems.csv").read_text(encoding="utf-8")
     assert tab.text("title") == "<b>Trial</b>"
     first = tab.fixation()
     assert first["status"] == "not_located"
@@ -39,7 +40,7 @@ def test_corrections_and_a_region_over_the_seam_reach_the_table(etg, study, firs
     tab.press("z")
     assert (tab.fixation(), tab.text("progress")[:5]) == (first, "0 of ")
     tab.press("y")
-    assert "not in the panorama" in tab.text("status")
+    assert "not in the picture" in tab.text("status")
     tab.press("z")
 
     tab.click(*truly_at(truth, first))
@@ -52,7 +53,7 @@ def test_corrections_and_a_region_over_the_seam_reach_the_table(etg, study, firs
     tab.press("4")
     for corner in [(1950, 300), (2148, 300), (2148, 700), (1950, 700)]:
         tab.click(*corner)
-    tab.press("Enter")
+    tab.press("Enter", "Enter")
     tab.page.keyboard.type("<i>seam</i> 1")
     tab.press("Enter")
     tab.reload()
@@ -60,6 +61,7 @@ def test_corrections_and_a_region_over_the_seam_reach_the_table(etg, study, firs
 
     shutil.rmtree(study / "results")
     table = run_again(etg, study)
+    assert "could not be located" not in (study / "results" / "problems.csv").read_text(encoding="utf-8")
     clicked = table[table["correction"] == "moved"].squeeze()
     assert (clicked["status"], clicked["start_ms"]) == (
         "corrected",
@@ -96,7 +98,7 @@ def test_two_tabs_keep_each_others_work(study, serve, open_tab):
     one.press("n")
     two.press("c")
     assert "Another tab" in two.text("error")
-    assert "not in the panorama" in two.text("status")
+    assert "not in the picture" in two.text("status")
     two.press("ArrowRight", "ArrowRight", "c")
     one.press("Enter", "z")
     assert [entry.verdict for entry in stored(study).entries] == ["outside", "unknown"]
@@ -137,7 +139,8 @@ def test_pointing_at_a_known_target_shifts_a_span(etg, study, first_run, serve, 
     tab.press(".")
     known = tab.fixation()
     target = scene.shifted(np.array([known["pano_x"], known["pano_y"]]), 4, -np.pi / 2)
-    tab.page.fill("#offset-end", "2.5")
+    tab.type_into("offset-end", "2,5")
+    tab.press("Enter")
     for _ in range(2):  # The second time starts from the shifted gaze, and must not shift it twice.
         tab.click(*target)
         tab.press("Enter")
@@ -145,7 +148,7 @@ def test_pointing_at_a_known_target_shifts_a_span(etg, study, first_run, serve, 
     both = pd.merge_asof(before, run_again(etg, study), on="start_ms", direction="nearest", tolerance=40.0)
     down_deg = (both["pano_y_y"] - both["pano_y_x"]) / scene.px_per_deg
     assert down_deg[both["end_ms_x"] < 2500].median() == pytest.approx(4, abs=0.4)
-    assert down_deg[both["start_ms"] > 2500].abs().median() < 0.1
+    assert down_deg[both["start_ms"] > 2500].abs().max() < 0.05
 
 
 def test_a_text_mask_from_the_draft_can_be_edited(study, first_run, serve, open_tab):
@@ -164,6 +167,10 @@ def test_a_text_mask_from_the_draft_can_be_edited(study, first_run, serve, open_
     assert (mask() & ~draft).sum() == pytest.approx(150 * 100, rel=0.05)
     tab.press("Delete")
     assert (mask() == draft).all()
+
+    tab.page.click("#shapes button")
+    tab.press("Delete", "d")
+    assert (mask().sum() < draft.sum(), "no further text" in tab.text("error")) == (True, True)
 
 
 def test_a_double_click_answers_only_one_item(study, serve, open_tab):

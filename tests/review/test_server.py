@@ -25,10 +25,11 @@ def test_only_the_local_page_with_the_token_is_served(client, study):
     assert urlsplit(origin).hostname == "127.0.0.1"
     assert client.get("").headers["cache-control"] == "no-store"
     assert client.get("api/study", headers={"Origin": origin}).status_code == 200
-    for path in ("/", "/api/study", "/wrong/api/study", "/é/"):
+    for path in ("/", "/api/study", "/wrong/api/recordings/0/clip?count=1", "/é/"):
         assert client.get(origin + path).status_code == 403
     for headers in ({"Host": "other.invalid"}, {"Origin": "http://other.invalid"}, {"Origin": "null"}):
-        assert client.get("api/study", headers=headers).status_code == 403
+        for path in ("api/study", "api/recordings/0/clip?count=1", "api/recordings/0/frame?time_ms=0"):
+            assert client.get(path, headers=headers).status_code == 403
         assert (
             client.post("api/save", json={"entries": [OUTSIDE], "seen": ""}, headers=headers).status_code
             == 403
@@ -36,7 +37,7 @@ def test_only_the_local_page_with_the_token_is_served(client, study):
     for path in (
         "study.toml",
         "%2e%2e/routes.py",
-        "api/recordings/1/fixations",
+        "api/recordings/1/details",
         "api/locations/0/tiles/9/0/0",
     ):
         assert client.get(path).status_code == 404
@@ -51,10 +52,11 @@ def test_the_address_given_to_the_browser_works_once(study, serve):
 
 def test_a_bad_action_is_refused_and_not_stored(client, study):
     faults = [{"recording": "../p9"}, {"verdict": "moved"}, {"start_ms": float("nan")}, {"kind": "other"}]
+    faults += [{"label": " "}, {"label": "(no region)"}]
     bodies = [json.dumps({"entries": [OUTSIDE | fault], "seen": ""}) for fault in faults]
     for body in [*bodies, "[]", "{", "{}"]:
         assert client.post("api/save", content=body).status_code == 400
-    assert client.post("api/undo", json={"action": "000001-none"}).status_code == 400
+    assert client.post("api/standing", json={"action": "000001-none", "stands": False}).status_code == 400
     assert not (study / "corrections").exists()
 
 
@@ -153,7 +155,7 @@ def test_corrections_stay_with_the_gaze_that_they_were_made_on(etg, first_run, s
     saved_again, printed = map_with(exported, sep=";", lineterminator="\r\n")
     assert "not applied" not in printed
     assert saved_again.fixations["x_px"][0] == pytest.approx(first["x_px"] + 9, abs=1)
-    assert saved_again.gaze["reason"][1] == "marked in review as not in the panorama"
+    assert saved_again.gaze["reason"][1] == "marked in review as not in the picture"
     assert saved_again.summary["fixations"] == saved_again.fixations["status"].value_counts().to_dict()
 
 

@@ -24,7 +24,8 @@ CORRECTIONS = {
     "accepted": "Accepted as mapped",
     "moved": "Moved",
     "proposal": "Proposal accepted",
-    "outside": "Not in the panorama",
+    "outside": "Not in the picture",
+    "occluded": "Occluded",
     "unknown": "Could not tell",
 }
 

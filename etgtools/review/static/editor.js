@@ -5,12 +5,14 @@ import { bounds, contains, edgeMiddles, indexNear, middle, rectangle } from "./p
 import { clamp, nearestCopy } from "./view.js";
 
 const REACH_PX = 9;
-const COLOURS = { region: "#56b4e9", text: "#f0e442", not_text: "#ff7a33" };
+const MASK_COVER = 0.45;
+const COLOURS = { region: "#56b4e9", text: "#f0e442", not_text: "#ff7a33", blur: "#e58fc0" };
 
 export class Editor {
   shapes = [];
   fixed = []; // Outlines from the study's own files, which are never changed.
   selectedId = null;
+  drawsOver = false; // Whether a click on text starts a shape there, as an eraser's must.
   corners = null; // Of the polygon being drawn.
   #pointer = null;
   #dragged = null;
@@ -43,8 +45,10 @@ export class Editor {
       if (event.detail === 2 && points.length >= 3) this.listener.reshape(this.selected, points);
       return;
     }
-    const hit = this.shapes.findLast(({ points_px }) => contains(points_px, point, picture));
-    if (!hit && !this.selected) this.corners = [this.#inside(point)];
+    const isHit = ({ layer, points_px }) =>
+      !(this.drawsOver && layer === "text") && contains(points_px, point, picture);
+    const hit = this.shapes.findLast(isHit);
+    if (!hit) this.corners = [this.#inside(point)];
     this.listener.select(hit);
   }
 
@@ -53,8 +57,8 @@ export class Editor {
     const shape = this.selected;
     const drag = (id, pointsAt, finish) => ({
       move: (point) => (this.#dragged = { id, points: pointsAt(point) }),
-      drop: async () => {
-        await finish(this.#dragged.points);
+      drop: (cancelled) => {
+        if (!cancelled) finish(this.#dragged.points);
         this.#dragged = null;
         this.viewer.redraw();
       },
@@ -69,12 +73,41 @@ export class Editor {
     if (corner >= 0) return reshape((point) => points.with(corner, beside(point, corner)));
     if (edge >= 0) return reshape((point) => points.toSpliced(edge + 1, 0, beside(point, edge)));
     if (!contains(points, start, this.viewer.picture)) return null;
-    return reshape(([x, y]) =>
-      points.map((from) => this.#inside([from[0] + x - start[0], from[1] + y - start[1]])),
-    );
+    return reshape(([x, y]) => this.#shifted(points, [x - start[0], y - start[1]]));
+  }
+
+  /** A shape stops at the picture's edge, and keeps its form. */
+  #shifted(points, shift) {
+    for (const corner of bounds(points)) {
+      const moved = this.#inside([corner[0] + shift[0], corner[1] + shift[1]]);
+      shift = [moved[0] - corner[0], moved[1] - corner[1]];
+    }
+    return points.map(([x, y]) => [x + shift[0], y + shift[1]]);
+  }
+
+  /** Tint the text mask as it will be scored: the file's, with each drawn shape laid over the earlier ones. */
+  #drawMask(context, view) {
+    const layer = new OffscreenCanvas(view.width, view.height).getContext("2d");
+    const paint = (shapes, globalCompositeOperation) => {
+      Object.assign(layer, { globalCompositeOperation, fillStyle: COLOURS.text }).beginPath();
+      for (const turn of view.turns(this.viewer.picture, 1))
+        for (const { points_px } of shapes)
+          trace(
+            layer,
+            points_px.map(([x, y]) => view.toScreen([x + turn, y])),
+            true,
+          );
+      layer.fill("evenodd");
+    };
+    paint(this.fixed, "source-over");
+    for (const shape of this.shapes)
+      paint([shape], shape.layer === "text" ? "source-over" : "destination-out");
+    Object.assign(context, { globalAlpha: MASK_COVER }).drawImage(layer.canvas, 0, 0);
+    context.globalAlpha = 1;
   }
 
   overlay(context, view) {
+    if ([...this.fixed, ...this.shapes].some(({ layer }) => layer === "text")) this.#drawMask(context, view);
     for (const turn of view.turns(this.viewer.picture, 1)) {
       const onScreen = (points) => points.map(([x, y]) => view.toScreen([x + turn, y]));
       for (const shape of this.fixed) this.#draw(context, view, shape, onScreen(shape.points_px), true);
@@ -99,7 +132,8 @@ export class Editor {
     const colour = COLOURS[shape.layer];
     context.beginPath();
     trace(context, points, true);
-    if (!fixed || !shape.name) Object.assign(context, { fillStyle: `${colour}30` }).fill();
+    if (!fixed && ["region", "blur"].includes(shape.layer))
+      Object.assign(context, { fillStyle: `${colour}30` }).fill();
     outline(context, colour, { dashed: fixed, width: fixed ? 1.5 : 2 });
     // A file may hold hundreds of shapes, so theirs are named only where there is room.
     const isNamed = shape.name && (!fixed || right - left > 12 * shape.name.length);

@@ -7,13 +7,25 @@ const VERDICTS = {
   accepted: "accepted",
   moved: "placed by you",
   proposal: "proposal accepted",
-  outside: "marked as not in the panorama",
+  outside: "marked as not in the picture",
+  occluded: "marked as occluded",
   unknown: "marked as impossible to tell",
 };
 
 const pointOf = (x, y) => (x == null ? null : [x, y]);
 const withError = (text, errorDeg) =>
   errorDeg == null ? text : `${text}, estimated error ${errorDeg.toFixed(1)}°`;
+
+/** The row of the fixation at a time, or else of the nearest one. */
+export function rowAt({ fixations }, timeMs) {
+  let [low, high] = [0, fixations.length - 1];
+  while (low < high) {
+    const row = (low + high) >> 1;
+    if (timeMs > (fixations[row].end_ms + fixations[row + 1].start_ms) / 2) low = row + 1;
+    else high = row;
+  }
+  return low;
+}
 
 /** `state` is a key of STATES; `trusted` is false for a point that is only a guess or a proposal. */
 export function describe(recording, row) {
@@ -25,7 +37,7 @@ export function describe(recording, row) {
       point,
       trusted: true,
       errorDeg: answer.error_deg,
-      text: VERDICTS[answer.verdict],
+      text: answer.label ? `labelled “${answer.label}”` : VERDICTS[answer.verdict],
     };
   }
   const proposal = proposalFor(recording, row);
@@ -52,7 +64,7 @@ export function describe(recording, row) {
   const mapped = pointOf(pano_x, pano_y);
   const name = status.replace("_", " ");
   return {
-    state: doubtful && status !== "not_located" ? "doubtful" : status,
+    state: doubtful && mapped ? "doubtful" : status,
     point: mapped ?? (status === "outside" ? null : pointOf(guess_x, guess_y)),
     trusted: Boolean(mapped),
     errorDeg,

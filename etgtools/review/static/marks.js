@@ -5,7 +5,8 @@ export const STATES = {
   bridged: { colour: "#9fd4f5", label: "bridged" },
   doubtful: { colour: "#e69f00", label: "doubtful" },
   not_located: { colour: "#d55e00", label: "not located" },
-  outside: { colour: "#7d8794", label: "not in the panorama" },
+  outside: { colour: "#7d8794", label: "not in the picture" },
+  occluded: { colour: "#9b7fe0", label: "occluded" },
   proposal: { colour: "#e58fc0", label: "proposal" },
   checked: { colour: "#1fc596", label: "checked" },
 };

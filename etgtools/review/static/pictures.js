@@ -1,6 +1,7 @@
 // What a viewer can show: a video frame, or a panorama in tiles. Both come through one small cache.
 
 import { request } from "./api.js";
+import { label } from "./marks.js";
 
 class BitmapCache {
   #entries = new Map();
@@ -32,12 +33,22 @@ class BitmapCache {
 const frames = new BitmapCache(24);
 const tiles = new BitmapCache(200);
 
-export async function framePicture(recording, fixation) {
-  const bitmap = await frames.load(`recordings/${recording.index}/frame?time_ms=${fixation.video_time_ms}`);
-  const { width, height } = bitmap;
-  const draw = (context, view) =>
-    context.drawImage(bitmap, ...view.toScreen([-0.5, -0.5]), width * view.scale, height * view.scale);
+/** A frame in the video's own pixels, however large its `bitmap` is. Without one it shows the `excuse`. */
+export function bitmapPicture(bitmap, { width, height }, excuse) {
+  function draw(context, view) {
+    if (!bitmap) label(context, [view.width / 2, view.height / 2], excuse, "#ff9a62");
+    else if (bitmap.width)
+      context.drawImage(bitmap, ...view.toScreen([-0.5, -0.5]), width * view.scale, height * view.scale);
+  }
   return { width, height, wraps: false, draw };
+}
+
+/** Its `error` says why there is no frame, if there is none. */
+export function framePicture(recording, fixation) {
+  return frames.load(`recordings/${recording.index}/frame?time_ms=${fixation.video_time_ms}`).then(
+    (bitmap) => bitmapPicture(bitmap, recording.frame),
+    (error) => ({ ...bitmapPicture(null, recording.frame, "The video cannot be shown."), error }),
+  );
 }
 
 export class PanoramaPicture {

@@ -31,6 +31,27 @@ export function contains(points, point, picture) {
   return crossings.length % 2 === 1;
 }
 
+/** Twice the area over the perimeter: about the width of a thin shape, and 0 for a line. */
+export function thickness(points) {
+  const edges = edgesOf(points);
+  const sum = (value) => edges.reduce((total, edge) => total + value(...edge), 0);
+  return Math.abs(sum(([ax, ay], [bx, by]) => ax * by - bx * ay)) / (sum(distance) || 1);
+}
+
+const edgesOf = (points) => points.map((point, index) => [points.at(index - 1), point]);
+const side = ([ax, ay], [bx, by], [x, y]) => (bx - ax) * (y - ay) - (by - ay) * (x - ax);
+const parts = (edge, [one, other]) => side(...edge, one) * side(...edge, other) < 0;
+
+export function overlap(points, others, picture) {
+  const [centre, own] = [others, points].map((polygon) => middle(...bounds(polygon)));
+  const turn = nearestCopy(centre, own[0], picture)[0] - centre[0];
+  const edges = edgesOf(others.map(([x, y]) => [x + turn, y]));
+  const crosses = edgesOf(points).some((edge) =>
+    edges.some((other) => parts(edge, other) && parts(other, edge)),
+  );
+  return crosses || contains(points, others[0], picture) || contains(others, points[0], picture);
+}
+
 /** The index of the first of `points` within reach of `point`, or -1. */
 export const indexNear = (points, point, reach, picture) =>
   points.findIndex((other) => distance(other, nearestCopy(point, other[0], picture)) <= reach);

@@ -1,8 +1,8 @@
 // Shows one fixation: its video frame, the panorama turned to it, and the timeline.
 
-import { describe } from "./fixations.js";
+import { describe, rowAt } from "./fixations.js";
 import { GAZE_COLOUR, STATES, dot, target } from "./marks.js";
-import { byId, seconds } from "./page.js";
+import { byId, seconds, showError } from "./page.js";
 import { PanoramaPicture, framePicture } from "./pictures.js";
 import { loadFixations, study } from "./study.js";
 import { Timeline } from "./timeline.js";
@@ -52,12 +52,16 @@ async function prepare([index, row], aim) {
   return { still, picture, view };
 }
 
+let hadNoVideo = false;
+
 /** `item` is [recording index, row]. Both pictures change at once, so they never show different moments. */
 export async function show(item, aim = bestGuess) {
   prefetching++;
   const { still, picture, view } = await prepare(item, aim);
   [current.index, current.row] = item;
   frame.show(still);
+  if (still.error || hadNoVideo) showError(still.error?.message);
+  hadNoVideo = Boolean(still.error);
   panorama.show(picture, view.centre, view.scale);
   const { start_ms, end_ms } = current.fixation;
   current.timeMs = (start_ms + end_ms) / 2;
@@ -69,9 +73,8 @@ export async function show(item, aim = bestGuess) {
 
 /** Show the same moment again, after a change that may have numbered the fixations anew. */
 export async function showAt(index, timeMs, aim = bestGuess) {
-  const fixations = await loadFixations(study.recordings[index]);
-  const row = fixations.findIndex(({ end_ms }) => end_ms >= timeMs);
-  await show([index, row < 0 ? fixations.length - 1 : row], aim);
+  await loadFixations(study.recordings[index]);
+  await show([index, rowAt(study.recordings[index], timeMs)], aim);
 }
 
 export const here = () => ({ index: current.index, timeMs: current.timeMs });
@@ -103,7 +106,8 @@ export function refresh() {
 const isShown = () => current.row !== null && current.recording.fixations;
 
 export function drawGaze(context, view) {
-  if (isShown()) target(context, view.toScreen([current.fixation.x_px, current.fixation.y_px]), GAZE_COLOUR);
+  if (isShown() && !hadNoVideo)
+    target(context, view.toScreen([current.fixation.x_px, current.fixation.y_px]), GAZE_COLOUR);
 }
 
 /** Call `draw` with each place on the screen at which a panorama point shows. */

@@ -1,9 +1,10 @@
 // The page's copy of the study. It changes only when the server has confirmed a change.
 
 import { ask } from "./api.js";
+import { memory, remember } from "./memory.js";
 import { showError, showProblems, showSaved } from "./page.js";
 
-export const study = { recordings: [], locations: [], queue: [], auditOrder: [], seen: "" };
+export const study = { recordings: [], locations: [], queue: [], auditOrder: [], labels: [], seen: "" };
 
 export async function loadStudy() {
   const { changes, ...overview } = await ask("study");
@@ -14,7 +15,7 @@ export async function loadStudy() {
 }
 
 export async function loadFixations(recording) {
-  recording.fixations ??= await ask(`recordings/${recording.index}/fixations`);
+  if (!recording.fixations) Object.assign(recording, await ask(`recordings/${recording.index}/details`));
   return recording.fixations;
 }
 
@@ -31,7 +32,7 @@ export async function catchUp() {
 }
 
 function merge(changes) {
-  study.seen = changes.seen;
+  Object.assign(study, { seen: changes.seen, labels: changes.labels });
   for (const kind of ["recordings", "locations"]) {
     for (const [index, changed] of Object.entries(changes[kind])) Object.assign(study[kind][index], changed);
   }
@@ -53,30 +54,29 @@ async function send(path, action) {
   return reply.id;
 }
 
-// Each tab undoes only its own steps, and remembers them over a reload.
-const HISTORY_KEY = `history ${location.pathname}`;
+// Each tab undoes only its own steps.
 const MAX_STEPS = 1000;
-export const steps = JSON.parse(sessionStorage.getItem(HISTORY_KEY)) ?? { undo: [], redo: [] };
-
-function remember(stack, step) {
-  steps[stack] = [...steps[stack], step].slice(-MAX_STEPS);
-  sessionStorage.setItem(HISTORY_KEY, JSON.stringify(steps));
-}
+const push = (stack, step) => remember({ [stack]: [...memory[stack], step].slice(-MAX_STEPS) });
 
 /** `place` says where the page should go to show this step being undone. */
 export async function save(entries, place) {
   const id = await send("save", { entries, seen: study.seen });
-  steps.redo = [];
-  remember("undo", { id, place });
+  memory.redo = [];
+  push("undo", { id, place });
+  await catchUp();
+}
+
+/** Withdraw a stored step, or restore it. */
+export async function setStanding(id, stands) {
+  await send("standing", { action: id, stands });
   await catchUp();
 }
 
 /** Take the last step off the stack "undo" or "redo", and return its place. */
 export async function reverse(stack) {
-  const { id, place } = steps[stack].at(-1);
-  const reversal = await send("undo", { action: id });
-  steps[stack].pop();
-  remember(stack === "undo" ? "redo" : "undo", { id: reversal, place });
-  await catchUp();
-  return place;
+  const step = memory[stack].at(-1);
+  await setStanding(step.id, stack === "redo");
+  memory[stack].pop();
+  push(stack === "undo" ? "redo" : "undo", step);
+  return step.place;
 }

@@ -1,12 +1,11 @@
 // A canvas that pans and zooms a picture, and hands clicks and drags to a tool.
 //
 // A tool may have: overlay(context, view); click(point, event); hover(point); and grab(point, event),
-// which takes a drag away from panning by returning {move(point), drop()}.
+// which takes a drag away from panning by returning {move(point), drop(cancelled)}.
 
-import { freshContext } from "./page.js";
+import { freshContext, onDrag, wheelZoom } from "./page.js";
 import { View, clamp, distance } from "./view.js";
 
-const DRAG_THRESHOLD_PX = 4;
 const MAX_SCALE = 16;
 
 export class Viewer {
@@ -17,17 +16,17 @@ export class Viewer {
   #showsAll = true;
   #drawing = false;
   #dragged = false;
+  #pinched = false;
+  #pinch = null;
 
   constructor(canvas) {
     this.canvas = canvas;
     new ResizeObserver(() => {
-      if (this.picture && canvas.clientWidth)
-        this.show(this.picture, this.#centre, this.#showsAll ? 0 : this.#scale);
+      if (this.picture && canvas.clientWidth) this.replace(this.picture);
     }).observe(canvas);
-    canvas.addEventListener(
-      "pointerdown",
-      (event) => event.button === 0 && this.picture && this.#press(event),
-    );
+    onDrag(canvas, (press) => this.picture && this.#press(press));
+    for (const type of ["touchstart", "touchmove", "touchend"])
+      canvas.addEventListener(type, (event) => this.picture && this.#touch(event), { passive: true });
     canvas.addEventListener("pointermove", (event) => this.tool.hover?.(this.#pointAt(event)));
     canvas.addEventListener("click", (event) => {
       if (this.picture && !this.#dragged) this.tool.click?.(this.#pointAt(event), event);
@@ -37,6 +36,20 @@ export class Viewer {
 
   get view() {
     return new View(this.#centre, this.#scale, this.canvas.clientWidth, this.canvas.clientHeight);
+  }
+
+  /** The pan and the zoom, in a form that can be stored and set again. */
+  get pose() {
+    return { centre: this.#centre, scale: this.#showsAll ? 0 : this.#scale };
+  }
+
+  set pose({ centre, scale }) {
+    if (this.picture && this.canvas.clientWidth) this.show(this.picture, centre, scale);
+  }
+
+  /** Show another picture of the same size, such as the next frame, with the pan and the zoom kept. */
+  replace(picture) {
+    this.show(picture, this.pose.centre, this.pose.scale);
   }
 
   fitScale({ width, height }) {
@@ -91,36 +104,42 @@ export class Viewer {
     this.show(this.picture, [point[0] - x, point[1] - y], scale);
   }
 
+  #zoom(point, event, scale) {
+    this.#hold(point, event, clamp(scale, this.fitScale(this.picture), MAX_SCALE));
+  }
+
   #press(press) {
     const held = this.#pointAt(press);
     const grabbed = this.tool.grab?.(held, press);
-    const pressed = new AbortController();
-    const listen = (type, listener) =>
-      this.canvas.addEventListener(type, listener, { signal: pressed.signal });
-    this.#dragged = false;
-    this.canvas.setPointerCapture(press.pointerId);
-    listen("pointermove", (event) => {
-      this.#dragged ||= distance(this.#screenAt(event), this.#screenAt(press)) > DRAG_THRESHOLD_PX;
-      if (!this.#dragged) return;
-      this.canvas.classList.toggle("dragging", !grabbed);
-      if (grabbed) grabbed.move(this.#pointAt(event));
-      else this.#hold(held, event, this.#scale);
-      this.redraw();
-    });
-    const release = () => {
-      pressed.abort();
-      this.canvas.classList.remove("dragging");
-      if (this.#dragged) grabbed?.drop();
+    this.#dragged = this.#pinched = false;
+    return {
+      move: (event) => {
+        if (this.#pinched) return;
+        this.#dragged = true;
+        this.canvas.classList.toggle("dragging", !grabbed);
+        if (grabbed) grabbed.move(this.#pointAt(event));
+        else this.#hold(held, event, this.#scale);
+        this.redraw();
+      },
+      drop: () => {
+        this.canvas.classList.remove("dragging");
+        grabbed?.drop(this.#pinched);
+      },
     };
-    listen("pointerup", release);
-    listen("pointercancel", release);
+  }
+
+  /** Two fingers zoom about the point between them. */
+  #touch({ touches }) {
+    if (touches.length !== 2) return (this.#pinch = null);
+    const [one, other] = [...touches].map(({ clientX, clientY }) => [clientX, clientY]);
+    const between = { clientX: (one[0] + other[0]) / 2, clientY: (one[1] + other[1]) / 2 };
+    this.#dragged = this.#pinched = true;
+    this.#pinch ??= { point: this.#pointAt(between), scalePerPx: this.#scale / distance(one, other) };
+    this.#zoom(this.#pinch.point, between, this.#pinch.scalePerPx * distance(one, other));
   }
 
   #wheel(event) {
     event.preventDefault();
-    // A pinch on a touchpad arrives as small turns of the wheel with Ctrl held.
-    const turnPx = event.deltaY * (event.deltaMode ? 30 : 1) * (event.ctrlKey ? 4 : 1);
-    const scale = this.#scale * 2 ** (-clamp(turnPx, -200, 200) / 350);
-    this.#hold(this.#pointAt(event), event, clamp(scale, this.fitScale(this.picture), MAX_SCALE));
+    this.#zoom(this.#pointAt(event), event, this.#scale * wheelZoom(event));
   }
 }

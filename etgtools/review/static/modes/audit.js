@@ -13,7 +13,11 @@ const { current } = stage;
 const ROUND = 30;
 const LOOK_AHEAD = 3;
 
+let roundIsOver = false;
+
 const isOpen = ([index, row]) => !study.recordings[index].audits[row];
+const answered = () => study.auditOrder.filter((item) => !isOpen(item)).length;
+const isAsking = () => !roundIsOver && answered() < study.auditOrder.length;
 const place = () => ({ mode: "audit", ...stage.here() });
 
 /** Some degrees away from the mapped place, so that the middle of the view gives nothing away. */
@@ -32,22 +36,31 @@ async function showNext(wanted) {
   if (wanted) await stage.showAt(wanted.index, wanted.timeMs, aim);
   else await stage.show(open[0] ?? study.auditOrder.at(-1), aim);
   stage.prefetch(open.slice(1, 1 + LOOK_AHEAD), aim);
-  ask("audit")
-    .then(
-      ({ estimate }) =>
-        (byId("estimate").textContent = estimate || "The mapping's measured error will show here."),
-    )
-    .catch((error) => showError(error.message));
+  showEstimate().catch((error) => showError(error.message));
+}
+
+async function showEstimate() {
+  const { estimate } = await ask("audit");
+  byId("estimate").textContent = estimate || "The mapping's measured error will show here.";
+}
+
+function hint() {
+  if (isAsking()) return "Click the place on the panorama that the ring marks on the frame.";
+  const more =
+    answered() < study.auditOrder.length ? "Another round narrows the interval." : "No fixation is left.";
+  return `The round is over, and its result is below. ${more}`;
 }
 
 async function answer(verdict, point) {
   await save([answerEntry("audit", current.recording, current.row, verdict, point)], place());
-  await showNext();
+  roundIsOver = answered() % ROUND === 0;
+  if (isAsking()) await showNext();
+  else await showEstimate();
 }
 
 function click(point, event) {
   const placed = onPicture(point, stage.panorama.picture);
-  if (placed && event.detail < 2) perform(() => answer("moved", placed));
+  if (placed && isAsking() && event.detail < 2) perform(() => answer("moved", placed));
 }
 
 function overlay(context, view) {
@@ -62,23 +75,26 @@ export const audit = {
   async enter(wanted) {
     stage.frame.tool = { overlay: stage.drawGaze };
     stage.panorama.tool = {};
+    roundIsOver = !wanted && answered() > 0 && answered() % ROUND === 0;
     await showNext(wanted);
     stage.panorama.tool = { overlay, click };
   },
   refresh() {
     const total = study.auditOrder.length;
-    const done = total - study.auditOrder.filter(isOpen).length;
-    showProgress(done, Math.min(total, Math.max(1, Math.ceil(done / ROUND)) * ROUND), "audited");
+    const rounds = Math.floor(answered() / ROUND) + (roundIsOver ? 0 : 1);
+    showProgress(answered(), Math.min(total, rounds * ROUND), "audited");
     stage.showStatus("drawn at random; the mapped place is hidden");
     stage.panorama.redraw();
-    showHint(
-      done < total
-        ? "Click the place on the panorama that the ring marks on the frame."
-        : "The whole sample is audited.",
-    );
+    showHint(hint());
   },
   commands: [
-    { key: "n", label: "Not in the panorama", run: () => answer("outside") },
-    { key: "c", label: "Cannot tell", run: () => answer("unknown") },
+    { key: "n", label: "Not in the picture", enabled: isAsking, run: () => answer("outside") },
+    { key: "c", label: "Cannot tell", enabled: isAsking, run: () => answer("unknown") },
+    {
+      key: "Enter",
+      label: "Another round",
+      enabled: () => roundIsOver && answered() < study.auditOrder.length,
+      run: () => ((roundIsOver = false), showNext()),
+    },
   ],
 };

@@ -2,14 +2,16 @@
 
 import { isBusy, perform, settle } from "../commands.js";
 import { answerEntry, describe, proposalFor, proposedRows, searchNear } from "../fixations.js";
-import { counted, showError, showHint } from "../page.js";
+import { isOff, labelCommands, run } from "../labels.js";
+import { counted, showError, showHint, showNotice } from "../page.js";
 import * as stage from "../stage.js";
 import { save, study } from "../study.js";
-import { onPicture } from "../view.js";
+import { distance, nearestCopy, onPicture } from "../view.js";
 
 const { current } = stage;
 const LOOK_AHEAD = 3;
 const UNSEEN_LIMIT_DEG = 3; // Proposals less sure than this must be looked at one by one.
+const SURPRISING_DEG = 3;
 const skipped = new Set();
 const visited = [];
 let searching = null;
@@ -52,6 +54,7 @@ function upcoming(first = []) {
 }
 
 async function open(item) {
+  showNotice("");
   if (current.row !== null) visited.push(stage.here());
   await stage.show(item);
   arrive();
@@ -87,39 +90,80 @@ const answer = (verdict) => record([entry(current.row, verdict)]);
 
 function acceptance(row) {
   const { state, point, trusted, errorDeg } = describe(current.recording, row);
-  if (state === "proposal") return entry(row, "proposal", point, errorDeg);
-  return point ? entry(row, "accepted", point, trusted ? errorDeg : null) : entry(row, "outside");
+  const { fixations } = current.recording;
+  if (state === "proposal") {
+    const { start_ms, end_ms, pano_x, pano_y } =
+      current.recording.answers[proposalFor(current.recording, row).anchor];
+    return { ...entry(row, "proposal", point, errorDeg), anchor: [(start_ms + end_ms) / 2, pano_x, pano_y] };
+  }
+  return isOff(fixations[row]) ? entry(row, state) : entry(row, "accepted", point, trusted ? errorDeg : null);
 }
 
 const canAccept = () =>
-  !searching &&
-  known().state !== "checked" &&
-  Boolean(known().point || current.fixation.status === "outside");
+  !searching && known().state !== "checked" && Boolean(known().point || isOff(current.fixation));
 
 function click(point, event) {
   const placed = onPicture(point, stage.panorama.picture);
   // The second click of a double click would land on the next item.
-  if (placed && event.detail < 2) perform(() => record([entry(current.row, "moved", placed)], neighbours()));
+  if (placed && event.detail < 2) perform(() => move(placed));
+}
+
+async function move(placed) {
+  const { point, errorDeg, state } = known();
+  const { px_per_deg } = study.locations[current.recording.location];
+  const apartDeg =
+    point && distance(point, nearestCopy(placed, point[0], stage.panorama.picture)) / px_per_deg;
+  await record([entry(current.row, "moved", placed)], neighbours());
+  if (state !== "checked" && errorDeg != null && apartDeg > Math.max(SURPRISING_DEG, 3 * errorDeg))
+    showNotice(
+      `Your click was ${apartDeg.toFixed(0)}° from the ring, whose estimated error was ${errorDeg.toFixed(1)}°. ` +
+        "The fixations around it will be proposed from there too. If it was a slip, press Z.",
+    );
+}
+
+/** The next fixation off the picture that has no label, in this recording or a later one. */
+function nextUnlabelled() {
+  const isWanted = ([index, row]) => !study.recordings[index].answers[row] && !isCurrent([index, row]);
+  const isLater = ([index, row]) => index > current.index || (index === current.index && row > current.row);
+  const wanted = study.offPicture.filter(isWanted);
+  return wanted.find(isLater) ?? wanted[0];
+}
+
+async function label(entries) {
+  await save(entries, place());
+  if (nextUnlabelled()) await open(nextUnlabelled());
+}
+
+function acceptAllLabel() {
+  const [sure, all] = [sureBatch().length, batch().length];
+  return sure < all ? `Accept the ${sure} surest of ${all} proposals` : "Accept all proposals";
 }
 
 function hint() {
   const { state, point, trusted } = known();
   if (searching) return "Searching around your click…";
   if (state === "proposal")
-    return `Your click led to ${counted(batch().length, "proposal")}. Accept this one, accept all, or click a better place.`;
+    return (
+      `Your click led to ${counted(batch().length, "proposal")}. Accept this one, or click a better place. ` +
+      `A accepts the ${sureBatch().length} with an estimated error up to ${UNSEEN_LIMIT_DEG}°.`
+    );
+  if (state === "checked") return "You have answered this one. Click to change it, or withdraw the answer.";
+  if (isOff(current.fixation))
+    return (
+      `This gaze seems to be on something that the picture does not show. If it does show it, click the place. ` +
+      `A label goes to ${counted(run().length, "fixation")} in a row; with Shift, to this one alone.`
+    );
   if (!study.queue.some(isOpen))
     return "Nothing doubtful is left. Measure the accuracy under Audit, or check any fixation from the timeline.";
-  if (state === "checked") return "You have answered this one. Click to change it, or go on.";
   if (point && trusted)
     return "Do both rings mark the same thing? Accept, or click the right place on the panorama.";
   if (point) return "The dashed ring is only a guess. Accept it, or click the right place on the panorama.";
-  if (current.fixation.status === "outside")
-    return "This seems to lie outside the panorama. Accept that, or click its place.";
   return "Click the place on the panorama that the ring marks on the frame. Drag to turn, scroll to zoom.";
 }
 
 export const correct = {
   label: "Correct",
+  keeps: "moment",
   open,
   place,
   async enter(wanted) {
@@ -137,12 +181,20 @@ export const correct = {
     { key: "Enter", label: "Accept", enabled: canAccept, run: () => record([acceptance(current.row)]) },
     {
       key: "a",
-      label: "Accept all proposals",
+      label: acceptAllLabel,
       enabled: () => sureBatch().length > 0,
       run: () => record(sureBatch().map(acceptance)),
     },
-    { key: "n", label: "Not in the panorama", run: () => answer("outside") },
+    { key: "n", label: "Not in the picture", run: () => answer("outside") },
     { key: "c", label: "Cannot tell", run: () => answer("unknown") },
+    {
+      key: "Delete",
+      label: "Withdraw",
+      enabled: () => known().state === "checked",
+      run: () => save([entry(current.row, "withdrawn")], place()).then(arrive),
+    },
+    { key: "o", label: "Next to label", enabled: nextUnlabelled, run: () => open(nextUnlabelled()) },
+    ...labelCommands(label),
     {
       key: "ArrowLeft",
       label: "Back",
