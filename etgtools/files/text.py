@@ -1,6 +1,7 @@
 """Open a text file or a workbook as UTF-8 text."""
 
 import gzip
+import io
 import zlib
 from codecs import BOM_UTF8
 from collections.abc import Sequence
@@ -11,8 +12,8 @@ from etgtools.files.headers import HEAD_BYTES, find_header, head_lines, listed
 from gazemodel.errors import InputError
 
 MAX_FILE_BYTES = 2 * 10**9
-WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
-TABLE_SUFFIXES = (".txt", ".csv", ".tsv", *WORKBOOK_SUFFIXES)
+WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+TABLE_SUFFIXES = (".txt", ".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods")
 ENCODINGS = ["utf-8", "cp1252", "latin-1"]  # For a file without a byte-order mark.
 
 
@@ -40,9 +41,8 @@ def read_bytes(path: Path, head_only: bool = False) -> bytes:
 
 def read_utf8(path: Path, required: Sequence[str] = (), head_only: bool = False) -> bytes:
     """A file's text in UTF-8. A workbook gives the sheet with the `required` columns, as CSV."""
-    is_workbook = path.suffix.lower() in WORKBOOK_SUFFIXES
-    content = read_bytes(path, head_only or is_workbook)
-    if is_workbook:
+    content = read_bytes(path, head_only)
+    if content.startswith(WORKBOOK_STARTS):  # Not by its name: programs also call plain text .xls.
         return _sheet(path, required)
     if not content.isascii():
         from bs4.dammit import UnicodeDammit
@@ -74,7 +74,8 @@ def _sheets(path: Path, *_version: int) -> dict[str, bytes]:
     from python_calamine import CalamineError
 
     try:
-        sheets = pd.read_excel(path, None, header=None, dtype=object, na_filter=False, engine="calamine")
+        workbook = io.BytesIO(read_bytes(path))
+        sheets = pd.read_excel(workbook, None, header=None, dtype=object, na_filter=False, engine="calamine")
     except (CalamineError, ValueError) as error:
         raise InputError(f"{path}: cannot be read as a workbook ({error}); save it again") from error
     return {name: cells.to_csv(header=False, index=False).encode() for name, cells in sheets.items()}

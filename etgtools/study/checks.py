@@ -83,9 +83,13 @@ def _location_problems(
 
 
 def trial_problems(study: Study) -> list[Problem]:
-    return [
+    found = [
         Problem("warning", f"recording {one.name}", f"left out: {one.exclude}") for one in study.lost_trials
     ]
+    if lines := study._stray_trial_lines:
+        shown = ", ".join(map(str, lines[:20])) + ", ..." * (len(lines) > 20)
+        found.append(Problem("warning", "trials", f"no recording fits the sheet's line {shown}"))
+    return found
 
 
 def correction_problems(study: Study, corrections: Corrections) -> list[Problem]:

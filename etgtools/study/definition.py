@@ -11,6 +11,7 @@ from pydantic import (
     ConfigDict,
     Field,
     PositiveInt,
+    PrivateAttr,
     ValidationInfo,
     model_validator,
 )
@@ -186,6 +187,7 @@ class Study(StudyTable):
     quality: QualityLimits = QualityLimits()
     simulation: SimulationOptions = SimulationOptions()
     analysis: AnalysisOptions = AnalysisOptions()
+    _stray_trial_lines: list[int] = PrivateAttr(default_factory=list)
 
     def __repr__(self) -> str:
         return f"<Study {self.name}: {len(self.locations)} locations, {len(self.recordings)} recordings>"

@@ -1,7 +1,7 @@
 """Cut a study's long recordings into trials, by their markers or by a sheet."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +27,7 @@ def with_trials(study: Study, rules: TrialRules) -> tuple[Study, list[str]]:
     whole = [entry for entry in study.wanted_recordings if entry.start_ms is None and entry.end_ms is None]
     plans, mistakes, cut = stage_settings(study)[0].plans, [], {}
     try:
-        sheet = _rows_by_recording(rules.file, whole) if rules.file else None
+        sheet, strays = _rows_by_recording(rules.file, study.recordings) if rules.file else (None, [])
     except InputError as error:
         return study, [f"trials: {error}"]
     for entry in (entry for entry in whole if entry.name in plans):
@@ -46,7 +46,9 @@ def with_trials(study: Study, rules: TrialRules) -> tuple[Study, list[str]]:
             cause = " ".join([*map(str, first["loc"]), first["msg"].removeprefix("Value error, ").lower()])
             mistakes.append(f"trials of {entry.name}: {cause}")
     entries = tuple(trial for entry in study.recordings for trial in cut.get(entry.name, [entry]))
-    return study.model_copy(update={"recordings": entries}), mistakes
+    study = study.model_copy(update={"recordings": entries})
+    study._stray_trial_lines = strays
+    return study, mistakes
 
 
 def _export(plan: RecordingPlan) -> Recording:
@@ -114,29 +116,37 @@ def _without_trials(entry: RecordingEntry, export: Recording | None) -> LostTria
     return LostTrial.model_validate(dict(entry) | {"exclude": reason})
 
 
-def _rows_by_recording(path: Path, entries: list[RecordingEntry]) -> dict[str, list[Row]]:
-    """A sheet that names nobody holds for every recording."""
+def _rows_by_recording(
+    path: Path, entries: Sequence[RecordingEntry]
+) -> tuple[dict[str, list[Row]], list[int]]:
+    """Each recording's rows, and the lines that fit none. A sheet that names nobody holds for all."""
     file = TableFile.open(path)
     table = file.read(TIMES, [*WHOSE, *MARKERS, *LABELS])
     for name in table.columns.intersection(WHOSE):
         table[name] = unmerged(table[name])
     rows: dict[str, list[Row]] = {entry.name: [] for entry in entries}
+    strays = []
     for line, cells in table.iterrows():
         row = cells.dropna().to_dict()
         if ("start" in row) == ("start_ms" in row):
             raise InputError(f'{path}: line {line}: give either "start_ms" or, for a marker, "start"')
-        for entry in _owners(path, line, row, entries) if set(WHOSE) & set(table) else entries:
+        owners = _owners(path, line, row, entries) if set(WHOSE) & set(table) else entries
+        strays += [line] * (not owners)
+        for entry in owners:
             rows[entry.name].append(row)
-    return rows
+    return rows, strays
 
 
-def _owners(path: Path, line: object, row: Row, entries: list[RecordingEntry]) -> list[RecordingEntry]:
-    def agreeing(among: list[RecordingEntry], column: str, key: str) -> list[RecordingEntry]:
+def _owners(path: Path, line: object, row: Row, entries: Sequence[RecordingEntry]) -> list[RecordingEntry]:
+    def agreeing(among: Sequence[RecordingEntry], column: str, key: str) -> list[RecordingEntry]:
         return [one for one in among if name_key(getattr(one, key) or "") == name_key(row.get(column, "\0"))]
 
-    owners = agreeing(entries, "recording", "name") or agreeing(entries, "participant", "participant")
-    for key in ("location", "task"):
-        owners = agreeing(owners, key, key) or owners
+    if named := agreeing(entries, "recording", "name"):
+        return named
+    owners = agreeing(entries, "participant", "participant")
+    if "task" in row:  # A recording of one task holds no trial of another.
+        owners = agreeing(owners, "task", "task") or [one for one in owners if one.task is None]
+    owners = agreeing(owners, "location", "location") or owners
     if len(owners) > 1:
         names = listed([one.name for one in owners])
         raise InputError(f'{path}: line {line} fits several recordings; name one of {names} in "recording"')

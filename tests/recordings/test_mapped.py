@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from etgtools.exports.pupil import reference_mapper_tables
+from etgtools.files.writing import write_table
 from etgtools.recordings import read_mapped_fixations, read_recording
 from gazemodel.errors import InputError
 from tests.recordings.test_smi import mapped_trial, raw_text, raw_trial
@@ -97,3 +99,17 @@ def test_pupil_clouds_reference_image_mapper(tmp_path):
     assert table.pano_x.tolist() == pytest.approx([10, np.nan, 30, 40, np.nan, 60], nan_ok=True)
     assert table.start_ms.tolist() == [100, 400, 700] * 2
     assert (table.participant.tolist(), table.recording.nunique()) == (["Ann"] * 3 + ["Bo"] * 3, 2)
+
+
+def test_our_own_export_for_the_reference_image_mappers_scripts_reads_back(tmp_path):
+    gaze = pd.DataFrame({"time_ms": np.arange(50) * 10.0, "pano_x": 5.0, "pano_y": 6.0, "status": "matched"})
+    spans = {"start_ms": [0.0, 300], "end_ms": [200.0, 490], "duration_ms": [210.0, 200]}
+    fixations = pd.DataFrame(spans | {"pano_x": [5.5, np.nan], "pano_y": [6.5, np.nan]})
+    for name, table in reference_mapper_tables(
+        gaze, fixations.assign(kind=""), fixations, "r", "007"
+    ).items():
+        write_table(tmp_path / f"{name}.csv", table)
+    for path in (tmp_path, tmp_path / "gaze.csv"):
+        table = read_mapped_fixations(path)
+        pd.testing.assert_frame_equal(table[fixations.columns], fixations)
+        assert set(table.participant) == {"007"}

@@ -47,6 +47,8 @@ def test_invisible_prefers_the_gaze_that_was_computed_again(tmp_path):
 
 
 def test_a_short_part_is_refused_rather_than_shifting_the_next(neon):
+    (neon / "gaze ps2.raw").write_bytes((neon / "gaze ps2.raw").read_bytes()[:-8])  # The phone died.
+    assert len(read_recording(neon).samples) == 199
     (neon / "gaze ps1.raw").write_bytes(bytes(80))
     with pytest.raises(InputError, match=r"gaze ps1\.raw: truncated"):
         read_recording(neon)

@@ -119,6 +119,8 @@ def test_a_workbook_gives_its_one_table(tmp_path):
     pd.testing.assert_frame_equal(read_fixations(workbook("a.xlsx", notes=notes, data=EXPECTED)), EXPECTED)
     with pytest.raises(InputError, match="sheets 'ann', 'bo' each hold a table"):
         read_fixations(workbook("b.xlsx", ann=EXPECTED, bo=EXPECTED))
+    (tmp_path / "text.xls").write_text(SAVED["clean"], encoding="utf-8")
+    pd.testing.assert_frame_equal(read_fixations(tmp_path / "text.xls"), EXPECTED)
     (tmp_path / "c.xlsx").write_bytes((tmp_path / "a.xlsx").read_bytes()[:900])
     with pytest.raises(InputError, match="cannot be read as a workbook"):
         read_fixations(tmp_path / "c.xlsx")

@@ -170,9 +170,10 @@ def test_init_proposes_trials_between_markers(folder, etg):
 
 def test_a_sheet_gives_trials_by_time_or_by_marker(folder):
     marked(folder, go=10, stop=90, go_=300, stop_=400)
-    sheet = "Participant;Task;start;end;start_ms;end_ms\nann;a;go;stop;;\n;b;go;stop;;\n;c;;;4000,5;4400\n"
+    sheet = "Participant;Task;start;end;start_ms;end_ms\n"
+    sheet += "ann;a;go;stop;;\n;b;go;stop;;\n;c;;;4000,5;4400\nBo;c;;;0;9\n"
     (folder / "trials.csv").write_text(sheet, encoding="utf-8")
-    init_study(folder)
+    assert "no recording fits the sheet's line 5" in str(init_study(folder)[1][0])
     assert [trial[1:4] for trial in trials(folder)] == [("a", 10, 90), ("b", 300, 400), ("c", 4000.5, 4400)]
 
 

@@ -19,6 +19,7 @@ from gazemodel.arrays import Array
 from gazemodel.errors import InputError
 
 IN_FOLDER = ("gaze_200hz.raw", "gaze ps1.raw", "gaze ps*.raw")
+UNWRITTEN_BYTES = 1600  # A second of gaze, which a phone that dies may not have written to both files.
 FILE_NAME = re.compile(r"gaze(_200hz| ps\d+)\.raw")
 STREAM_FILE = re.compile(
     r"(gaze|worn|blinks|fixations|eye_state|event)(_200hz| ps\d+)?\.(raw|time|txt|dtype)"
@@ -75,11 +76,12 @@ def read(export: Export) -> list[Recording]:
 
 def _check_parts(folder: Path) -> None:
     """The library joins the parts end to end, so a short one would shift all later gaze in time."""
-    for raw in folder.glob("gaze*.raw"):
-        stamps = raw.with_suffix(".time")
-        if FILE_NAME.fullmatch(raw.name) and not stamps.is_file():
+    parts = (file for file in folder.iterdir() if FILE_NAME.fullmatch(file.name))
+    *earlier, last = sorted(parts, key=lambda part: ("ps" in part.name, len(part.name), part.name))
+    for raw in (*earlier, last):
+        if not (stamps := raw.with_suffix(".time")).is_file():
             raise InputError(f"{stamps}: no such file; copy the whole recording again")
-        if FILE_NAME.fullmatch(raw.name) and raw.stat().st_size != stamps.stat().st_size:
+        if abs(raw.stat().st_size - stamps.stat().st_size) > UNWRITTEN_BYTES * (raw == last):
             raise InputError(f"{raw}: truncated, as it is not as long as {stamps.name}; copy both again")
 
 

@@ -12,7 +12,7 @@ from etgtools.mapping import Reference, locate_picture
 from etgtools.recordings.video import Video
 from etgtools.recordings.video_parts import VIDEO_SUFFIXES
 from etgtools.study.setup.finding import Found, FoundPicture, Trial
-from etgtools.study.setup.vendors import recording_folder, without_overlaps
+from etgtools.study.setup.vendors import users_words, without_overlaps
 from etgtools.study.setup.words import (
     COMMON,
     Likeness,
@@ -40,11 +40,6 @@ class Paired:
     participant: str = ""
     task: str | None = None
     name: str | None = None
-
-    @property
-    def described_by(self) -> Path:
-        """The path whose words say who and what it is. A vendor's own names say neither."""
-        return recording_folder(self.video) / "video.mp4" if self.video in self.trial.videos else self.video
 
 
 def pair_recordings(found: Found) -> list[Paired]:
@@ -168,5 +163,5 @@ def _participant(recording: Paired, exports_differ: bool) -> str:
 def _other_words(recording: Paired) -> list[str]:
     """What a video's path says besides its location and a participant's code."""
     known = COMMON | set(all_words(recording.location.name.casefold() if recording.location else ""))
-    path = PARTICIPANT.sub("", recording.described_by.with_suffix("").as_posix())
+    path = PARTICIPANT.sub("", users_words(recording.video).with_suffix("").as_posix())
     return [word for word in all_words(path) if word.casefold() not in known]

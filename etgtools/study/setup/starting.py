@@ -9,6 +9,7 @@ from typing import Any
 from etgtools.files.writing import write_text
 from etgtools.problems import Problem, Problems
 from etgtools.recordings.mapped import vendors_projection
+from etgtools.recordings.trials import marker_pattern
 from etgtools.study.checks import trial_problems
 from etgtools.study.definition import FORMAT_VERSION, STUDY_FILE, Projection, Study
 from etgtools.study.inspection import scene_without_video
@@ -99,7 +100,12 @@ def _trial_rules(found: Found, recordings: list[Paired]) -> dict[str, object]:
     if recordings and len(found.trial_sheets) == 1:
         return {"file": found.trial_sheets[0]}
     markers = (name for one in recordings for name in one.trial.markers)
-    return proposed_rules(markers, [picture.name for picture in found.pictures] * (len(found.pictures) > 1))
+    rules = proposed_rules(markers, [picture.name for picture in found.pictures] * (len(found.pictures) > 1))
+    starts = marker_pattern(str(rules.get("start", ""))).fullmatch
+    # A stray pair of markers in a few recordings must not leave out all the others.
+    return (
+        rules if 2 * sum(any(map(starts, one.trial.markers)) for one in recordings) > len(recordings) else {}
+    )
 
 
 def _pictures_of(table: Path, found: Found) -> list[FoundPicture]:

@@ -16,13 +16,16 @@ from gazemodel.errors import InputError
 CLUTTER = re.compile(
     r"(.*/)?(snap\d+\.jpg|PI (left|right) v1 ps\d+\.\w+|(exports/\d+/surfaces|neon_player)/.*\.(png|jpg|mp4))"
 )
+VENDORS_NAME = re.compile(r"world|fullstream|scenevideo|.* v1 ps\d+|[\da-f]{8}_[\d.]+-[\d.]+")
 INNER_FOLDER = re.compile(r"/?(segments/\d+|(neon_player/)?exports/\d+)$")
 LEAST_SHARED = 0.2  # Of the shorter one. Exports that share less are trials whose ends touch.
 
 
-def recording_folder(video: Path) -> Path:
-    """The folder of a whole recording, which may have several segments or exports."""
-    return Path(INNER_FOLDER.sub("", video.parent.as_posix()))
+def users_words(video: Path) -> Path:
+    """A video's path without what the vendor named: its segment, its export and its file."""
+    if not VENDORS_NAME.fullmatch(video.stem):
+        return video
+    return Path(INNER_FOLDER.sub("", video.parent.as_posix()), "video.mp4")
 
 
 def without_overlaps(video: Path, exports: Sequence[Path]) -> list[Path]:
