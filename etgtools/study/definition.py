@@ -1,6 +1,7 @@
 """What a `study.toml` can say, and where a study keeps its files."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -187,7 +188,9 @@ class Study(StudyTable):
     quality: QualityLimits = QualityLimits()
     simulation: SimulationOptions = SimulationOptions()
     analysis: AnalysisOptions = AnalysisOptions()
+    # What cutting the recordings into `trials` leaves over.
     _stray_trial_lines: list[int] = PrivateAttr(default_factory=list)
+    _save_markers: Callable[[], None] | None = PrivateAttr(default=None)
 
     def __repr__(self) -> str:
         return f"<Study {self.name}: {len(self.locations)} locations, {len(self.recordings)} recordings>"

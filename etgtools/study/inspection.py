@@ -17,6 +17,7 @@ from etgtools.processing import RecordingPlan
 from etgtools.recordings import Recording
 from etgtools.recordings.camera import Camera
 from etgtools.recordings.mapped import read_mapped_fixations
+from etgtools.recordings.reading import vendors_videos
 from etgtools.recordings.video import Video
 from etgtools.study.definition import FixationTable, LocationEntry, RecordingEntry, Study
 from etgtools.study.loading import unknown_name
@@ -37,6 +38,7 @@ class Inspection:
     warnings: list[str] = field(default_factory=list)
     camera: Camera | None = None
     duration_ms: float = 0.0
+    is_vendors_pair: bool = False  # The video lies where the vendor puts that of this gaze.
     named_video: str = ""  # By the export, in lower case.
     region_names: list[str] = field(default_factory=list)
 
@@ -62,6 +64,7 @@ def inspect_recording(plan: RecordingPlan) -> Inspection:
     with found.trying("gaze"):
         recording = plan.read_export(size_px).trimmed(plan.start_ms, plan.end_ms)
         found.duration_ms = recording.samples["time_ms"].max() - recording.samples["time_ms"].min()
+        found.is_vendors_pair = plan.video.resolve() in map(Path.resolve, vendors_videos(recording.path))
         found.named_video = PureWindowsPath(recording.stimulus or "").name.casefold()
         if video:
             found.camera = recording.camera_for(video.width_px, video.height_px)

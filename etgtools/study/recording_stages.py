@@ -110,7 +110,8 @@ def _pairing_problem(study: Study, entry: RecordingEntry, found: Inspection, ver
     doubt, subject = mixed_up(study, entry, found), f"recording {entry.name}"
     if doubt:
         return Problem("error" if verdict in ("unclear", "unrelated") else "warning", subject, doubt)
-    if verdict == "unclear" and videos_called(study, found.named_video) != {entry.video}:
+    is_named = found.is_vendors_pair or videos_called(study, found.named_video) == {entry.video}
+    if verdict == "unclear" and not is_named:
         doubt = "eye and head movements do not confirm that the export belongs to the video; check the pair"
     return Problem("warning", subject, doubt) if doubt else None
 

@@ -76,6 +76,8 @@ def run_study(
         raise InputError(f"{folder}: the results cannot go there; name a folder of their own as `output`")
     try:
         with _locked(folder):
+            if study._save_markers:
+                study._save_markers()
             executor = dask_executor(scheduler) if scheduler else local_executor(jobs)
             outcome = _update(study, folder, executor, progress)
     except OSError as error:

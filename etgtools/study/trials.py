@@ -5,17 +5,16 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 from pydantic import ValidationError
 
 from etgtools.files.cells import unmerged
 from etgtools.files.headers import listed, name_key
 from etgtools.files.tables import TableFile
-from etgtools.processing import RecordingPlan
-from etgtools.recordings import Recording
 from etgtools.recordings.trials import LABELS, MarkedTrial, marked_trials
-from etgtools.recordings.video import Video
 from etgtools.study.definition import LostTrial, RecordingEntry, Study, TrialRules
 from etgtools.study.settings import stage_settings
+from etgtools.study.stored_markers import StoredMarkers
 from gazemodel.errors import InputError
 
 WHOSE, MARKERS, TIMES = ["recording", "participant"], ["start", "end"], ["start_ms", "end_ms", "response_ms"]
@@ -30,30 +29,26 @@ def with_trials(study: Study, rules: TrialRules) -> tuple[Study, list[str]]:
         sheet, strays = _rows_by_recording(rules.file, study.recordings) if rules.file else (None, [])
     except InputError as error:
         return study, [f"trials: {error}"]
+    stored = StoredMarkers(study)
     for entry in (entry for entry in whole if entry.name in plans):
         rows = None if sheet is None else sheet[entry.name]
-        export = None
+        markers = None
         if rows is None or any("start" in row for row in rows):
             try:
-                export = _export(plans[entry.name])
+                markers = stored.of(plans[entry.name])
             except (InputError, OSError):
                 continue  # It fails again, with its cause, when the recordings are read.
-        found = _marked(export, rules) if rows is None else list(_listed(rows, export))
+        found = _marked(markers, rules) if rows is None else list(_listed(rows, markers))
         try:
-            cut[entry.name] = list(_entries(study, entry, found, rules)) or [_without_trials(entry, export)]
+            cut[entry.name] = list(_entries(study, entry, found, rules)) or [_without_trials(entry, markers)]
         except ValidationError as invalid:
             first = invalid.errors()[0]
             cause = " ".join([*map(str, first["loc"]), first["msg"].removeprefix("Value error, ").lower()])
             mistakes.append(f"trials of {entry.name}: {cause}")
     entries = tuple(trial for entry in study.recordings for trial in cut.get(entry.name, [entry]))
     study = study.model_copy(update={"recordings": entries})
-    study._stray_trial_lines = strays
+    study._stray_trial_lines, study._save_markers = strays, stored.save
     return study, mistakes
-
-
-def _export(plan: RecordingPlan) -> Recording:
-    video = Video(plan.video)
-    return plan.read_export((video.width_px, video.height_px))
 
 
 def _as_row(trial: MarkedTrial, needs_end: bool) -> Row:
@@ -66,12 +61,12 @@ def _as_row(trial: MarkedTrial, needs_end: bool) -> Row:
     return row
 
 
-def _marked(export: Recording | None, rules: TrialRules) -> list[Row]:
-    trials = marked_trials(export and export.markers, rules.start or "", rules.end, rules.skip)
+def _marked(markers: pd.DataFrame | None, rules: TrialRules) -> list[Row]:
+    trials = marked_trials(markers, rules.start or "", rules.end, rules.skip)
     return [_as_row(trial, needs_end=bool(rules.end and not rules.duration_ms)) for trial in trials]
 
 
-def _listed(rows: list[Row], export: Recording | None) -> Iterator[Row]:
+def _listed(rows: list[Row], markers: pd.DataFrame | None) -> Iterator[Row]:
     """The second row that names a marker takes its second occurrence."""
     used: Counter[str] = Counter()
     for row in rows:
@@ -79,7 +74,7 @@ def _listed(rows: list[Row], export: Recording | None) -> Iterator[Row]:
         if "start" not in row:
             yield own
             continue
-        trials = marked_trials(export and export.markers, row["start"], row.get("end"))
+        trials = marked_trials(markers, row["start"], row.get("end"))
         trial = next(iter(trials[used[row["start"]] :]), None)
         used[row["start"]] += 1
         lacking = {"exclude": f"it has no marker {row['start']!r} for this trial"}
@@ -108,10 +103,10 @@ def _entries(
         yield (LostTrial if "exclude" in row else RecordingEntry).model_validate(dict(whole) | keys)
 
 
-def _without_trials(entry: RecordingEntry, export: Recording | None) -> LostTrial:
+def _without_trials(entry: RecordingEntry, markers: pd.DataFrame | None) -> LostTrial:
     reason = "the trials sheet has no row for it"
-    if export:
-        names = [] if export.markers is None else list(export.markers["name"].unique())
+    if markers is not None:
+        names = list(markers["name"].unique())
         reason = f"no trial starts at its markers, {listed(names, 6)}" if names else "it has no markers"
     return LostTrial.model_validate(dict(entry) | {"exclude": reason})
 

@@ -343,3 +343,12 @@ def test_gaze_from_the_middle_of_a_larger_frame_is_refused_for_a_smaller_video(s
     assert read_recording(path, frame_size_px=(960, 720)).samples.x_px[0] == 480
     with pytest.raises(InputError, match=r"1\.5 times as large.*perhaps 960x720"):
         read_recording(path, frame_size_px=(640, 480))
+
+
+def test_map_finds_the_video_in_a_folder(saved, etg, tmp_path):
+    saved(raw_text(raw_trial()))
+    command = "map", tmp_path, "--panorama", "none.jpg", "-o", tmp_path / "out"
+    assert "no video clearly belongs" in etg(*command)[1]
+    for name in ("P1-1-recording.avi", "P2-1-recording.avi"):
+        saved("", name)
+    assert f"Video: {tmp_path / 'P1-1-recording.avi'}" in etg(*command)[1]

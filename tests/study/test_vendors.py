@@ -200,3 +200,12 @@ def test_a_trial_without_an_end_pattern_lasts_until_the_next():
 def test_patterns_are_proposed_from_the_markers_names(starts, pattern):
     ends = [name.lower().replace("start", "end") for name in starts]
     assert proposed_rules([*starts, *ends], ["high_street", "square"]).get("start") == pattern
+
+
+def test_a_run_keeps_the_markers_until_the_export_changes(folder, inline, without_figures, monkeypatch):
+    init_study(marked(folder, free_start=50, free_end=200))
+    run_study(folder)
+    with monkeypatch.context() as patch:
+        patch.delattr("etgtools.processing.plan.RecordingPlan.read_export")
+        assert trials(folder)[0][2:4] == (50, 200)
+    assert trials(marked(folder, free_start=70, free_end=200))[0][2:4] == (70, 200)

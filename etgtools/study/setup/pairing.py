@@ -121,6 +121,7 @@ def location_by_name(pictures: list[FoundPicture], *files: Path) -> FoundPicture
 def _name(recordings: list[Paired]) -> None:
     # An export's own name for the person is no use if the operator never changed it.
     exports_differ = len({one.trial.participant for one in recordings}) > 1
+    exports_differ |= len(recordings) == 1 and bool(recordings[0].trial.videos)  # Its folder is just a date.
     rests = []
     for one in recordings:
         one.participant = _participant(one, exports_differ)
