@@ -75,6 +75,8 @@ def _scenes_of_tables(run: Run, tabled: pd.DataFrame, known: dict[str, Scene]) -
     for name in filter(run.study.locations.get, tabled["location"].unique()):
         with (found := Inspection()).trying("panorama"):
             scenes[name] = scene_of_tables(run.study, name, tabled, known.get(name))
+            if not (name in known or run.study.stated_geometry(name)[0]):
+                run.problems.add("note", f"location {name}", f"its picture is taken as {scenes[name]}")
         run.problems += found.problems(f"location {name}")
     return scenes
 

@@ -209,3 +209,10 @@ def test_a_run_keeps_the_markers_until_the_export_changes(folder, inline, withou
         patch.delattr("etgtools.processing.plan.RecordingPlan.read_export")
         assert trials(folder)[0][2:4] == (50, 200)
     assert trials(marked(folder, free_start=70, free_end=200))[0][2:4] == (70, 200)
+
+
+def test_a_run_says_what_it_took_a_picture_for(folder, inline, without_figures):
+    (folder / "fixations.csv").write_text("pano_x,pano_y\n100,50\n120,55\n", encoding="utf-8")
+    init_study(folder)
+    edit(folder, "[analysis]", "variants = []\n[analysis]\nfeature_maps = []")
+    assert "taken as equirectangular, 360 degrees wide" in str(run_study(folder).problems)
