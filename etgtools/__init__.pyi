@@ -19,6 +19,7 @@ from .recordings import read_recording as read_recording
 from .results import StudyResults as StudyResults
 from .results import load_results as load_results
 from .study import check_study as check_study
+from .study import export_study as export_study
 from .study import init_study as init_study
 from .study import run_study as run_study
 

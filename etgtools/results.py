@@ -41,6 +41,7 @@ class StudyResults:
     `recordings` has a row for each recording, whatever became of it: `recording, participant, location,
     task, status` (`included`, `excluded` or `failed`), `reason`, its mapping coverage and its data quality.
     `fixations` holds every fixation of the included recordings, corrected, with or without a position.
+    `trials` has a row for each trial and location, with the participants sheet's columns and every measure.
     `models` has a model for each location with enough saccades, and one under `overall`.
     `simulated` holds simulated scanpaths for each `location` and `source`.
     `scores` holds the relaxation curves of people, models and chance, per location and `overall`.
@@ -54,6 +55,7 @@ class StudyResults:
     recordings: pd.DataFrame = field(default_factory=pd.DataFrame)
     fixations: pd.DataFrame = field(default_factory=pd.DataFrame)
     saccades: pd.DataFrame = field(default_factory=pd.DataFrame)
+    trials: pd.DataFrame = field(default_factory=pd.DataFrame)
     models: dict[str, GazeModel] = field(default_factory=dict)
     simulated: pd.DataFrame = field(default_factory=pd.DataFrame)
     scores: pd.DataFrame = field(default_factory=pd.DataFrame)
@@ -111,7 +113,7 @@ def load_results(folder: Path | str) -> StudyResults:
         provenance=json.loads((folder / "provenance.json").read_bytes()),
         folder=str(folder.resolve()),
     )
-    for name in ("recordings", "fixations", "saccades", "scores"):
+    for name in ("recordings", "fixations", "saccades", "trials", "scores"):
         with suppress(FileNotFoundError):
             setattr(results, name, read_back(folder / f"{name}.csv"))
     files = location_files(folder)
@@ -147,7 +149,11 @@ def write_results(
     tables = {
         "scores": results.scores if len(results.scores) else pd.DataFrame(columns=SCORE_COLUMNS),
         "problems": pd.DataFrame(results.problems, columns=["severity", "subject", "message"]),
-        **{name: table for name in ("recordings", "saccades") if len(table := getattr(results, name))},
+        **{
+            name: table
+            for name in ("recordings", "saccades", "trials")
+            if len(table := getattr(results, name))
+        },
         **{f"analyses/{name}": table for name, table in results.analyses.items()},
     }
     write_table(folder / "fixations.csv", results.fixations, decimals=4)

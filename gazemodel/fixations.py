@@ -3,6 +3,13 @@
 POSITION_COLUMNS = ["pano_x", "pano_y"]
 SIZE_COLUMNS = ["pano_width_px", "pano_height_px"]  # Optional: the picture that the positions are on.
 LABEL_COLUMNS = ["recording", "participant", "location", "task"]
+# What a fixation table can say about gaze. Any other column is free text, or the user's own.
+FIXATION_COLUMNS = [
+    *("recording", "participant", "location", "task", "condition", "trial", "target", "region", "label"),
+    *("start_ms", "end_ms", "duration_ms", "trial_start_ms", "trial_end_ms", "response_ms", "video_time_ms"),
+    *("pano_x", "pano_y", "x_px", "y_px", "status", "error_deg", "after_gap", "correction"),
+    *("pupil_mm", "pupil_px", "blinks", "head_turn_deg", "saccade_head_deg", "saccade_eye_deg"),
+]
 OVERALL = "overall"  # In place of a location: all of them together.
 
 MATCHED = "matched"  # Located by its own frames.

@@ -22,6 +22,7 @@ class Outcome(NamedTuple):
     high: pd.Series | None = None
     p_value: pd.Series | None = None
     truth: float | pd.Series | None = None
+    is_planted: bool = True
 
     @property
     def rejected(self) -> float:
@@ -60,5 +61,8 @@ def rates(simulation: Simulation, runs: int, seed: int = 0) -> pd.DataFrame:
     """For each test and interval: how often it is `wrong`, `covers`, and `finds` a planted effect."""
     null = list(simulation(runs, 0.0, np.random.default_rng(seed)))
     planted = simulation(max(runs // 10, 3), 1.0, np.random.default_rng(seed + 1))
-    rows = [(a.name, a.rejected, a.covered, b.rejected) for a, b in zip(null, planted, strict=True)]
+    rows = [
+        (a.name, a.rejected, a.covered, b.rejected if b.is_planted else np.nan)
+        for a, b in zip(null, planted, strict=True)
+    ]
     return pd.DataFrame(rows, columns=["name", "wrong", "covers", "finds"]).set_index("name")

@@ -6,9 +6,11 @@ python -m benchmarks.nulls [NAME...] [--runs 1000]
 import argparse
 import sys
 
-from benchmarks.nulls import designs, models, rates, viewing
+from benchmarks.nulls import designs, groups, models, rates, viewing
 
-SIMULATIONS = {one.__name__: one for module in (designs, models, viewing) for one in module.SIMULATIONS}
+SIMULATIONS = {
+    one.__name__: one for module in (designs, models, viewing, groups) for one in module.SIMULATIONS
+}
 MOST_WRONG, LEAST_COVERED = 0.08, 0.92
 
 if __name__ == "__main__":

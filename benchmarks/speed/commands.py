@@ -124,6 +124,8 @@ def _study_cases(inputs: Path, out: Path, size: str) -> Iterator[Case]:
     given, arguments = f"{FIXATION_LABELS[size]}, {PANORAMA_LABELS[size]}", [inputs / size, "-o", out / "run"]
     yield (run := Case("run", given, arguments, "etgtools.study.run_study"))
     yield Case("run (unchanged)", given, arguments, run.functions, run)
+    shared = [inputs / size, "--results", out / "run", "-o", out / "shared"]
+    yield Case("export", given, shared, "etgtools.study.export_study", run)
 
 
 def time_commands(chosen: list[Case], inputs: Path, scratch: Path) -> Iterator[dict[str, object]]:

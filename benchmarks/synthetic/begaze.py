@@ -3,11 +3,15 @@
 `samples` has `time_ms`, `x_px`, `y_px`, `kind` (fixation, saccade or blink) and `frame`.
 """
 
+import re
+from collections.abc import Callable
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from etgtools.files.writing import replacing
+from gazemodel.arrays import Array
 
 TRACKER_CLOCK_START_MS = 482_113.4
 SESSION_START_MS = 37_800_000
@@ -72,3 +76,41 @@ def write_legacy_export(
         "B Event Info": samples["kind"].str.capitalize(),
     }
     _write(path, preamble, columns)
+
+
+def add_pupil_and_markers(path: Path, pupil_mm: Callable[[Array], Array], markers: dict[str, float]) -> None:
+    """Add both to an export of either kind. Times are in ms from its first sample; infinity is its end.
+
+    The lid makes the pupil look smaller just before and after a blink, and hides it in between.
+    """
+    lines = path.read_text(encoding="utf-8").splitlines()
+    preamble = [line for line in lines if line.startswith("##")]
+    table = pd.read_csv(path, sep="\t", skiprows=len(preamble), dtype=str)
+    legacy, clock = bool(preamble), table.columns[0]
+    per_ms, label = (1000, "B Event Info") if legacy else (1, "Category Binocular")
+    time_ms = table[clock].astype(float).to_numpy() / per_ms - TRACKER_CLOCK_START_MS
+    lid = (table[label] == "Blink").rolling(7, center=True, min_periods=1).max()
+    size_mm = (pupil_mm(time_ms) * (1 - 0.3 * lid)).mask(table[label] == "Blink", 0)
+    for eye, gap_mm in (("Left", 0.05), ("Right", -0.05)):
+        name = f"{eye[0]} Pupil Diameter [mm]" if legacy else f"Pupil Diameter {eye} [mm]"
+        table[name] = (size_mm + gap_mm * (size_mm > 0)).map("{:.2f}".format)
+    rows = []
+    for text, moment_ms in markers.items():
+        moment_ms = min(moment_ms, time_ms[-1] + 1)
+        said = (
+            {"Type": "MSG", table.columns[3]: f"# Message: {text}"}
+            if legacy
+            else {"Category Group": "Information", label: "User Event", "Content": text}
+        )
+        stamp = f"{(moment_ms + TRACKER_CLOCK_START_MS) * per_ms:.{0 if legacy else 1}f}"
+        own = dict(table.iloc[0].filter(["Trial", "Stimulus", "Participant"])) | said | {clock: stamp}
+        rows.append(pd.DataFrame(own, [np.searchsorted(time_ms, moment_ms) - 0.5]))
+    text = (
+        pd.concat([table, *rows])
+        .sort_index()
+        .to_csv(sep="\t", index=False, na_rep="" if legacy else "-", lineterminator="\n")
+    )
+    with replacing(path) as draft:
+        draft.write_text(
+            "".join(f"{line}\n" for line in preamble) + re.sub("\t+\n", "\n", text), "utf-8", newline="\r\n"
+        )

@@ -1,6 +1,6 @@
 """Render an SMI ETG recording, with known truth, from any equirectangular panorama."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
@@ -16,7 +16,7 @@ from benchmarks.synthetic.wearer import Wearer
 from etgtools.files.writing import write_table
 from etgtools.recordings.camera import Camera
 from gazemodel.arrays import Array
-from gazemodel.scene import Scene, from_yaw_pitch, to_yaw_pitch
+from gazemodel.scene import Scene, from_yaw_pitch, normalised, to_yaw_pitch
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Rendered:
     `true_gaze` has `time_ms, pano_x, pano_y` for each exported sample, with its noise but without
     `gaze_offset_deg`, and empty in blinks. `true_fixations` has `start_ms, end_ms, duration_ms, pano_x,
     pano_y, after_gap`, on the gaze clock. `true_frames` has `video_time_ms`, and the `pano_x, pano_y` of
-    each frame's centre.
+    each frame's centre. `true_rotations` gives the camera's orientation at any times on the gaze clock.
     """
 
     video: Path
@@ -62,6 +62,7 @@ class Rendered:
     true_gaze: pd.DataFrame
     true_fixations: pd.DataFrame
     true_frames: pd.DataFrame
+    true_rotations: Callable[[Array], Array] | None = None
 
     def save_truth(self, folder: Path) -> None:
         for name in ("gaze", "fixations", "frames"):
@@ -104,8 +105,27 @@ def render_recording(
     x, y = scene.to_pixels(wearer.to_panorama(np.array([0, 0, 1.0]), wearer.rotations(frame_times_ms))).T
     true_frames = pd.DataFrame({"video_time_ms": frame_times_ms, "pano_x": x, "pano_y": y})
     true_fixations = _sampled_fixations(fixations, samples, scene, settings.gaze_hz)
+
+    def rotations(time_ms: Array) -> Array:
+        lag_ms = settings.gaze_lag_ms + settings.gaze_drift_ms_per_min * time_ms / 60_000
+        return wearer.rotations(time_ms - lag_ms)
+
     true_gaze = samples[["time_ms", "pano_x", "pano_y"]]
-    return Rendered(video, export, scene, camera, true_gaze, true_fixations, true_frames)
+    return Rendered(video, export, scene, camera, true_gaze, true_fixations, true_frames, rotations)
+
+
+def true_head_shares_deg(rendered: Rendered, fixations: pd.DataFrame) -> Array:
+    """For each of these fixations, how far the head alone carried the gaze towards it during the saccade."""
+    assert rendered.true_rotations
+    directions = rendered.scene.to_directions(fixations[["pano_x", "pano_y"]].to_numpy(float))
+    before, after = directions[:-1], directions[1:]
+    left = rendered.true_rotations(fixations["end_ms"].to_numpy()[:-1])
+    landed = rendered.true_rotations(fixations["start_ms"].to_numpy()[1:])
+    carried = np.einsum("nij,nkj,nk->ni", landed, left, before)
+    towards = normalised(after - before * (before * after).sum(axis=1, keepdims=True))
+    return np.append(
+        np.nan, np.degrees(np.arctan2(*((carried * way).sum(axis=1) for way in (towards, before))))
+    )
 
 
 def _film(

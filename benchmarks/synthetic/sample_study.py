@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 import pandas as pd
 
+from benchmarks.synthetic.begaze import add_pupil_and_markers
 from benchmarks.synthetic.canvas import REGIONS, Canvas
 from benchmarks.synthetic.facades import PHARMACY_GREEN, paint_cross
 from benchmarks.synthetic.observers import Habits, Sights, look_around
@@ -21,6 +22,8 @@ TARGET, ICON_FILE = "pharmacy sign", "locations/pharmacy_icon.png"
 LOCATIONS = {"high_street": (0, "street"), "market_square": (2, "square")}
 # Each person's mean fixation in milliseconds, and which way they turn.
 PARTICIPANTS = {"P01": (235, 1), "P02": (270, -1), "P03": (250, 1), "P04": (290, 1)}
+SHEET = {"participant": list(PARTICIPANTS), "group": ["resident", "visitor"] * 2, "age": [24, 31, 45, 28]}
+PUPIL_MM = {"P01": 3.1, "P02": 3.6, "P03": 2.8, "P04": 3.3}
 LATE_GAZE_MS = {"P02": 100.0}
 LEGACY_EXPORTS = {"P04"}
 CONDITIONS = ("word cue", "picture cue")
@@ -76,12 +79,24 @@ def _after_a_check(looks: pd.DataFrame) -> pd.DataFrame:
     return looks
 
 
+def add_streams(export: Path, participant: str, task: str, seed: int) -> None:
+    """Markers round the trial, and a pupil that wanders and widens during a search."""
+    rng = np.random.default_rng(seed)
+
+    def pupil_mm(time_ms: np.ndarray) -> np.ndarray:
+        effort_mm = 0.35 * (task == "search") * np.clip((time_ms - CHECK_MS) / 1500, 0, 1)
+        wander_mm = 0.15 * np.sin(time_ms / 900 + rng.uniform(0, 7)) + rng.normal(0, 0.02, len(time_ms))
+        return PUPIL_MM[participant] + rng.normal(0, 0.08) + effort_mm + wander_mm
+
+    add_pupil_and_markers(export, pupil_mm, {f"{task}_start": CHECK_MS, f"{task}_end": np.inf})
+
+
 def _record(
     folder: Path, street: Street, entry: dict, condition: str, seed: int
 ) -> tuple[dict, pd.DataFrame]:
     """Render one trial; return its entry in the study file and its true fixations."""
     rng, participant = np.random.default_rng(seed), entry["participant"]
-    name, trial = "_".join(entry.values()), {"start_ms": CHECK_MS}
+    name, trial = "_".join(entry.values()), {}
     if entry["task"] == "search":
         looks, response_ms = _search(street, participant, condition, rng)
         trial |= {"target": TARGET, "condition": condition, "response_ms": round(CHECK_MS + response_ms)}
@@ -106,6 +121,7 @@ def _record(
     )
     looks = _after_a_check(looks)
     rendered = render_recording(street.image, folder / "recordings", settings, name, looks, participant)
+    add_streams(rendered.gaze, participant, entry["task"], seed)
     x, y = _places_px(street, looks)[0].round(1).tolist()
     files = {"video": f"recordings/{rendered.video.name}", "gaze": f"recordings/{rendered.gaze.name}"}
     check = {"calibration_check": [{"start_ms": 200, "end_ms": CHECK_MS - 100, "pano_x": x, "pano_y": y}]}
@@ -158,8 +174,11 @@ def _section(header: str, entry: dict) -> str:
 def write_sample_study(folder: Path) -> None:
     sections = [
         _section(
-            "# A synthetic study: see README.md.", {"format_version": 1, "name": "Sample study (synthetic)"}
-        )
+            "# A synthetic study: see README.md.",
+            {"format_version": 1, "name": "Sample study (synthetic)", "participants": "participants.csv"},
+        ),
+        _section("[trials]", {"start": "{task}_start", "end": "{task}_end"}),
+        _section("[analysis]", {"compare": ["group", "task"]}),
     ]
     streets = {name: draw_street(seed, 4096, plan) for name, (seed, plan) in LOCATIONS.items()}
     for name, street in streets.items():
@@ -172,6 +191,7 @@ def write_sample_study(folder: Path) -> None:
         sections.append(_section("[[recordings]]", entry))
         truths.append(truth)
     write_table(folder / "truth" / "fixations.csv", pd.concat(truths), decimals=1)
+    write_table(folder / "participants.csv", pd.DataFrame(SHEET))
     write_text(folder / "study.toml", "\n\n".join(sections) + "\n")
 
 

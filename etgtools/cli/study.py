@@ -77,6 +77,29 @@ def check(folder: StudyArgument) -> None:
     typer.echo(f"No errors ({_contents(load_study(folder))}): ready for `etg run`.")
 
 
+@app.command()
+def export(
+    folder: StudyArgument,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="By default, STUDY/anonymous.")
+    ] = None,
+    anonymous: Annotated[
+        bool, typer.Option("--anonymous", help="Every export is, also without this.")
+    ] = True,
+    keep: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="Share this column of the participants sheet too."),
+    ] = None,
+    results: Annotated[Path | None, typer.Option(help="By default, STUDY/results.")] = None,
+) -> None:
+    """Write the tables, report and BIDS data set for sharing, with pseudonyms in place of names."""
+    from etgtools.study import export_study
+
+    shared = export_study(folder, output or folder / "anonymous", keep or (), results)
+    typer.echo("\n".join(shared.notes))
+    typer.echo(f"Share {shared.folder}. Keep {shared.key} to yourself: it ties the pseudonyms to the names.")
+
+
 def _contents(study: "Study") -> str:
     masks = sum(location.mask is not None for location in study.locations.values())
     return (

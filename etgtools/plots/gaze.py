@@ -110,7 +110,7 @@ def _signed(value: float) -> str:
     return f"{value:zg}".replace("-", "\N{MINUS SIGN}")
 
 
-def _grid(count: int, scene: Scene, rows: slice, beside_in: float) -> tuple[int, int, float, float]:
+def panel_grid(count: int, scene: Scene, rows: slice, beside_in: float) -> tuple[int, int, float, float]:
     """Rows and columns of panels, and the figure's height and width. Wide pictures are stacked."""
     tallness = (rows.stop - rows.start) / scene.width_px
     columns = 1 if tallness < 0.45 else min(count, 3 if count == 3 else 2)
@@ -126,7 +126,7 @@ def _panels(figure: Figure, count: int, lines: int, columns: int) -> list[Axes]:
 def heat_map_figure(picture: Path, scene: Scene, panels: Mapping[str, pd.DataFrame]) -> Figure:
     """A heat map of each table of fixations, on one scale."""
     band = rows_around(pd.concat(panels.values()), scene := with_degrees(scene))
-    lines, columns, *size_in = _grid(len(panels), scene, band, beside_in=0.65)
+    lines, columns, *size_in = panel_grid(len(panels), scene, band, beside_in=0.65)
     image, small, rows = reduced(picture, scene, PANELS_WIDTH_PX // columns, band)
     densities = [
         fixation_density(part, scene, heat_blur_deg(scene), onto=small)[rows] for part in panels.values()
@@ -156,7 +156,7 @@ def scanpath_figure(
     """
     everyone = pd.concat([path for paths in panels.values() for path in paths.values()])
     band = rows_around(everyone, scene := with_degrees(scene))
-    lines, columns, height_in, width_in = _grid(len(panels), scene, band, beside_in=0)
+    lines, columns, height_in, width_in = panel_grid(len(panels), scene, band, beside_in=0)
     image, small, rows = reduced(picture, scene, PANELS_WIDTH_PX // columns, band)
     names = list(dict.fromkeys(name for paths in panels.values() for name in paths))
     fixed = fixed_styles or {}

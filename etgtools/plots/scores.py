@@ -21,9 +21,9 @@ from etgtools.plots.series import (
     series_styles,
 )
 from etgtools.plots.style import styled_figure
+from gazemodel.scoring.text_zones import HEADLINE_LEVEL_PCT
 from gazemodel.scoring.trials import OVERALL, PEOPLE
 
-HEADLINE_LEVEL_PCT = 10
 MOST_PANELS = 12
 RATE_LABELS = {
     "tpr": "Text covered (TPR)",

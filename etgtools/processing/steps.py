@@ -11,6 +11,7 @@ from etgtools.corrections.fixations import corrected_gaze
 from etgtools.events import EventSettings
 from etgtools.mapping import MappingSettings, Track
 from etgtools.mapping.gaze import gaze_on_track
+from etgtools.processing.eye_and_head import with_eye_and_head
 from etgtools.processing.plan import SINGLE_LOCATION, RecordingPlan
 from etgtools.processing.result import Mapping
 from etgtools.processing.summary import Findings, gaze_findings, loss_warnings, video_warnings
@@ -30,7 +31,7 @@ def map_export(
 ) -> Mapping:
     """Map the plan's trial of a whole export, with the gaze offsets among the corrections and no others."""
     recording = corrections.shift_gaze(export).trimmed(plan.start_ms, plan.end_ms)
-    mapped = gaze_on_track(track, recording, plan.settings, plan.events)
+    mapped = with_eye_and_head(gaze_on_track(track, recording, plan.settings, plan.events), recording)
     findings = gaze_findings(map_frames(plan, track).findings, recording, mapped.gaze)
     return Mapping(**vars(mapped), plan=plan, findings=findings)
 

@@ -7,3 +7,4 @@ from .reopening import current_mapping as current_mapping
 from .run import Outcome as Outcome
 from .run import run_study as run_study
 from .setup.starting import init_study as init_study
+from .sharing import export_study as export_study

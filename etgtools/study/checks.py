@@ -19,6 +19,7 @@ from etgtools.study.inspection import (
     table_fixations,
 )
 from etgtools.study.loading import parse_study, unknown_name
+from etgtools.study.participants import study_groups
 from etgtools.study.settings import stage_settings
 
 FEWEST_FIXATIONS_PER_S = 2  # People make about three. They are not counted until the gaze is mapped.
@@ -35,6 +36,7 @@ def check_study(path: Path | str, progress: Progress = no_progress) -> list[Prob
     settings, mistakes = stage_settings(study)
     tabled, faults = table_fixations(study)
     problems += mistakes + faults + trial_problems(study)
+    problems += study_groups(study, tabled).problems
     counts = Counter(tabled["location"])
     stored, corrections = Inspection(), Corrections()
     with stored.trying("corrections"):

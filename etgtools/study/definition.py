@@ -159,6 +159,7 @@ class SimulationOptions(StudyTable):
 class AnalysisOptions(StudyTable):
     """No `feature_maps` means all of them; an empty list means none."""
 
+    compare: Annotated[tuple[Name, ...], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)] = ()
     region_margin_deg: Annotated[float, Field(ge=0, le=30)] = 0
     max_reaction_ms: Positive | None = None
     feature_maps: tuple[str, ...] | None = None
@@ -181,6 +182,7 @@ class Study(StudyTable):
     locations: dict[Name, LocationEntry] = {}
     recordings: tuple[RecordingEntry, ...] = ()
     trials: TrialRules | None = None
+    participants: File | None = None
     fixation_tables: tuple[FixationTable, ...] = ()
     read: dict[str, Any] = {}
     mapping: dict[str, Any] = {}

@@ -11,6 +11,7 @@ import pandas as pd
 from etgtools import __version__
 from etgtools.corrections import summarise_audit
 from etgtools.engine.code import code_digest, versions
+from etgtools.events.pupil import MARGIN_MS
 from etgtools.report.tables import counted
 from etgtools.results import StudyResults
 from etgtools.study.definition import Study
@@ -209,6 +210,14 @@ def _analyses(study: Study, results: StudyResults) -> Iterator[str]:
             f"{counted(len(tables['search_trials']), 'trial')} we left out {left_out}. Trials that ended "
             "before the target was found were censored, and times are Kaplan-Meier restricted means."
         )
+    if "contrasts" in tables:
+        factors = _listed(tables["contrasts"]["factor"].unique())
+        yield (
+            f"We compared by {factors}, within each location and task, by t-tests over participants "
+            "(paired where the design allowed) and Holm's adjustment within each family of measures."
+        )
+    if results.trials.filter(like="pupil_").count().any():
+        yield f"Pupil size is the mean during fixations, without the {MARGIN_MS} ms around each blink."
     if "map_scores" in tables:
         patch = f"as the mean within {asked.patch_radius_deg:g}° of" if asked.patch_radius_deg else "at"
         yield (

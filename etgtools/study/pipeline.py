@@ -19,8 +19,10 @@ from etgtools.study.inspection import Inspection, inspect_location, scene_of_tab
 from etgtools.study.jobs.masks import MASK_FILE
 from etgtools.study.location_stages import LocationStages
 from etgtools.study.methods import methods_paragraph, provenance
+from etgtools.study.participants import study_groups
 from etgtools.study.recording_stages import process_recordings
 from etgtools.study.settings import stage_settings
+from etgtools.study.trial_stages import compare_groups
 from gazemodel.errors import InputError
 from gazemodel.fixations import LABEL_COLUMNS, POSITION_COLUMNS
 from gazemodel.scene import Scene
@@ -37,12 +39,16 @@ def compute(
     run = Run(study, settings, load_corrections(study.corrections_folder), runner, folder, problems)
     tabled, faults = table_fixations(study)
     problems += correction_problems(study, run.corrections) + faults + trial_problems(study)
+    groups = study_groups(study, tabled)
+    problems += groups.problems
     run.study = _with_usable_files(run)
     recordings = process_recordings(run)
     of_tables = _scenes_of_tables(run, tabled, recordings.scenes)
     scenes = recordings.scenes | of_tables
     tables = [*recordings.fixations, tabled[tabled["location"].isin(of_tables)]]
-    results = StudyResults(study.name, recordings=recordings.table, fixations=_joined(tables))
+    results = StudyResults(
+        study.name, recordings=recordings.table, fixations=groups.with_trial_labels(_joined(tables))
+    )
     if len(recordings.audit):
         results.analyses["audit"] = recordings.audit
     seen = set(results.fixations["location"])
@@ -50,8 +56,10 @@ def compute(
         problems.add("note", f"location {name}", "it has no fixations, so it is left out")
     if seen:
         LocationStages(run, results, scenes).analyse()
+    compare_groups(run, results, groups)
     results.problems = problems.grouped(study.shortened)
     results.provenance = provenance(study, settings, inputs)
+    results.provenance["participant_columns"] = list(groups.sheet.columns[1:])
     results.methods = methods_paragraph(study, settings, results)
     _write(run, results, scenes)
     return results

@@ -53,7 +53,7 @@ def process_recordings(run: Run) -> Recordings:
         run.runner.keep(finished[name].files, recording_folder(name))
         scenes[entry.location][name] = mapped.scene
         if rows[-1]["status"] == "included":
-            fixations.append(_labelled(mapped.fixations, entry))
+            fixations.append(_labelled(mapped, entry))
             audits.append(mapped.audit)
             saved[name] = finished[name].files
     table = _tidy(pd.DataFrame(rows, columns=None if rows else [*LABEL_COLUMNS, "status", "reason"]))
@@ -166,10 +166,12 @@ def _tidy(table: pd.DataFrame) -> pd.DataFrame:
     return table.astype({name: kinds[name] for name in table})
 
 
-def _labelled(fixations: pd.DataFrame, entry: RecordingEntry) -> pd.DataFrame:
+def _labelled(mapped: MappedRecording, entry: RecordingEntry) -> pd.DataFrame:
     trial = {"target": entry.target, "condition": entry.condition, "response_ms": entry.response_ms}
     given = {name: value for name, value in (_labels(entry) | trial).items() if value is not None}
-    table = fixations.assign(**given, trial_start_ms=entry.start_ms or 0.0)
+    fixations, start_ms = mapped.fixations, entry.start_ms or 0.0
+    end_ms = min(entry.end_ms or float("inf"), start_ms + mapped.quality.duration_ms)
+    table = fixations.assign(**given, trial_start_ms=start_ms, trial_end_ms=end_ms)
     if "correction" not in table:
         table.insert(len(fixations.columns), "correction", "")
     return table

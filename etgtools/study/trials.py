@@ -98,7 +98,7 @@ def _entries(
         own = [row[key] for key in LABELS if key in row]
         name = "_".join([whole.participant, *own] if moved else [whole.name, *labels])
         counts[name] += 1
-        name += f"_{counts[name]}" if counts[name] > 1 or name == whole.name else ""
+        name += f"_{counts[name]}" if counts[name] > 1 or (name == whole.name and len(rows) > 1) else ""
         keys = {key: value for key, value in row.items() if key != "trial"} | {"name": name}
         yield (LostTrial if "exclude" in row else RecordingEntry).model_validate(dict(whole) | keys)
 

@@ -12,6 +12,7 @@ from gazemodel.scene.distances import distance_map_px
 from gazemodel.scoring.trials import check_mask
 
 LEVELS_PCT = (1, 3, 5, 10, 15, 20, 25, 30)
+HEADLINE_LEVEL_PCT = 10
 EMPTY_MASK = "the mask marks nothing"
 UNREACHABLE = "the mask alone covers more than this level"
 BLOCK_PIXELS = 2**19

@@ -11,7 +11,7 @@ import pandas as pd
 
 from gazemodel.arrays import Array
 from gazemodel.errors import InputError
-from gazemodel.fixations import OUTSIDE
+from gazemodel.fixations import OCCLUDED, OUTSIDE
 from gazemodel.fixations import OVERALL as OVERALL
 from gazemodel.learning.shifts import SCANPATH_COLUMNS, mapped_points_px, numbers, scanpath_numbers
 from gazemodel.scene import Scene
@@ -46,7 +46,7 @@ def count_fixations(fixations: pd.DataFrame, scene: Scene) -> pd.DataFrame:
     scored = on_picture(fixations, scene)
     unmapped = np.isnan(mapped_points_px(fixations)).any(axis=1)
     if "status" in fixations:
-        unmapped &= ~fixations["status"].isin([OUTSIDE, "occluded"]).to_numpy()
+        unmapped &= ~fixations["status"].isin([OUTSIDE, OCCLUDED]).to_numpy()
     kinds = np.column_stack([scored, unmapped, ~scored & ~unmapped]).astype(int)
     return pd.DataFrame(kinds, columns=COUNT_COLUMNS, index=fixations.index)
 

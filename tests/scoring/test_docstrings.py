@@ -11,6 +11,7 @@ from gazemodel.scene import Scene
 from gazemodel.scene.polygons import Region
 from gazemodel.scoring.map_study import score_location
 from gazemodel.scoring.regions import analyse_regions
+from gazemodel.scoring.trial_measures import measure_trials
 
 
 def example_names():
@@ -33,6 +34,7 @@ def example_names():
         "regions": [Region("sign", (np.array([(0, 0), (30, 0), (30, 30), (0, 30)]),))],
         "analyse_regions": analyse_regions,
         "score_location": score_location,
+        "measure_trials": measure_trials,
     }
 
 

@@ -3,7 +3,7 @@
 import pytest
 from scipy.stats import binom
 
-from benchmarks.nulls import designs, models, rates, viewing
+from benchmarks.nulls import designs, groups, models, rates, viewing
 
 RUNS = {
     designs.differences: 200,
@@ -15,6 +15,8 @@ RUNS = {
     viewing.search: 12,
     viewing.maps: 10,
     viewing.audit: 30,
+    groups.contrasts: 8,
+    groups.time_courses: 10,
 }
 
 

@@ -26,7 +26,7 @@ def no_figures(folder, results, part, parts):
     return {}
 
 
-def plain_page(folder, results, drawn):
+def plain_page(folder, results, drawn=None):
     (folder / "report.html").write_text(f"<body>{results.problems}</body>", encoding="utf-8")
 
 

@@ -48,7 +48,13 @@ def test_only_what_changed_is_redone(field):
 
     mask = read_mask(field / "street_mask.png")
     write_image(field / "street_mask.png", np.roll(mask, 60, axis=0))
-    assert set(redone(run_study(field))) == {"Reading pictures", "Simulating and scoring", "Pooling"}
+    assert set(redone(run_study(field))) == {
+        "Reading pictures",
+        "Simulating and scoring",
+        "Pooling",
+        "Measuring trials",
+        "Comparing groups",
+    }
     after = tables(field / "results")
     assert after["scores.csv"] != before["scores.csv"]
     assert after["fixations.csv"] == before["fixations.csv"]
@@ -165,7 +171,14 @@ def test_flat_pictures_from_table_to_report(flat, etg):
     assert status == 0, printed
     assert "location b: without a text mask" in printed
     scores = read(flat, "scores.csv").query("location == 'overall' and level_pct == 3").set_index("source")
-    assert set(scores.index) == {"people", "G-U-N", "S-S-P", "uniform chance", "horizon chance"}
+    assert set(scores.index) == {
+        "people",
+        "G-U-N",
+        "S-S-P",
+        "uniform chance",
+        "horizon chance",
+        "centre chance",
+    }
     assert scores["hit_rate"]["people"] == 0.5
     assert len(list((flat / "results" / "models").iterdir())) == 3
     assert set(read(flat, "analyses/map_scores.csv")["map"]) == {"itti_koch"}

@@ -1,5 +1,6 @@
 """The report's sections, in order. Each is a function of the results, and is left out if it has no blocks."""
 
+from etgtools.report.sections.groups import groups_section
 from etgtools.report.sections.locations import locations_section
 from etgtools.report.sections.maps import maps_section
 from etgtools.report.sections.overview import headlines, methods_section
@@ -20,6 +21,7 @@ SECTIONS = (
     comparison_section,
     regions_section,
     tasks_section,
+    groups_section,
     search_section,
     maps_section,
     methods_section,

@@ -72,6 +72,7 @@ class Found:
     pictures: list[FoundPicture] = field(default_factory=list)
     mapped_by_vendor: set[Path] = field(default_factory=set)
     trial_sheets: list[Path] = field(default_factory=list)
+    other_tables: list[Path] = field(default_factory=list)
     unplaced: list[Path] = field(default_factory=list)
 
 
@@ -124,6 +125,8 @@ def _add_table(found: Found, file: Path) -> None:
         with suppress(InputError):
             if any(map(TableFile.open(path).header.has, ("start_ms", "start"))):
                 found.trial_sheets.append(file)
+    else:
+        found.other_tables.append(file)
 
 
 def _add_export(found: Found, file: Path) -> None:

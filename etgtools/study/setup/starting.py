@@ -1,13 +1,14 @@
 """Write a first, commented `study.toml`."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from etgtools.files.writing import write_text
 from etgtools.problems import Problem, Problems
+from etgtools.recordings import read_mapped_fixations
 from etgtools.recordings.mapped import vendors_projection
 from etgtools.recordings.trials import marker_pattern
 from etgtools.study.checks import trial_problems
@@ -17,6 +18,7 @@ from etgtools.study.loading import parse_study
 from etgtools.study.setup.finding import Found, FoundPicture, find_files
 from etgtools.study.setup.markers import proposed_rules
 from etgtools.study.setup.pairing import Paired, location_by_name, pair_recordings
+from etgtools.study.setup.participants import find_sheet
 from gazemodel.errors import InputError
 
 GEOMETRY_HELP = """
@@ -88,12 +90,22 @@ def init_study(
     ]
     is_all_placed = not moves and all(needed) and all(tables.values())
     pictures = [picture for picture in found.pictures if picture in needed or not is_all_placed]
-    write_text(file, "\n".join(_lines(found, pictures, recordings, tables, rules, projection, width_deg)))
+    sheet = find_sheet(folder, found.other_tables, _participants(folder, recordings, tables))
+    lines = _lines(found, pictures, recordings, tables, rules, sheet, projection, width_deg)
+    write_text(file, "\n".join(lines))
     study, mistakes = parse_study(folder)
     left_over = _left_over(found, pictures, recordings, tables)
     return study, Problems(
         [*mistakes, *trial_problems(study), *left_over, *_unknown_geometry(study)]
     ).grouped()
+
+
+def _participants(folder: Path, recordings: list[Paired], tables: Iterable[Path]) -> list[str]:
+    names = [one.participant for one in recordings]
+    for table in tables:
+        with suppress(InputError, KeyError):
+            names += read_mapped_fixations(folder / table)["participant"].dropna().unique().tolist()
+    return list(dict.fromkeys(names))
 
 
 def _trial_rules(found: Found, recordings: list[Paired]) -> dict[str, object]:
@@ -130,12 +142,16 @@ def _lines(
     recordings: list[Paired],
     tables: dict[Path, list[FoundPicture]],
     rules: dict[str, object],
+    sheet: tuple[Path | None, list[str]],
     projection: Projection | None,
     width_deg: float | None,
 ) -> Iterator[str]:
     yield "# Written by `etg init`. Check the pairs below, then use `etg check` and `etg run`."
     yield "# Paths start from this file's folder."
     yield from _keys(format_version=FORMAT_VERSION, name=found.folder.resolve().name or None, seed=0)
+    yield from _keys(participants=sheet[0]) or [
+        '# participants = "participants.csv"  # a row for each person'
+    ]
     yield GEOMETRY_HELP
     yield from _keys(projection=projection) or ['# projection = "equirectangular"']
     yield from _keys(width_deg=width_deg) or ["# width_deg = 360"]
@@ -164,7 +180,7 @@ def _lines(
     for table, shown in tables.items():
         yield "\n[[fixation_tables]]"
         yield from _keys(file=table, location=shown[0].name if shown and not found.tables[table] else None)
-    yield SETTINGS
+    yield f"{SETTINGS}# compare = {_toml(sheet[1] or ['task'])}  # remove the first # to test these columns\n"
 
 
 def _keys(**values: Any) -> list[str]:
