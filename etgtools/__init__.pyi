@@ -18,6 +18,7 @@ from .recordings import read_mapped_fixations as read_mapped_fixations
 from .recordings import read_recording as read_recording
 from .results import StudyResults as StudyResults
 from .results import load_results as load_results
+from .stitching import stitch_panorama as stitch_panorama
 from .study import check_study as check_study
 from .study import export_study as export_study
 from .study import init_study as init_study

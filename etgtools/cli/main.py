@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from etgtools.cli import analyses, mapping, maps, models, recordings, review, study
+from etgtools.cli import analyses, mapping, maps, models, recordings, review, stitching, study
 from etgtools.cli.options import running_flags, with_flags
 
 log = logging.getLogger("etgtools")
@@ -21,7 +21,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,  # Rich's help pages double the time that --help takes.
 )
-for commands in (study, recordings, mapping, review, models, analyses, maps):
+for commands in (study, recordings, stitching, mapping, review, models, analyses, maps):
     for command in commands.app.registered_commands:  # Click would cut the summary off at the line's end.
         command.short_help = (command.callback.__doc__ or "").partition("\n")[0]
     app.add_typer(commands.app)

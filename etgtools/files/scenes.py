@@ -6,9 +6,10 @@ from dataclasses import fields, replace
 from pathlib import Path
 
 import numpy as np
+from PIL import Image, PngImagePlugin
 
 from etgtools.files.images import image_size, opened, read_image
-from etgtools.files.writing import write_json
+from etgtools.files.writing import replacing, write_json
 from gazemodel.arrays import Array
 from gazemodel.errors import InputError
 from gazemodel.scene import Projection, Scene
@@ -22,6 +23,11 @@ TAGGED_PROJECTIONS: dict[str, Projection] = {
     "cylindrical": "cylindrical",
 }
 SEAM_WIDTH_PX = 1024
+XMP_PACKET = (
+    '<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">'
+    '<rdf:Description rdf:about="" xmlns:GPano="http://ns.google.com/photos/1.0/panorama/" {}/>'
+    "</rdf:RDF></x:xmpmeta>"
+)
 
 
 def write_scene(path: Path | str, scene: Scene) -> None:
@@ -38,6 +44,30 @@ def read_scene(path: Path | str) -> Scene:
         raise InputError(
             f"{path}: not a usable scene file ({error}); map again, or give `projection` and `width_deg`"
         ) from error
+
+
+def check_panorama_name(path: Path | str) -> None:
+    if Path(path).suffix.lower() not in (".jpg", ".jpeg", ".png"):
+        raise InputError(f"{path}: not a panorama's name; end it in .jpg or .png")
+
+
+def write_panorama(path: Path | str, image: Array, scene: Scene) -> None:
+    """Save an equirectangular RGB picture with the Photo Sphere tags that describe its scene."""
+    check_panorama_name(path)
+    turn_px = round(360 * scene.px_per_deg)
+    tags = {
+        "ProjectionType": scene.projection,
+        "FullPanoWidthPixels": turn_px,
+        "FullPanoHeightPixels": turn_px // 2,
+        "CroppedAreaImageWidthPixels": scene.width_px,
+        "CroppedAreaImageHeightPixels": scene.height_px,
+        "CroppedAreaLeftPixels": (turn_px - scene.width_px) // 2,
+        "CroppedAreaTopPixels": round(turn_px // 2 / 2 - scene.height_px / 2 - scene.horizon_offset_px),
+    }
+    xmp = XMP_PACKET.format(" ".join(f'GPano:{name}="{value}"' for name, value in tags.items()))
+    (text := PngImagePlugin.PngInfo()).add_itxt("XML:com.adobe.xmp", xmp)
+    with replacing(path) as draft:
+        Image.fromarray(image).save(draft, quality=92, xmp=xmp.encode(), pnginfo=text, compress_level=1)
 
 
 def _photo_sphere_tags(image: Path | str) -> dict[str, str]:

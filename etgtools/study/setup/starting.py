@@ -79,7 +79,13 @@ def init_study(
             "table; give each video and its export the same name, or add a table with pano_x and pano_y"
         )
     if not found.pictures:
-        raise InputError(f"{folder}: found no panorama; add each location's picture as a JPEG or PNG file")
+        advice = "add each location's picture as a JPEG or PNG file"
+        if recordings:
+            advice += (
+                ". If the wearers stood and looked around, make it from one or a few videos of that spot:\n"
+                f'  etg stitch "{folder / recordings[0].video}" -o "{folder / "place.jpg"}"'
+            )
+        raise InputError(f"{folder}: found no panorama; {advice}")
     rules = _trial_rules(found, recordings)
     moves = "{location}" in str(rules.get("start")) or "file" in rules
     for one in recordings if moves and "file" not in rules else ():
