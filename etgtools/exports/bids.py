@@ -76,6 +76,9 @@ def write_bids_recording(stem: Path, gaze: pd.DataFrame, events: pd.DataFrame) -
         "y_coordinate": (gaze["pano_y"], f"Gaze row {ON_THE_PANORAMA}", "pixel"),
         "mapping_error": (gaze["error_deg"], "Estimated error of the mapping", "deg"),
     }
+    for name, unit in {"pupil_mm": "mm", "pupil_px": "pixel"}.items():
+        if name in gaze:
+            samples["pupil_size"] = gaze[name], "Pupil diameter, without the values around blinks", unit
     about_samples = {
         "SamplingFrequency": round(1000 / sample_period_ms(gaze["time_ms"].to_numpy()), 2),
         "StartTime": 0,

@@ -101,8 +101,8 @@ def export_study(
         write_text(staging / NOTICE_FILE, NOTICE)
     shown = [name for name, is_kept in sheet_columns.items() if is_kept]
     notes = [
-        f"The pictures may show faces. {blurred_count} parts that were drawn under Blur in `etg review` are "
-        "blurred; look through the pictures under locations/ before you share them.",
+        "The pictures may show faces, so look through those under locations/ before you share them. "
+        f"Parts blurred, as drawn under Blur in `etg review`: {blurred_count}.",
         "Locations, tasks, conditions and regions keep their names.",
         *[f"Of the participants sheet, it holds {', '.join(shown) or 'no column'}."] * bool(sheet_columns),
     ]

@@ -18,6 +18,7 @@ from gazemodel.scoring.trials import labels, trial_keys
 QUALITY_COLUMNS = ["lost_share", "precision_deg", "accuracy_deg"]
 SACCADE_PARTS = {"head_deg": "saccade_head_deg", "eye_deg": "saccade_eye_deg"}
 MOST_FOLLOWED_REGIONS = 50
+BLINKLESS_LOSS_SHARE = 0.01
 
 
 def compare_groups(run: Run, results: StudyResults, groups: Groups) -> None:
@@ -52,13 +53,15 @@ def compare_groups(run: Run, results: StudyResults, groups: Groups) -> None:
 
 
 def _with_quality(trials: pd.DataFrame, results: StudyResults) -> pd.DataFrame:
+    if "lost_share" in results.recordings:
+        trials = trials.join(results.recordings.set_index("recording")[QUALITY_COLUMNS], on="recording")
     if "blinks" in trials:
-        # Somebody who never blinks in a whole study has an export that does not mark blinks.
-        marked = trials.groupby("participant")["blinks"].transform("sum").fillna(0) > 0
-        trials[["blinks", "blinks_per_min"]] = trials[["blinks", "blinks_per_min"]].where(marked, axis=0)
-    if "lost_share" not in results.recordings:
-        return trials
-    return trials.join(results.recordings.set_index("recording")[QUALITY_COLUMNS], on="recording")
+        # Some exports mark no blinks. A zero is believed only if others have some and little was lost.
+        people = trials.reindex(columns=["blinks", "lost_share"]).astype(float).groupby(trials["participant"])
+        blinks, lost_share = people.transform("mean").to_numpy().T
+        known = (blinks > 0) | ((lost_share < BLINKLESS_LOSS_SHARE) & (blinks > 0).any())
+        trials.loc[~known, ["blinks", "blinks_per_min"]] = np.nan
+    return trials
 
 
 def _add_sheet(results: StudyResults, groups: Groups) -> None:

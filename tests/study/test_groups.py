@@ -9,6 +9,7 @@ from PIL import Image
 from scipy import stats
 
 import etgtools as etg
+from benchmarks.synthetic.begaze import add_pupil_and_markers
 from etgtools.corrections import Shape, Store
 from etgtools.files.participants import match_participants, read_participants
 from etgtools.study import check_study, init_study, run_study
@@ -183,3 +184,16 @@ def test_an_export_of_recordings_has_their_bids_set_under_pseudonyms(field, tmp_
     ] == []
     assert len(list(shared.folder.glob("exports/bids/sub-*/beh/*_physio.tsv.gz"))) == 2
     assert shared.key.read_bytes() == first
+
+
+def test_markers_pupil_size_and_blinks_reach_the_trials(field):
+    markers = {"dim_start": 100, "dim_end": 1900, "lit_start": 2100, "lit_end": 3900}
+    for name in ("P01", "P02", "P03"):
+        add_pupil_and_markers(field / f"{name}.txt", lambda time_ms: np.where(time_ms < 2000, 5, 3), markers)
+    edit(field, "[simulation]", '[trials]\nstart = "{task}_start"\nend = "{task}_end"\n[simulation]')
+    trials = run_study(field).results.trials
+    assert trials["pupil_mm"].tolist() == pytest.approx([5, 3] * 3)
+    assert trials["trial_ms"].tolist() == pytest.approx([1800] * 6, abs=20)
+    assert trials["blinks"].sum() > 0 and trials["head_turn_deg"].gt(0).all()
+    about = next(field.glob("results/exports/bids/sub-P01/beh/*_physio.json")).read_text("utf-8")
+    assert "pupil_size" in about
