@@ -105,7 +105,8 @@ def write_video(
     with replacing(path) as draft, av.open(str(draft), "w") as container:
         options = {"crf": str(crf), "preset": preset, "bf": "0", "g": "48", "threads": "1"}
         stream = container.add_stream("libx264", Fraction(fps).limit_denominator(1001), options)
-        stream.width, stream.height, stream.pix_fmt = *size_px, "yuv420p"
+        codec = stream.codec_context
+        codec.width, codec.height, codec.pix_fmt = *size_px, "yuv420p"
         for frame in frames:
             planes = cv2.cvtColor(frame, cv2.COLOR_RGB2YUV_I420)
             container.mux(stream.encode(av.VideoFrame.from_ndarray(planes, "yuv420p")))

@@ -80,8 +80,9 @@ def render_video(
     with replacing(output) as draft, av.open(str(draft.absolute()), "w") as container:
         container.metadata["comment"] = SIGNATURE
         stream = container.add_stream("libx264", max(rate, 1), {"preset": "superfast", "crf": "25"})
-        stream.width, stream.height, stream.pix_fmt = stage.width_px, HEIGHT_PX, "yuv420p"
-        stream.codec_context.time_base = Fraction(1, 1000)
+        codec = stream.codec_context
+        codec.width, codec.height, codec.pix_fmt = stage.width_px, HEIGHT_PX, "yuv420p"
+        codec.time_base = Fraction(1, 1000)
         for frame in stage.video.frames():
             drawn = cv2.cvtColor(stage.draw(frame.rgb(), frame.time_ms), cv2.COLOR_RGB2YUV_I420)
             picture = av.VideoFrame.from_ndarray(drawn, format="yuv420p")

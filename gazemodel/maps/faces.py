@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from gazemodel.arrays import Array
+from gazemodel.maps.contrib import require_contrib
 from gazemodel.maps.scanning import Detector, paint_outlines, scan
 from gazemodel.scene import Scene
 
@@ -29,6 +30,7 @@ def detect_faces(image: Array, scene: Scene, onto: Scene | None = None) -> Array
     Example:
         faces = detect_faces(read_image("street.jpg"), resolve_scene("street.jpg")) >= 0.5
     """
+    require_contrib()
     detector = Detector(_find_faces, flat_pixels=1_000_000, px_per_deg=14, max_pitch_deg=35)
     return scan(detector, image, scene, onto)
 

@@ -4,10 +4,12 @@ import cv2
 import numpy as np
 
 from gazemodel.arrays import Array
+from gazemodel.maps.contrib import require_contrib
 from gazemodel.maps.scanning import Detector
 
 
 def _find_chains(image: Array) -> Array:
+    require_contrib()
     likelihood = np.zeros(image.shape[:2], np.float32)
     for dark_on_light in (True, False):
         chains = cv2.text.detectTextSWT(image, dark_on_light)[2]

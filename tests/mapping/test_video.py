@@ -16,7 +16,8 @@ from gazemodel.errors import InputError
 def transcode(source, path, codec="libx264", options=None, kept=lambda index: True):
     with av.open(str(source)) as original, av.open(str(path), "w") as copy:
         stream = copy.add_stream(codec, 24, options or {"preset": "ultrafast", "g": "12"})
-        stream.width, stream.height, stream.pix_fmt, stream.bit_rate = 320, 240, "yuv420p", 1_500_000
+        codec = stream.codec_context
+        codec.width, codec.height, codec.pix_fmt, codec.bit_rate = 320, 240, "yuv420p", 1_500_000
         for index, frame in enumerate(original.decode(video=0)):
             if kept(index):
                 frame.pts, frame.time_base, frame.pict_type = index, Fraction(1, 24), 0
@@ -40,7 +41,7 @@ def test_frames_come_in_order_and_by_their_time(filmed, tmp_path, name, codec, o
 def test_a_picture_that_starts_after_the_sound_keeps_the_files_clock(tmp_path):
     with av.open(str(tmp_path / "late.mp4"), "w") as file:
         picture, sound = file.add_stream("libx264", 25, {"bf": "0"}), file.add_stream("aac", 8000)
-        picture.width = picture.height = 64
+        picture.codec_context.width = picture.codec_context.height = 64
         silence = av.AudioFrame.from_ndarray(np.zeros((1, 8000), np.float32), "fltp", "mono")
         silence.sample_rate, silence.pts = 8000, 0
         file.mux([*sound.encode(silence), *sound.encode()])

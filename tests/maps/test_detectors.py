@@ -1,4 +1,5 @@
 import os
+from types import SimpleNamespace
 
 import cv2
 import matplotlib.cbook
@@ -75,3 +76,25 @@ def test_a_bad_detector_is_named(tmp_path, clutter, name, content, message):
         (tmp_path / name).write_bytes(content)
     with pytest.raises(InputError, match=message):
         detect_text(clutter(640, 480), FLAT, tmp_path / name)
+
+
+def test_another_opencv_package_is_named_with_the_cure(monkeypatch, clutter):
+    monkeypatch.delattr(cv2, "text")
+    monkeypatch.setattr("gazemodel.maps.contrib.packages_distributions", lambda: {"cv2": ["opencv_python"]})
+    for detect in (detect_faces, lambda *given: detect_text(*given, "swt")):
+        with pytest.raises(
+            InputError, match=r"opencv-python has replaced.*pip uninstall opencv-python opencv-con"
+        ):
+            detect(clutter(640, 480), FLAT)
+
+
+def test_ppocr_gets_its_makers_scaling_and_a_ragged_core_is_no_text(monkeypatch, tmp_path):
+    cores, given = np.zeros((1, 1, 480, 640), np.float32), []
+    cores[..., 50:60, 100:200] = cores[..., 200:400, 300:320] = cores[..., 380:400, 300:500] = 0.9
+    network = SimpleNamespace(setInput=given.append, forward=lambda: cores)
+    monkeypatch.setattr(cv2.dnn, "readNetFromONNX", lambda _: network)
+    (tmp_path / "inference.onnx").write_bytes(b"stand-in")
+    found = detect_text(np.full((480, 640, 3), (255, 0, 0), np.uint8), FLAT, tmp_path / "inference.onnx")
+    assert given[0][0, :, 0, 0] == pytest.approx([-0.485 / 0.229, -0.456 / 0.224, 0.594 / 0.225], abs=1e-3)
+    assert found[47, 150] == pytest.approx(0.9)
+    assert found[150:].max() < TEXT_THRESHOLD

@@ -11,7 +11,8 @@ def write_video(path, count=12, codec="libx264", options=None, first=0, step=1, 
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(str(path), "w") as file:
         stream = file.add_stream(codec, 25, options or {})
-        stream.width, stream.height, stream.pix_fmt = 96, 72, "yuv420p"
+        codec = stream.codec_context
+        codec.width, codec.height, codec.pix_fmt = 96, 72, "yuv420p"
         prepare(stream)
         for index in range(count):
             pixels = np.full((72, 96, 3), 4 * (first + index), np.uint8)
