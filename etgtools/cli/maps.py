@@ -14,7 +14,7 @@ from etgtools.cli.options import (
     option_groups,
 )
 from etgtools.cli.outputs import check_figure_name
-from etgtools.files.kinds import is_drawing, refuse_replacing, table_with
+from etgtools.files.kinds import SIGNATURE, is_drawing, refuse_replacing, table_with
 from etgtools.files.writing import refuse_overwriting, write_table
 from gazemodel.errors import InputError
 
@@ -138,18 +138,23 @@ def detect_text(
     projection: ProjectionOption = None,
     width_deg: WidthDegOption = None,
 ) -> None:
-    """Draft a text mask, white on black, to be checked and corrected by eye."""
+    """Draft a text mask, white on black, and an overlay on which to check it."""
     from etgtools.files.images import read_image, write_image
     from etgtools.files.scenes import resolve_scene
+    from etgtools.plots.overlays import mask_overlay
     from gazemodel import maps
 
     refuse_overwriting(output, image, Path(detector))
     if output.exists() and not overwrite:
         raise InputError(f"{output}: it exists and may hold corrections; choose another name, or --overwrite")
+    overlay = output.with_name(f"{output.stem}_overlay.jpg")
+    refuse_replacing(overlay, is_drawing, overwrite, [image])
     scene = resolve_scene(image, projection, width_deg)
     typer.echo(f"{image}: taken as {scene}")
-    mask = maps.detect_text(read_image(image), scene, detector) >= threshold
+    pixels = read_image(image)
+    mask = maps.detect_text(pixels, scene, detector) >= threshold
     write_image(output, mask)
+    write_image(overlay, mask_overlay(pixels, mask), SIGNATURE)
     share = scene.area_share(mask)
     found = f"text over {share:.2%} of the scene" if mask.any() else "no text found"
-    typer.echo(f"{output}: {found}. It is a draft: check it before you score against it.")
+    typer.echo(f"{output}: {found}. It is a draft: check it on {overlay} before you score against it.")

@@ -22,6 +22,7 @@ from gazemodel.scoring.relaxation import RelaxationMap
 WIDTH_PX = 1400
 MOST_NAMES = 40
 COVER = 0.62
+MASK_COLOUR = (255, 0, 255)
 REGION_COLOURS = [PALETTE[n] for n in (0, 1, 2, 3, 4, 7, 6, 5, 8)]  # The look-alikes come last.
 
 
@@ -37,6 +38,14 @@ def _tinted(figure: Figure, image: Array, scene: Scene, labels: Array, colours: 
         axes, cv2.blendLinear(tints, grey, cover, 1 - cover), scene, small, slice(0, small.height_px)
     )
     return axes
+
+
+def mask_overlay(image: Array, mask: Array) -> Array:
+    """The picture at its own size with the mask tinted and outlined, so that the text stays readable."""
+    marked, drawn = mask.view(np.uint8), image.copy()
+    drawn[mask] = 0.75 * image[mask] + 0.25 * np.array(MASK_COLOUR)
+    outlines, _ = cv2.findContours(marked, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+    return cv2.drawContours(drawn, outlines, -1, MASK_COLOUR, 1 + image.shape[1] // 2000)
 
 
 def _height_in(scene: Scene) -> float:

@@ -99,6 +99,9 @@ def test_detect_text_drafts_a_mask_and_spares_a_corrected_one(etg, clutter, lett
     command = "detect-text", "sign.png", "-o", "mask.png", *FLAT
     assert etg(*command)[0] == 0
     assert read_mask("mask.png", (400, 300))[words].mean() > 0.85
+    tint = np.asarray(Image.open("mask_overlay.jpg")).astype(int) - picture
+    assert (tint[words] @ [1, -2, 1]).mean() > 80
+    assert np.abs(tint[200:]).mean() < 8
     status, printed = etg(*command)
     assert status == 1 and "may hold corrections" in printed
     assert etg(*command, "--overwrite")[0] == 0

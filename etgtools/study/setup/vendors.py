@@ -12,9 +12,10 @@ from etgtools.recordings.clocks import SAME_LENGTH_MS
 from etgtools.recordings.video import Video
 from gazemodel.errors import InputError
 
-# Snapshots, eye videos, and what the vendors' players draw.
+# Snapshots, eye videos, and what the vendors' players and `etg detect-text` draw.
 CLUTTER = re.compile(
     r"(.*/)?(snap\d+\.jpg|PI (left|right) v1 ps\d+\.\w+|(exports/\d+/surfaces|neon_player)/.*\.(png|jpg|mp4))"
+    r"|.*_overlay\.jpg"
 )
 VENDORS_NAME = re.compile(r"world|fullstream|scenevideo|.* v1 ps\d+|[\da-f]{8}_[\d.]+-[\d.]+")
 INNER_FOLDER = re.compile(r"/?(segments/\d+|(neon_player/)?exports/\d+)$")
