@@ -55,7 +55,10 @@ def split_pursuit(
 
     least_deg, least_deg_s = limits.least_deg, np.full(len(pieces), limits.least_deg_s)
     if drift_deg_s is not None:
-        least_deg, least_deg_s = GLASSES_LEAST_DEG, least_deg_s + means(np.nan_to_num(drift_deg_s), pieces)
+        least_deg, least_deg_s = (
+            GLASSES_LEAST_DEG,
+            np.maximum(least_deg_s, means(np.nan_to_num(drift_deg_s), pieces)),
+        )
     speed_deg_s = np.abs(velocity)
     heading = velocity / (speed_deg_s + BRISK_DEG_S)
     limit_deg = np.hypot(least_deg, limits.noise_times * means(noise_deg, pieces))

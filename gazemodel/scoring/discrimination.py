@@ -104,8 +104,9 @@ def _summed(lightness: Array, scene: Scene, points_px: Array, weights: Array, wi
         views = view_points_px(scene, anchors_px, width_deg, (PATCH_PX, PATCH_PX))[which]
         views += (points_px[chunk] - anchors_px[which])[:, None, None]
         views = views.reshape(len(chunk), -1, 2)
-        total += (weights[chunk] @ values_at(lightness, scene, views)).reshape(total.shape)
-        weight += (weights[chunk] @ scene.contains(views)).reshape(total.shape)
+        seen = scene.contains(views)
+        total += (weights[chunk] @ (values_at(lightness, scene, views) * seen)).reshape(total.shape)
+        weight += (weights[chunk] @ seen).reshape(total.shape)
     return PatchSum(total, weight)
 
 
