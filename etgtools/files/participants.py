@@ -13,8 +13,8 @@ from etgtools.files.tables import TableFile
 from gazemodel.errors import InputError
 
 ID_COLUMNS = ("participant", "participant id", "subject", "subject id", "id", "code", "name")
-NO_VALUE = ("n/a", "na", "-", "?")
-DECIMAL_COMMA = r"-?\d+(,\d{1,2})?"
+NO_VALUE = r"n/?a|nan|-|\?|#(n/a|[a-z/0]+[!?])"  # The last are a spreadsheet's errors.
+NUMBER = r"-?(0|[1-9]\d*)([.,]\d+)?"
 
 
 @dataclass(frozen=True)
@@ -72,9 +72,11 @@ def _with_ids(path: Path) -> tuple[pd.DataFrame, str]:
 def _tidied(column: pd.Series) -> pd.Series:
     if not pd.api.types.is_string_dtype(column.dropna()):
         return column.convert_dtypes()
-    words = column.str.split().str.join(" ")
-    words = words.mask(words.str.casefold().isin(NO_VALUE))
-    if words.dropna().str.fullmatch(DECIMAL_COMMA).all() and not words.str.match(r"0\d").any():
+    words = column.str.split().str.join(" ").astype("str")
+    words = words.mask(words.str.fullmatch(NO_VALUE, case=False))
+    with_comma = words[words.str.contains(",")]
+    may_group = len(with_comma) and with_comma.str.contains(r",\d{3}$").all()  # 1,500 stays as it is typed.
+    if words.dropna().str.fullmatch(NUMBER).all() and not may_group:
         return pd.to_numeric(words.str.replace(",", ".")).convert_dtypes()
     return one_spelling(words).astype("str")
 

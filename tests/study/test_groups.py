@@ -113,6 +113,14 @@ def test_an_unclear_sheet_is_refused(tmp_path, text, message):
         read_participants(tmp_path / "sheet.csv")
 
 
+def test_a_sheets_numbers_are_read_where_they_are_clear(tmp_path):
+    text = "ID;score;pay;room\n01;1,5;1,500;007\n02;3,125;900;12\n03;#DIV/0!;2,000;9\n"
+    (tmp_path / "sheet.csv").write_text(text, encoding="utf-8")
+    sheet = read_participants(tmp_path / "sheet.csv")
+    assert sheet.iloc[0].tolist() == ["01", 1.5, "1,500", "007"]
+    assert sheet["score"].sum() == 4.625
+
+
 def test_ids_match_loosely_only_where_no_other_could_be_meant():
     match = match_participants(pd.DataFrame({"participant": ["p 1", "7", "s2"]}), ["P01", "007", "S2", "S02"])
     assert (list(match.table["participant"]), match.only_in_sheet) == (["P01", "007"], ["s2"])
