@@ -19,7 +19,7 @@ from gazemodel.scene.polygons import Region
 from gazemodel.scoring.regions import analyse_regions
 from gazemodel.scoring.relaxation import RelaxationMap, score_sources
 from gazemodel.scoring.trials import Tables
-from gazemodel.simulation import PreparedScene, Variant, prepare_scene, simulate
+from gazemodel.simulation import PreparedScene, Variant, likelihood, prepare_scene, simulate
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -103,6 +103,18 @@ class Location:
         `gazemodel.simulation.simulate`.
         """
         return simulate(self.prepared, model or self.model, text=text, **options)
+
+    def likelihood(
+        self,
+        fixations: pd.DataFrame | None = None,
+        model: GazeModel | None = None,
+        text: TextSource = "detector",
+    ) -> pd.DataFrame:
+        """The fixations with `bits`: how much better than uniform a fitted `model` predicts each one.
+
+        Without a model it is the shipped fit to free viewing. See `gazemodel.simulation.likelihood`.
+        """
+        return likelihood(self.prepared, self._own(fixations), model, text)
 
     def score(self, **sources: pd.DataFrame) -> "HitRates":
         """How near to text each table's fixations fall. Name the participants' table `people`."""

@@ -30,6 +30,14 @@ def modelled_location(image: Path, mask: Path | None, model: Path | None, stated
     return open_location(image, [image], stated, True, mask, read=False)
 
 
+def stated_or_learned(stated: Stated, image: Path, model: Path | None) -> Stated:
+    """The options, with the projection that the model knows for this picture where they give none."""
+    learned = learned_scene(model, image) if model else None
+    if learned and stated.projection in (None, learned.projection):
+        return stated._replace(projection=learned.projection, width_deg=stated.width_deg or learned.width_deg)
+    return stated
+
+
 def prepared(location: Location, text_model: Path | None, always_detect: bool = False) -> PreparedScene:
     detects = always_detect or not location.mask_file
     if text_model and not detects:

@@ -1,5 +1,6 @@
 """Commands that learn a gaze model and simulate observers."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -36,8 +37,12 @@ WithoutOption = Annotated[
     list[str] | None,
     typer.Option(
         metavar="LEVEL",
-        help="Switch off foveation, saliency, objects, proto-objects, value, feeding or inhibition.",
+        help="Switch off foveation, saliency, objects, proto-objects, value, reward, feeding or inhibition.",
     ),
+]
+PresetOption = Annotated[
+    Literal["default", "thesis"],
+    typer.Option(help="thesis: take the best of 100 candidates, as printed, and let go of the learned laws."),
 ]
 StartOption = Annotated[
     tuple[float, float] | None,
@@ -49,11 +54,13 @@ WholeViewOption = Annotated[
 ]
 
 
-def _settings(without: WithoutOption = None, whole_view: WholeViewOption = False) -> "SimulationSettings":
-    from gazemodel.simulation.settings import CAMERA_VIEW_DEG, SimulationSettings
+def _settings(
+    without: WithoutOption = None, whole_view: WholeViewOption = False, preset: PresetOption = "default"
+) -> "SimulationSettings":
+    from gazemodel.simulation.settings import CAMERA_VIEW_DEG, PRESETS
 
     levels = tuple(level.lower() for level in without or [])
-    return SimulationSettings(levels, view_deg=None if whole_view else CAMERA_VIEW_DEG)
+    return replace(PRESETS[preset], without=levels, view_deg=None if whole_view else CAMERA_VIEW_DEG)
 
 
 @app.command()
@@ -63,17 +70,22 @@ def learn(
     panorama: Annotated[Path, typer.Option(help="The panorama or flat picture that they lie on.")],
     output: OutputOption,
     stated: Stated,
+    generic: Annotated[
+        Path | None,
+        typer.Option(help="A model of other locations, whose directions fill in for scarce data."),
+    ] = None,
     overwrite: OverwriteOption = False,
 ) -> None:
     """Learn the amplitudes and directions of short and long saccades."""
     from etgtools.cli.inputs import naming, open_location
-    from etgtools.files.models import write_model
+    from etgtools.files.models import read_model, write_model
     from gazemodel.learning import learn_model
 
-    refuse_replacing(output, is_model, overwrite, [*fixations, panorama])
+    refuse_replacing(output, is_model, overwrite, [*fixations, panorama, generic])
+    elsewhere = read_model(generic) if generic else None
     place = open_location(panorama, fixations, stated, needs_degrees=True)
     with naming(fixations[0]):
-        model = learn_model(place.fixations, place.scene)
+        model = learn_model(place.fixations, place.scene, elsewhere)
     write_model(output, model, {panorama: place.scene})
     _describe(output, model)
 
@@ -111,9 +123,7 @@ def fit(
             model = fit_model(locations, seed=seed)
     write_model(output, model, None if panorama.is_dir() else {panorama: locations[0].prepared.scene})
     _describe(output, model)
-    for source, preferences in model.fitted.items():
-        weights = ", ".join(f"{cue} {weight:.2f}" for cue, weight in preferences.weights.items())
-        typer.echo(f"  weights with the {source}: {weights}")
+    typer.echo(f"  fitted with text from the {' and the '.join(model.fitted)}")
 
 
 @app.command()
@@ -147,7 +157,9 @@ def simulate(
         output, table_with("location", *SIZE_COLUMNS), overwrite, [image, model, mask, text_model]
     )
     simulator.check_counts(observers, fixations)
-    parameters, variant = simulator.chosen_model(read_model(model) if model else None, task, variant)
+    parameters, variant = simulator.chosen_model(
+        read_model(model) if model else None, task, variant, settings
+    )
     seen = prepared(modelled_location(image, mask, model, stated), text_model)
     with naming(model or image), progress_bar("Simulating") as show:
         table = simulator.simulate(
@@ -163,6 +175,47 @@ def simulate(
         "itti-koch": "the Itti-Koch control, which is the same for all",
     }
     typer.echo(f"{output}: {observers} observers of {fixations} fixations by {by[variant]}")
+
+
+@app.command()
+@option_groups(stated=Stated)
+def likelihood(
+    image: ImageArgument,
+    fixations: FixationsArgument,
+    output: OutputOption,
+    stated: Stated,
+    model: Annotated[
+        Path | None, typer.Option(help="A model file from `etg fit`. [default: the fit to free viewing]")
+    ] = None,
+    mask: MaskOption = None,
+    text_model: TextModelOption = None,
+    overwrite: OverwriteOption = False,
+) -> None:
+    """Add each fixation's `bits`: how much better than chance the fitted variant predicts it."""
+    from etgtools.cli.inputs import naming, open_location, with_scene_file
+    from etgtools.cli.model_files import prepared, stated_or_learned
+    from etgtools.files.models import read_model
+    from gazemodel.learning import scanpath_numbers
+    from gazemodel.simulation import density, simulator
+
+    refuse_replacing(
+        output, table_with("pano_x", "bits"), overwrite, [image, *fixations, model, mask, text_model]
+    )
+    parameters = read_model(model) if model else simulator.free_viewing_model()
+    with naming(model or image):
+        simulator.preferences_for(parameters, "mask" if mask else "detector")
+    if not with_scene_file(fixations, stated.location):
+        stated = stated_or_learned(stated, image, model)
+    place = open_location(image, fixations, stated, True, mask)
+    with naming(model or image), progress_bar("Predicting") as show:
+        table = density.likelihood(prepared(place, text_model), place.fixations, parameters, None, show)
+    write_table(output, table, decimals=4)
+    scored = table[table["bits"].notna()]
+    later = scored["bits"][scored.assign(scanpath=scanpath_numbers(scored))["scanpath"].duplicated()]
+    fed = "the true mask (an oracle)" if mask else "the text detector"
+    typer.echo(f"{output}: {len(scored):,} fixations, predicted with {fed}")
+    if len(later):
+        typer.echo(f"  those after the first of a scanpath earn {later.mean():.2f} bits each over uniform")
 
 
 @app.command()
@@ -198,9 +251,19 @@ def draw_step(
 
 
 def _describe(output: Path, model: "GazeModel") -> None:
-    typer.echo(f"{output}: saccades are short up to {model.threshold_deg:.2f} degrees")
-    for name, law in (("short", model.short), ("long", model.long)):
+    typer.echo(
+        f"{output}: {model.short.saccade_count:,} short saccades and {model.long.saccade_count:,} long ones"
+    )
+    for state, name, value, low, high in model.parameters().to_numpy():
+        interval = f" [{low:.2f}, {high:.2f}]" if model.intervals else ""
+        typer.echo(f"  {state:5} {name:16} {value:6.2f}{interval}")
+    typer.echo(
+        "Brackets hold 95% intervals over participants."
+        if model.intervals
+        else 'There are no intervals, since they need 3 or more names in the column "participant".'
+    )
+    if not model.two_kinds:
         typer.echo(
-            f"  {law.saccade_count} {name}: alpha {law.alpha:.2f}, beta {law.beta:.2f}, "
-            f"gamma {law.gamma_deg:.2f} and delta {law.delta_deg:.2f} degrees"
+            "These data do not show two kinds of saccade. The two laws describe the amplitudes together, "
+            "but the split between them is arbitrary."
         )

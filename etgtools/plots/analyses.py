@@ -7,10 +7,10 @@ from itertools import islice
 
 import pandas as pd
 
-from etgtools.plots import regions, scores, tasks
+from etgtools.plots import likelihood, regions, scores, tasks
 from etgtools.plots.chart import Chart
 
-FIGURES = (*scores.FIGURES, *regions.FIGURES, *tasks.FIGURES)
+FIGURES = (*scores.FIGURES, *regions.FIGURES, *tasks.FIGURES, *likelihood.FIGURES)
 NAME_COLUMNS = ["location", "participant", "task", "condition", "recording", "region", "excluded"]
 
 

@@ -63,6 +63,7 @@ class LocationEntry(StudyTable):
     regions: File | None = None
     target_picture: File | None = None
     target_icon: File | None = None
+    saliency_maps: dict[Name, File] = {}
     projection: Projection | None = None
     width_deg: Positive | None = None
 
@@ -146,6 +147,16 @@ class QualityLimits(StudyTable):
     max_error_deg: Positive = 1
 
 
+class OwnVariant(StudyTable):
+    """A variant under a name: a code to be `like`, a `model` file, and keys of `SimulationSettings`."""
+
+    model_config = ConfigDict(extra="allow")
+
+    like: str | None = None
+    model: File | None = None
+    preset: Literal["default", "thesis"] | None = None
+
+
 class SimulationOptions(StudyTable):
     """Which models to compare with people. No `variants` means the usual set; an empty list means none."""
 
@@ -154,6 +165,8 @@ class SimulationOptions(StudyTable):
     folds: Annotated[int, Field(ge=2, le=MAX_FOLDS)] | None = None
     repeats: Annotated[int, Field(ge=1, le=MAX_REPEATS)] | None = None
     text_model: File | None = None
+    preset: Literal["default", "thesis"] = "default"
+    own_variants: dict[Name, OwnVariant] = {}
 
 
 class AnalysisOptions(StudyTable):

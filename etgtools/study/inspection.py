@@ -9,7 +9,7 @@ import pandas as pd
 
 from etgtools.files.headers import listed
 from etgtools.files.images import image_size, read_image, read_mask
-from etgtools.files.maps import read_preview
+from etgtools.files.maps import read_map, read_preview
 from etgtools.files.regions import read_regions
 from etgtools.files.scenes import resolve_scene
 from etgtools.problems import Problem
@@ -115,6 +115,9 @@ def inspect_location(location: LocationEntry) -> Inspection:
         if preview := getattr(location, key):
             with found.trying(key):
                 read_preview(preview)
+    for file in location.saliency_maps.values() if size_px else ():
+        with found.trying("saliency_maps"):
+            read_map(file, Scene(*image_size(location.panorama), "flat"))
     return found
 
 

@@ -29,6 +29,7 @@ from gazemodel.scoring.search import SearchSettings, analyse_search, search_tria
 from gazemodel.scoring.tasks import analyse_tasks
 from gazemodel.scoring.trials import OVERALL
 from gazemodel.simulation import comparison
+from gazemodel.simulation.held_out import held_out_bits, model_transfer, pool_bits
 
 PREVIEWED_LOCATIONS = 4
 
@@ -42,6 +43,9 @@ class LocationStages:
         self.pooling: dict[str, Job] = {}
         self._open_locations(scenes)
         self.sized = {name: location for name, location in self.locations.items() if location.scene.width_deg}
+        self.saccades = {name: saccades(place.fixations, place.scene) for name, place in self.sized.items()}
+        self.own_maps = {name: self.study.locations[name].saliency_maps or {} for name in self.sized}
+        self.simulates = bool(run.settings.comparison.all_variants or any(self.own_maps.values()))
 
     def analyse(self) -> None:
         self._learn()
@@ -82,8 +86,7 @@ class LocationStages:
                 say("warning", f"location {name}", f"without its width in degrees it has {lacking}")
 
     def _learn(self) -> None:
-        shifts = {name: saccades(place.fixations, place.scene) for name, place in self.sized.items()}
-        if not shifts:
+        if not (shifts := self.saccades):
             return
         in_whole_table = []
         for name, table in shifts.items():
@@ -92,9 +95,8 @@ class LocationStages:
                 table.assign(from_row=rows[table["from_row"]], to_row=rows[table["to_row"]])
             )
         self.results.saccades = pd.concat(in_whole_table, ignore_index=True)
-        shifts = {OVERALL: pd.concat(shifts.values(), ignore_index=True)} | shifts
-        jobs = {name: Job(simulating.learn, table) for name, table in shifts.items()}
-        for name, model in self.run.values("Learning", jobs, "model").items():
+        learned = self.run.values("Learning", {OVERALL: Job(simulating.learn, shifts)}, "model")
+        for name, model in learned.get(OVERALL, {}).items():
             if isinstance(model, str):
                 self.run.problems.add("note", f"model {name}", model)
             else:
@@ -102,7 +104,7 @@ class LocationStages:
 
     def _detect(self) -> None:
         maps, text_model = self.study.analysis.feature_maps, self.study.simulation.text_model
-        if self.run.settings.comparison.variants or maps is None or {"text", "faces"} & set(maps):
+        if self.simulates or maps is None or {"text", "faces"} & set(maps):
             jobs = {
                 name: Job(detect, place.picture, place.scene, text_model, portable=True)
                 for name, place in self.sized.items()
@@ -111,23 +113,30 @@ class LocationStages:
             self.detections = {name: result.files / DETECTIONS_FILE for name, result in found.items()}
 
     def _cross_validation(self) -> dict[str, tuple[Any, ...]]:
-        """For each location that can be simulated, the arguments of `simulate_location`."""
+        """For each location that can be simulated, what `simulate_and_score` needs of it."""
         settings, jobs = self.run.settings.comparison, {}
         for name, place in self.locations.items():
             if excess := self.run.settings.too_many_simulated(len(place.fixations)):
                 self.run.problems.add("error", f"location {name}", excess)
-            elif name in self.detections and settings.variants:
+            elif name in self.detections and self.simulates:
                 jobs[name] = Job(
                     simulating.prepare, place.picture, place.scene, place.mask_file, self.detections[name]
                 )
+        scenes = self.run.values("Preparing scenes", jobs)
         viewed = [
-            comparison.ViewedScene(name, prepared, self.locations[name].fixations)
-            for name, prepared in self.run.values("Preparing scenes", jobs).items()
+            comparison.ViewedScene(name, one, self.locations[name].fixations) for name, one in scenes.items()
         ]
         count = comparison.fold_count(viewed, settings) if viewed else 0
         jobs = {str(fold + 1): Job(comparison.learn_fold, viewed, fold, settings) for fold in range(count)}
         folds = list(self.run.values("Cross-validating", jobs, "fold").values())
-        return {one.name: (one, folds, settings) for one in viewed if len(folds) == count}
+        if not viewed or len(folds) < count:
+            return {}
+        jobs = {one.name: Job(held_out_bits, one, folds, settings) for one in viewed}
+        self.pooling["likelihood"] = Job(pool_bits, list(self.run.values("Predicting", jobs).values()))
+        self.pooling["transfer"] = Job(model_transfer, {name: self.saccades[name] for name in scenes}, folds)
+        names = dict.fromkeys(name for files in self.own_maps.values() for name in files)
+        self.results.analyses["sources"] = settings.sources(names)
+        return {one.name: (one, folds, settings, self.own_maps[one.name]) for one in viewed}
 
     def _simulate_and_score(self) -> None:
         simulations, jobs, evaluations, shown = self._cross_validation(), {}, [], [pd.DataFrame()]
@@ -146,7 +155,7 @@ class LocationStages:
     def _score_maps(self) -> None:
         asked, jobs = self.study.analysis, {}
         settings = MetricSettings(radius_deg=asked.patch_radius_deg, by_duration=asked.weight_by_duration)
-        if asked.feature_maps == () or not self.sized:
+        if (asked.feature_maps == () and not any(self.own_maps.values())) or not self.sized:
             return
         scenes = {name: place.scene for name, place in self.sized.items()}
         controls = control_points({name: place.fixations for name, place in self.sized.items()}, scenes)
@@ -159,7 +168,7 @@ class LocationStages:
                 settings,
                 self.study.simulation.text_model,
             )
-            jobs[name] = Job(score_maps, *given, *options, number < PREVIEWED_LOCATIONS)
+            jobs[name] = Job(score_maps, *given, *options, self.own_maps[name], number < PREVIEWED_LOCATIONS)
         parts = self.run.values("Scoring maps", jobs)
         self.results.feature_maps = {name: part.previews for name, part in parts.items() if part.previews}
         self.pooling["maps"] = Job(pool_locations, {n: replace(p, previews={}) for n, p in parts.items()})

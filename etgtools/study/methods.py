@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import pandas as pd
@@ -19,7 +19,6 @@ from etgtools.study.settings import Settings
 from gazemodel.fixations import CORRECTED, OVERALL
 from gazemodel.scoring.relaxation import CENTRE_CHANCE
 from gazemodel.scoring.trials import count_fixations
-from gazemodel.simulation import Variant, is_oracle
 
 DETECTION = {
     "dispersion": "a dispersion limit that adapts to each recording's noise",
@@ -31,6 +30,7 @@ DETECTION = {
 def provenance(study: Study, settings: Settings, inputs: dict[str, str]) -> dict[str, Any]:
     """Enough to repeat the run. Nothing in it depends on the time, the machine or the study's folder."""
     stated = study.model_dump(exclude={"folder"}, exclude_none=True)
+    settings = replace(settings, comparison=replace(settings.comparison, own_variants=()))  # As stated.
     stages = {
         name: asdict(getattr(settings, name)) for name in ("mapping", "events", "exclusion", "comparison")
     }
@@ -160,25 +160,14 @@ def _models(study: Study, settings: Settings, results: StudyResults) -> Iterator
         yield (
             f"The {len(results.saccades):,} saccades, none counted across a gap, were split into short and "
             f"long (at {model.threshold_deg:.1f}° overall), and each kind was given an alpha-stable "
-            "amplitude law and a 16-bin direction transition matrix (Clavelli, 2014)."
+            "amplitude law and a 16-bin direction transition matrix (Clavelli, 2014). Each location's "
+            "matrices were shrunk towards those of the others, by as much as best predicted held-out "
+            "saccades."
         )
+        if not model.two_kinds:
+            yield "The pooled amplitudes did not show two kinds of saccade, so that split is arbitrary."
     if len(results.simulated):
-        sources, asked = results.simulated["source"].unique(), settings.comparison
-        folds = min(asked.folds, results.fixations["participant"].nunique())
-        validated = (
-            f", from parameters learned without that person ({folds}-fold cross-validation over participants)"
-        )
-        yield (
-            f"For each person's scanpath, {counted(asked.repeats, 'observer')} of each model "
-            f"({_listed(sources)}) made as many fixations{validated if folds > 1 else ''}; the random seed "
-            f"was {study.seed}."
-        )
-        if oracles := [source for source in sources if is_oracle(source)]:
-            yield f"The true text mask was given to {_listed(oracles)}, as an oracle."
-        if detecting := [source for source in sources if Variant.from_code(source).text == "detector"]:
-            model_file = study.simulation.text_model
-            detector = f"the PP-OCR model {model_file.name}" if model_file else "etgtools' own detector"
-            yield f"For {_listed(detecting)}, text was found by {detector}."
+        yield from _simulations(study, settings, results)
     if len(results.scores):
         centre = " and a centre bias" if CENTRE_CHANCE in set(results.scores["source"]) else ""
         masked, shared = results.scores["location"].nunique() - 1, results.scores["locations"].max()
@@ -189,6 +178,42 @@ def _models(study: Study, settings: Settings, results: StudyResults) -> Iterator
             f"equally, and sources compared on the {counted(shared, 'location')} that all had. Tests are "
             "t-tests over participants, with cluster-robust errors where cells are missing (Bell and "
             "McCaffrey, 2002). Intervals are the matching 95% ones, widened for skew near a limit."
+        )
+
+
+def _simulations(study: Study, settings: Settings, results: StudyResults) -> Iterator[str]:
+    asked, sources = settings.comparison, results.analyses["sources"]
+    sources = sources[sources["source"].isin(results.simulated["source"])].set_index("source")
+    folds = min(asked.folds, results.fixations["participant"].nunique())
+    validated = (
+        f", from parameters learned without that person ({folds}-fold cross-validation over participants)"
+    )
+    names = results.simulated["location"].unique()
+    repeats = {asked.repeats_for(len(results.locations[name].fixations)) for name in names}
+    observers = "up to " * (len(repeats) > 1) + counted(max(repeats), "observer")
+    yield (
+        f"For each person's scanpath, {observers} of each model ({_listed(sources.index)}) made as many "
+        f"fixations{validated if folds > 1 else ''}; the random seed was {study.seed}."
+    )
+    if (sources["kind"] == "thesis").any() and asked.simulation.follow_laws:
+        yield (
+            "Unlike in Clavelli (2014), observers did not always take the most rewarding candidate: their "
+            "choices were calibrated to keep to the learned amplitudes and directions."
+        )
+    for changes, own in sources[sources["changes"].fillna("") != ""].groupby("changes", sort=False):
+        yield f"{_listed(own.index)} ran with {changes}."
+    if len(given := sources.index[~sources["is_learned"]]):
+        yield f"The parameters or maps of {_listed(given)} were supplied, and not cross-validated."
+    if len(oracles := sources.index[sources["is_oracle"]]):
+        yield f"The true text mask was given to {_listed(oracles)}, as an oracle."
+    if len(detecting := sources.index[(sources[["reward", "sight"]] == "detector").any(axis=1)]):
+        model_file = study.simulation.text_model
+        detector = f"the PP-OCR model {model_file.name}" if model_file else "etgtools' own detector"
+        yield f"For {_listed(detecting)}, text was found by {detector}."
+    if "likelihood" in results.analyses and (sources["kind"] == "fitted").any():
+        yield (
+            "The fitted variant was also scored by the log likelihood of held-out fixations, given the "
+            "scanpath before each, in bits over a uniform density and over a Gaussian centre or horizon bias."
         )
 
 

@@ -1,20 +1,25 @@
 """The settings of each stage, from the tables of a `study.toml`."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
 from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
 from etgtools.events import EventSettings, ExclusionRule
+from etgtools.files.models import read_model
 from etgtools.mapping import MappingSettings
 from etgtools.problems import Problem
 from etgtools.processing import RecordingPlan
 from etgtools.recordings import ReadOptions
 from etgtools.study.definition import RecordingEntry, Study
 from etgtools.study.loading import unknown_name
+from gazemodel.errors import InputError
 from gazemodel.maps import MAP_LABELS
+from gazemodel.simulation import PRESETS, SimulationSettings, Variant
 from gazemodel.simulation.comparison import ComparisonSettings
 from gazemodel.simulation.simulator import MOST_FIXATIONS
+from gazemodel.simulation.variants import refuse_taken_name
 
 Kind = TypeVar("Kind")
 SET_ELSEWHERE = ("projection", "width_deg", "threads")
@@ -32,7 +37,8 @@ class Settings:
 
     def too_many_simulated(self, fixations: int) -> str | None:
         """What to do if a location with so many fixations of people cannot be simulated."""
-        if (count := fixations * self.comparison.repeats * len(self.comparison.variants)) <= MOST_FIXATIONS:
+        count = fixations * self.comparison.repeats_for(fixations) * len(self.comparison.all_variants)
+        if count <= MOST_FIXATIONS:
             return None
         limit = f"{count:,} simulated fixations are past the limit of {MOST_FIXATIONS:,}"
         return f"{limit}; ask for fewer repeats or variants"
@@ -53,9 +59,17 @@ def stage_settings(study: Study) -> tuple[Settings, list[Problem]]:
         plans[entry.name] = RecordingPlan(
             *files, *own, entry.name, entry.start_ms, entry.end_ms, in_study=True
         )
-    simulation = study.simulation.model_dump(exclude={"text_model"}, exclude_none=True)
+    simulation = study.simulation.model_dump(
+        exclude={"text_model", "preset", "own_variants"}, exclude_none=True
+    )
     exclusion = ExclusionRule(study.quality.max_loss_pct / 100, study.quality.max_error_deg)
-    comparison = _built(ComparisonSettings, simulation | {"seed": study.seed}, "simulation", mistakes)
+    try:
+        comparison = ComparisonSettings(**simulation, seed=study.seed)
+    except InputError as error:
+        comparison = ComparisonSettings()
+        mistakes.append(f"simulation: {error}")
+    own_variants = tuple(_own_variants(study, mistakes))
+    comparison = replace(comparison, simulation=PRESETS[study.simulation.preset], own_variants=own_variants)
     settings = Settings(plans, mapping, events, exclusion, comparison)
     mistakes += [
         f"analysis, feature_maps: {unknown_name('map', name, MAP_LABELS)}"
@@ -67,6 +81,25 @@ def stage_settings(study: Study) -> tuple[Settings, list[Problem]]:
             f"simulation, text_model: {study.simulation.text_model}: no such file; check the path"
         )
     return settings, [Problem("error", str(study.file), mistake) for mistake in mistakes]
+
+
+def _own_variants(study: Study, mistakes: list[str]) -> Iterator[Variant]:
+    """Also checks the names of the study's own saliency maps, which share the column "source"."""
+    for name in dict.fromkeys(name for entry in study.locations.values() for name in entry.saliency_maps):
+        try:
+            refuse_taken_name(name)
+            if name in MAP_LABELS or name in study.simulation.own_variants:
+                raise InputError(f"{name!r} is the name of another map or variant; choose another")
+        except InputError as error:
+            mistakes.append(f"saliency_maps: {error}")
+    for name, entry in study.simulation.own_variants.items():
+        place, preset = f"simulation, own_variants, {name}", PRESETS[entry.preset or study.simulation.preset]
+        try:
+            model = read_model(entry.model) if entry.model else None
+            settings = _built(SimulationSettings, vars(preset) | (entry.model_extra or {}), place, mistakes)
+            yield Variant.named(name, entry.like, model, settings)
+        except InputError as error:
+            mistakes.append(f"{place}: {error}")
 
 
 def _own_settings(study: Study, entry: RecordingEntry, shared: MappingSettings) -> MappingSettings:

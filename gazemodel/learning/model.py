@@ -1,28 +1,23 @@
-"""How gaze moves: the laws of short and long saccades, learned as in Clavelli 2014, 5.4.1."""
+"""How gaze moves: the laws of short and long saccades (Clavelli 2014, 5.4.1)."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
 from gazemodel.arrays import Array
-from gazemodel.errors import InputError
-from gazemodel.learning.clustering import split_threshold
-from gazemodel.learning.directions import transition_matrix, uniform_transitions
+from gazemodel.learning.directions import DIRECTION_BINS, steady_shares, uniform_transitions
 from gazemodel.learning.preferences import Preferences, TextSource
-from gazemodel.learning.shifts import saccades
-from gazemodel.learning.stable import StableLaw, fit_stable_pair
-from gazemodel.scene import Scene
+from gazemodel.learning.stable import StableLaw
 
-FEWEST_SACCADES = 30
-FEWEST_PER_STATE = 10
 LARGEST_AMPLITUDE_DEG = 180.0
 THESIS_PX_PER_DEG = 28
-
-
-class TooFewSaccades(InputError):
-    """There is not enough to learn from."""
+HORIZONTAL_BINS = [0, DIRECTION_BINS // 2]
+LAW_PARAMETERS = ("alpha", "beta", "gamma_deg", "delta_deg")
+MODEL_PARAMETERS = ("threshold_deg", "short_share", "feeding_rate", "horizontal_share")
+# By a parameter's name, the low and the high end of its 95% interval, each of the parameter's shape.
+Intervals = dict[str, Array]
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +26,7 @@ class ShiftLaw(StableLaw):
 
     transitions: Array = field(default_factory=uniform_transitions)
     saccade_count: int = 0
+    intervals: Intervals = field(default_factory=dict)
 
     def __repr__(self) -> str:
         return (
@@ -49,6 +45,7 @@ class GazeModel:
 
     `feeding_rate` is mu of equation 3.6 at a neutral payoff. `drift_per_patch` is the pull of equation
     3.16; learned amplitudes already contain it. `fitted` holds the fitted variant, by its source of text.
+    `two_kinds` says whether the data showed two kinds of saccade, and is None where nobody checked.
     """
 
     short: ShiftLaw
@@ -57,6 +54,8 @@ class GazeModel:
     feeding_rate: float = 4.0
     drift_per_patch: float = 0.0
     fitted: dict[TextSource, Preferences] = field(default_factory=dict)
+    intervals: Intervals = field(default_factory=dict)
+    two_kinds: bool | None = None
 
     def __repr__(self) -> str:
         fitted = f"; fitted with the {' and the '.join(self.fitted)}" if self.fitted else ""
@@ -71,10 +70,47 @@ class GazeModel:
         run = float(_mean_runs(np.array([self.feeding_rate]))[0])
         return run / (1 + run)
 
+    @property
+    def direction_shares(self) -> Array:
+        """The share of each of the 16 directions among all saccades, in a long run."""
+        share = self.short_share
+        return steady_shares(share * self.short.transitions + (1 - share) * self.long.transitions)
+
+    @property
+    def horizontal_share(self) -> float:
+        """The share of all saccades that lie within 11 degrees of the horizontal."""
+        return float(self.direction_shares[HORIZONTAL_BINS].sum())
+
     def density(self, amplitude_deg: Array) -> Array:
         """Of all saccades, per degree."""
         share = self.short_share
         return share * self.short.density(amplitude_deg) + (1 - share) * self.long.density(amplitude_deg)
+
+    def with_transitions(self, short: Array, long: Array) -> "GazeModel":
+        """These amplitudes with other directions. The intervals and fits no longer hold, and are dropped."""
+        laws = (
+            replace(law, transitions=own, intervals={})
+            for law, own in ((self.short, short), (self.long, long))
+        )
+        return GazeModel(next(laws), next(laws), self.threshold_deg, self.feeding_rate, self.drift_per_patch)
+
+    def parameters(self) -> pd.DataFrame:
+        """One row for each parameter: `state`, `parameter`, `value`, and its interval where there is one.
+
+        Example:
+            >>> learn_model(people, scene).parameters().query("state == 'long'")
+        """
+        owners: list[tuple[str, ShiftLaw | GazeModel, tuple[str, ...]]] = [
+            ("short", self.short, LAW_PARAMETERS),
+            ("long", self.long, LAW_PARAMETERS),
+            ("both", self, MODEL_PARAMETERS),
+        ]
+        rows = [
+            (state, name, getattr(owner, name), *owner.intervals.get(name, (np.nan, np.nan)))
+            for state, owner, names in owners
+            for name in names
+        ]
+        return pd.DataFrame(rows, columns=["state", "parameter", "value", "ci_low", "ci_high"])
 
 
 def thesis_model() -> GazeModel:
@@ -88,58 +124,13 @@ def thesis_model() -> GazeModel:
     )
 
 
-def learn_model(fixations: pd.DataFrame, scene: Scene) -> GazeModel:
-    """Learn the amplitudes and directions of the short and long saccades at one location.
-
-    Args:
-        fixations: A table in viewing order, with `pano_x` and `pano_y` in pixels.
-        scene: The picture that they lie on. It must know its width in degrees.
-
-    Example:
-        >>> model = learn_model(people, Scene(800, 600, "flat", width_deg=33))
-        >>> model.long.delta_deg
-    """
-    return learn_from_saccades(saccades(fixations, scene))
-
-
-def learn_from_saccades(table: pd.DataFrame) -> GazeModel:
-    """Learn from the tables that `saccades` gives; join those of several locations to learn from all."""
-    require_saccades(len(table))
-    amplitude_deg, previous_bins, bins = (
-        table[name].to_numpy() for name in ("amplitude_deg", "previous_bin", "direction_bin")
-    )
-    threshold_deg = split_threshold(amplitude_deg, FEWEST_PER_STATE)
-    is_short = amplitude_deg <= threshold_deg
-    if min(is_short.sum(), (~is_short).sum()) < FEWEST_PER_STATE:
-        raise TooFewSaccades(
-            f"nearly all of the {len(table)} saccades are {np.median(amplitude_deg):.3g} degrees long, so "
-            "they cannot be split into short and long; check that each row is one fixation"
-        )
-    laws, short_share = fit_stable_pair(amplitude_deg, threshold_deg, LARGEST_AMPLITUDE_DEG)
-    short, long = (
-        ShiftLaw(
-            **vars(law),
-            transitions=transition_matrix(previous_bins[chosen], bins[chosen]),
-            saccade_count=int(chosen.sum()),
-        )
-        for law, chosen in zip(laws, (is_short, ~is_short), strict=True)
-    )
-    return GazeModel(short, long, threshold_deg, _feeding_rate(short_share / (1 - short_share)))
-
-
-def require_saccades(count: int) -> None:
-    if count < FEWEST_SACCADES:
-        raise TooFewSaccades(
-            f"too few saccades to learn from: {count}, where at least {FEWEST_SACCADES} are needed "
-            "(none is counted across a gap, an unmapped fixation or two recordings); add more recordings"
-        )
+def feeding_rate_for(short_share: float) -> float:
+    """The rate at which equation 3.6 makes this share of short saccades."""
+    rates = np.geomspace(0.1, 1e4, 80)
+    runs = _mean_runs(rates)
+    return float(np.exp(np.interp(short_share, runs / (1 + runs), np.log(rates))))
 
 
 def _mean_runs(feeding_rates: Array) -> Array:
     """How many short saccades equation 3.6 makes for each long one."""
     return np.exp(-np.cumsum(np.arange(1, 400)) / feeding_rates[:, None]).sum(axis=1)
-
-
-def _feeding_rate(mean_run: float) -> float:
-    rates = np.geomspace(0.1, 1e4, 80)
-    return float(np.exp(np.interp(mean_run, _mean_runs(rates), np.log(rates))))

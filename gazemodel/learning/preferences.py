@@ -31,6 +31,7 @@ class Preferences:
     direction_shares: Array  # (2, 16): for the shorter and for the longer half of the amplitude bins.
     turn_shares: Array  # (16,): by the change of direction bin since the last shift.
     durations: Durations | None = None
+    candidates: int = 100  # Their number shapes the output, so the fit holds for this one only.
 
     def __repr__(self) -> str:
         return f"<Preferences: {len(self.weights)} cues>"

@@ -1,4 +1,7 @@
-"""A model as JSON, and back. Reading checks every number, since people edit these files."""
+"""A model as JSON, and back. Reading checks every number, since people edit these files.
+
+Version 2 added the intervals, `two_kinds`, a fit's number of `candidates`, and more cues.
+"""
 
 import json
 from dataclasses import asdict
@@ -9,11 +12,12 @@ import numpy as np
 from gazemodel.arrays import Array
 from gazemodel.errors import InputError
 from gazemodel.learning.directions import DIRECTION_BINS
-from gazemodel.learning.model import LARGEST_AMPLITUDE_DEG, GazeModel, ShiftLaw
+from gazemodel.learning.model import LARGEST_AMPLITUDE_DEG, GazeModel, Intervals, ShiftLaw
 from gazemodel.learning.preferences import Durations, Preferences, TextSource
 from gazemodel.learning.stable import LOWEST_ALPHA
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+VERSION_1_CANDIDATES = 100  # Every fit in a file of version 1 was made for as many.
 ROW_SUM_TOLERANCE = 0.02  # Room for rows that were typed with few digits.
 
 
@@ -40,10 +44,14 @@ def model_from_json(text: str | bytes) -> GazeModel:
         _number({"feeding_rate": GazeModel.feeding_rate} | stored, "feeding_rate", 1e-3, 1e6),
         _number({"drift_per_patch": 0} | stored, "drift_per_patch", 0, 1),
         {source: _preferences(_part(fitted, source)) for source in get_args(TextSource) if source in fitted},
+        _intervals(stored),
+        stored["two_kinds"] if isinstance(stored.get("two_kinds"), bool) else None,
     )
 
 
 def _plain(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _plain(part) for name, part in value.items()}
     return value.tolist() if isinstance(value, np.ndarray) else value
 
 
@@ -55,7 +63,19 @@ def _law(stored: dict[str, Any]) -> ShiftLaw:
         _number(stored, "delta_deg", -1e-6, 2 * LARGEST_AMPLITUDE_DEG),
         _shares(stored, "transitions", (DIRECTION_BINS, DIRECTION_BINS)),
         int(_number({"saccade_count": 0} | stored, "saccade_count", 0, np.inf)),
+        _intervals(stored),
     )
+
+
+def _intervals(stored: dict[str, Any]) -> Intervals:
+    intervals = _part(stored, "intervals") if "intervals" in stored else {}
+    shapes = {
+        name: (2, DIRECTION_BINS, DIRECTION_BINS) if name == "transitions" else (2,) for name in intervals
+    }
+    try:
+        return {name: _array(intervals, name, shape, -1e9, 1e9) for name, shape in shapes.items()}
+    except InputError as error:
+        raise InputError(f"in the intervals, {error}") from error
 
 
 def _preferences(stored: dict[str, Any]) -> Preferences:
@@ -76,6 +96,7 @@ def _preferences(stored: dict[str, Any]) -> Preferences:
             _number(durations, "log_sd", 0, 10),
             _number(durations, "text_factor", 0, 1e3),
         ),
+        int(_number({"candidates": VERSION_1_CANDIDATES} | stored, "candidates", 1, 1e4)),
     )
 
 

@@ -12,27 +12,24 @@ from functools import cache, partial
 import numpy as np
 import pandas as pd
 
-from gazemodel.learning import (
-    GazeModel,
-    learn_from_saccades,
-    saccades,
-)
-from gazemodel.learning.model import FEWEST_SACCADES
+from gazemodel.arrays import Array
+from gazemodel.learning.learn import FEWEST_SACCADES
 from gazemodel.learning.shifts import mapped_points_px, scanpath_numbers
+from gazemodel.scene.rasters import resampled
 from gazemodel.simulation.comparison_settings import ComparisonSettings
 from gazemodel.simulation.fitted import draw_durations, fitted_walker
 from gazemodel.simulation.folds import (
     Fold,
+    fits_of,
     fold_count,
-    if_enough_saccades,
+    fold_numbers,
     learn_fold,
-    participant_names,
     without_people,
 )
 from gazemodel.simulation.forager import foraging_walker
-from gazemodel.simulation.landscape import build_landscape
+from gazemodel.simulation.landscape import build_landscape, rewarded
 from gazemodel.simulation.settings import TASKS
-from gazemodel.simulation.variants import DEFAULT_VARIANTS, ITTI_KOCH, Variant, variant_label
+from gazemodel.simulation.variants import DEFAULT_VARIANTS, Variant, refuse_taken_name, variant_label
 from gazemodel.simulation.viewed import ViewedScene, starts_like
 from gazemodel.simulation.walk import Observers
 from gazemodel.simulation.winner_take_all import winner_take_all
@@ -106,15 +103,14 @@ def simulate_location(
         return SimulatedVariants(
             _joined([]), [f"{location.name}: no model was simulated, since no fixation lies on the picture."]
         )
-    matched = _MatchedObservers(
-        location, [folds[number] for number in np.unique(trials["fold"])], trials, settings
-    )
+    matched = _MatchedObservers(location, [folds[n] for n in np.unique(trials["fold"])], trials, settings)
     tables, left_out = [], defaultdict(list)
-    for variant in map(Variant.from_code, settings.variants):
+    for variant in settings.all_variants:
         if reason := matched.obstacle(variant):
             left_out[reason].append(variant.code)
         else:
             tables.append(matched.simulated(variant))
+    tables += [matched.drawn_from(name, values) for name, values in location.saliency_maps.items()]
     notes = [
         f"{location.name}: {', '.join(codes)} left out, since {reason}." for reason, codes in left_out.items()
     ]
@@ -127,80 +123,96 @@ class _MatchedObservers:
     def __init__(
         self, location: ViewedScene, folds: list[Fold], trials: pd.DataFrame, settings: ComparisonSettings
     ) -> None:
-        self.location, self.prepared, self.folds, self.settings = location, location.prepared, folds, settings
-        self.people = trials["participant"].nunique(dropna=False)
-        self.trials = trials.loc[trials.index.repeat(settings.repeats)].reset_index(drop=True)
-        self.landscape = cache(partial(build_landscape, self.prepared, settings=settings.simulation))
-        others = [without_people(location, fold.held_out).fixations for fold in folds]
-        self.saccades = [saccades(fixations, self.prepared.scene) for fixations in others]
-        self.specific = cache(
-            lambda: [if_enough_saccades(partial(learn_from_saccades, table)) for table in self.saccades]
+        self.name, self.prepared, self.folds, self.settings = (
+            location.name,
+            location.prepared,
+            folds,
+            settings,
         )
+        self.people = trials["participant"].nunique(dropna=False)
+        repeats = settings.repeats_for(trials["fixations"].sum())
+        self.trials = trials.loc[trials.index.repeat(repeats)].reset_index(drop=True)
+        self.landscape = cache(partial(build_landscape, self.prepared))
 
         models = np.unique(self.trials["fold"], return_inverse=True)[1]
-        starts_px, rng = np.empty((len(models), 2)), np.random.default_rng(settings.seed_for(location.name))
-        for number, fixations in enumerate(others):
+        starts_px, rng = np.empty((len(models), 2)), np.random.default_rng(settings.seed_for(self.name))
+        for number, fold in enumerate(folds):
+            others = without_people(location, fold.held_out).fixations
             starts_px[models == number] = starts_like(
-                fixations, self.prepared.scene, (models == number).sum(), rng
+                others, self.prepared.scene, (models == number).sum(), rng
             )
         self.observers = Observers(starts_px, self.trials["fixations"].to_numpy(), models)
+        self.owners = np.repeat(np.arange(len(models)), self.observers.fixation_counts)
 
     def obstacle(self, variant: Variant) -> str | None:
         """Why the variant cannot be simulated here, if so."""
-        if variant.text and variant.text not in self.prepared.text:
-            return f"there is no text {variant.text}"
-        codes, fewest = (variant.amplitudes, variant.angles), min(map(len, self.saccades))
+        for source in variant.text_sources:
+            if source not in self.prepared.text:
+                return f"there is no text {source}"
         rule = "a model is never scored against the people it learned from"
-        if "S" in codes and None in self.specific():
+        if variant.learns("S") and any(self.name not in fold.specific for fold in self.folds):
             if self.people == 1:
                 return f"only one participant looked here and {rule}"
-            if fewest >= FEWEST_SACCADES:
+            if (fewest := min(fold.saccade_counts[self.name] for fold in self.folds)) >= FEWEST_SACCADES:
                 return "the saccades here are too alike to split into short and long"
             return (
                 f"{rule}, and the others made as few as {fewest} saccades here ({FEWEST_SACCADES} are needed)"
             )
-        lacks_generic = "G" in codes and any(fold.generic is None for fold in self.folds)
-        if lacks_generic or (
-            variant.is_fitted and any(variant.text not in fold.fitted for fold in self.folds)
-        ):
+        lacks_generic = variant.learns("G") and any(fold.generic is None for fold in self.folds)
+        if lacks_generic or (variant.is_fitted and not fits_of(variant, self.folds)):
             return f"{rule}, and the study's other people made fewer than {FEWEST_SACCADES} saccades"
         return None
 
     def simulated(self, variant: Variant) -> pd.DataFrame:
-        rng = np.random.default_rng(self.settings.seed_for(self.location.name, variant.code))
-        counts = self.observers.fixation_counts
-        owners = np.repeat(np.arange(len(counts)), counts)
-        points_px, duration_ms = np.empty((len(owners), 2)), np.full(len(owners), np.nan)
-        if variant.code == ITTI_KOCH:
-            path_px = winner_take_all(self.prepared, counts.max(), self.settings.simulation)
+        rng = np.random.default_rng(self.settings.seed_for(self.name, variant.code))
+        settings, counts = variant.settings or self.settings.simulation, self.observers.fixation_counts
+        points_px, duration_ms = np.empty((len(self.owners), 2)), np.full(len(self.owners), np.nan)
+        if variant.kind == "itti-koch":
+            path_px = winner_take_all(self.prepared, counts.max(), settings)
             points_px = np.concatenate([path_px[:count] for count in counts])
-        elif variant.is_fitted and variant.text:
-            fits = [fold.fitted[variant.text] for fold in self.folds]
-            walker = fitted_walker(self.prepared, variant.text, fits, self.settings.simulation)
-            points_px = walker.scanpaths(self.observers, rng)
+        elif variant.is_fitted and variant.sight:
+            fits = fits_of(variant, self.folds)
+            points_px = fitted_walker(self.prepared, variant.sight, fits, settings).scanpaths(
+                self.observers, rng
+            )
             for number, fit in enumerate(fits):
                 if fit.durations:
-                    own = self.observers.models[owners] == number
+                    own = self.observers.models[self.owners] == number
                     duration_ms[own] = draw_durations(
-                        self.prepared, variant.text, fit.durations, points_px[own], rng
+                        self.prepared, variant.sight, fit.durations, points_px[own], rng
                     )
         else:
-            models = self._models(variant)
-            for task in np.unique(self.trials["model_task"]):
-                # Reward N is blind to text and faces, and is paid nothing whatever the task.
-                landscape = self.landscape(TASKS[task if variant.text else "search"], variant.text)
-                doing = (self.trials["model_task"] == task).to_numpy()
-                walker = foraging_walker(landscape, models, self.settings.simulation)
-                points_px[doing[owners]] = walker.scanpaths(self.observers[doing], rng)
-        labels = [self.trials[name].array.take(owners) for name in ("participant", "task")]
-        cells = [variant.code, self.location.name, *labels, owners + 1, owners + 1, *points_px.T, duration_ms]
-        return pd.DataFrame(dict(zip(COLUMNS, cells, strict=True)))
+            models = [variant.model(fold.generic, fold.specific.get(self.name)) for fold in self.folds]
+            # The task changes only what text is worth, so an observer that knows none needs no task.
+            tasks = (
+                self.trials["model_task"].to_numpy()
+                if variant.text_sources
+                else np.full(len(counts), "search")
+            )
+            for task in np.unique(tasks):
+                seen = self.landscape(TASKS[task if variant.sight else "search"], variant.sight, settings)
+                landscape = rewarded(seen, TASKS[task], variant.reward, settings)
+                doing = self.observers[tasks == task]
+                walker = foraging_walker(landscape, models, settings, doing, rng)
+                points_px[(tasks == task)[self.owners]] = walker.scanpaths(doing, rng)
+        return self._table(variant.code, points_px, duration_ms)
 
-    def _models(self, variant: Variant) -> list[GazeModel]:
-        specific = (
-            self.specific() if "S" in (variant.amplitudes, variant.angles) else [None] * len(self.folds)
+    def drawn_from(self, name: str, saliency: Array) -> pd.DataFrame:
+        """Fixations that fall on each place in proportion to the map, each regardless of the last."""
+        refuse_taken_name(name)
+        rng, grid = np.random.default_rng(self.settings.seed_for(self.name, name)), self.prepared.grid
+        values = resampled(saliency.astype(np.float32), grid)
+        chances = ((values - values.min() + 1e-30) * grid.pixel_areas()).ravel()
+        cells = rng.choice(chances.size, len(self.owners), p=chances / chances.sum())
+        points_px = np.stack(np.divmod(cells, grid.width_px)[::-1], axis=-1) + rng.uniform(
+            -0.5, 0.5, (len(cells), 2)
         )
-        return [variant.model(fold.generic, own) for fold, own in zip(self.folds, specific, strict=True)]
+        return self._table(name, grid.rescaled(points_px, self.prepared.scene), np.nan)
+
+    def _table(self, source: str, points_px: Array, duration_ms: Array | float) -> pd.DataFrame:
+        labels = [self.trials[name].array.take(self.owners) for name in ("participant", "task")]
+        cells = [source, self.name, *labels, self.owners + 1, self.owners + 1, *points_px.T, duration_ms]
+        return pd.DataFrame(dict(zip(COLUMNS, cells, strict=True)))
 
 
 def _trials(location: ViewedScene, folds: Sequence[Fold], settings: ComparisonSettings) -> pd.DataFrame:
@@ -208,12 +220,9 @@ def _trials(location: ViewedScene, folds: Sequence[Fold], settings: ComparisonSe
     table = location.fixations[location.prepared.scene.contains(mapped_points_px(location.fixations))]
     _, firsts, counts = np.unique(scanpath_numbers(table), return_index=True, return_counts=True)
     trials = table.iloc[firsts].reindex(columns=["participant", "task"]).reset_index(drop=True)
-    fold_of = {person: number for number, fold in enumerate(folds) for person in fold.held_out}
     own_tasks = trials["task"].astype("string").str.lower().str.extract(f"^({'|'.join(TASKS)})")[0]
     return trials.assign(
-        fixations=counts,
-        fold=[fold_of[person] for person in participant_names(trials)],
-        model_task=own_tasks.fillna(settings.task),
+        fixations=counts, fold=fold_numbers(trials, folds), model_task=own_tasks.fillna(settings.task)
     )
 
 

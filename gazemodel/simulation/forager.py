@@ -1,6 +1,7 @@
 """The observer of Clavelli 2014, chapter 3, who feeds on a patch or flies to the next."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -9,11 +10,14 @@ import numpy as np
 from gazemodel.arrays import Array
 from gazemodel.learning import GazeModel
 from gazemodel.simulation.landscape import Landscape, reward_probability
+from gazemodel.simulation.law_keeping import LawKeeper
 from gazemodel.simulation.offsets import bell, offsets_between, squared_distances
 from gazemodel.simulation.settings import SimulationSettings
 from gazemodel.simulation.shift_sampler import FEED, FLY, ShiftSampler
-from gazemodel.simulation.walk import Candidates, Walker
+from gazemodel.simulation.walk import Candidates, Observers, Walker, gumbel_noise
 
+CANDIDATES = 32
+PRACTICE_OBSERVERS, PRACTICE_STEPS = 10, 12
 FOCUS_CLOSENESS = np.exp(-2)  # Of a small patch at the rim of the focus of attention.
 CLEAR_PAYOFF = 0.5  # Of the largest: from here on a patch is a target, and a fixation has found it.
 HIDDEN_FROM = 0.5  # A patch that is inhibited by more no longer draws a flight.
@@ -29,10 +33,24 @@ class Percept(NamedTuple):
 
 
 def foraging_walker(
-    landscape: Landscape, models: Sequence[GazeModel], settings: SimulationSettings
+    landscape: Landscape,
+    models: Sequence[GazeModel],
+    settings: SimulationSettings,
+    observers: Observers,
+    rng: np.random.Generator,
 ) -> Walker:
-    new_chooser = partial(Forager, landscape, models, settings)
-    return Walker(landscape.prepared.scene, ShiftSampler.of_models(models), new_chooser, settings.candidates)
+    """Ready to run these observers. A short practice run from their starts settles the bonuses."""
+    sampler, count = ShiftSampler.of_models(models), settings.candidates or CANDIDATES
+    keeper = LawKeeper(models, sampler) if settings.follow_laws else None
+    new_chooser = partial(Forager, landscape, models, settings, keeper)
+    walker = Walker(landscape.prepared.scene, sampler, new_chooser, count)
+    if keeper:
+        own = [np.flatnonzero(observers.models == number) for number in np.unique(observers.models)]
+        practice = observers[np.concatenate([np.resize(rows, PRACTICE_OBSERVERS) for rows in own])]
+        walker.scanpaths(
+            replace(practice, fixation_counts=np.full(len(practice.models), PRACTICE_STEPS)), rng
+        )
+    return walker
 
 
 def acuity(squared_deg: Array, focus_deg: float, settings: SimulationSettings) -> Array:
@@ -50,10 +68,15 @@ class Forager:
     """A group of observers, with what each remembers of each patch: arrays of (observers, patches)."""
 
     def __init__(
-        self, landscape: Landscape, models: Sequence[GazeModel], settings: SimulationSettings, numbers: Array
+        self,
+        landscape: Landscape,
+        models: Sequence[GazeModel],
+        settings: SimulationSettings,
+        keeper: LawKeeper | None,
+        numbers: Array,
     ) -> None:
         self.landscape, self.settings, self.patches = landscape, settings, landscape.patches
-        self.scene = landscape.prepared.scene
+        self.scene, self.keeper, self.numbers = landscape.prepared.scene, keeper, numbers
         self.focus_deg = settings.focus_deg(self.scene)
         self.feeding_rates = np.array([model.feeding_rate for model in models])[numbers]
         self.drifts = np.array([model.drift_per_patch for model in models], np.float32)[numbers]
@@ -67,9 +90,10 @@ class Forager:
         self.visited, self.spent = np.zeros((2, *self.values.shape), bool)
         self.stay, self.unpaid = np.zeros((2, len(numbers)))
         self.percept: Percept | None = None
+        self.states, self.previous_bins = np.zeros((2, len(numbers)), np.intp)
 
-    def look(self, gaze_px: Array, rng: np.random.Generator) -> tuple[Array, Array]:
-        settings, drift_deg = self.settings, np.zeros_like(gaze_px)
+    def look(self, gaze_px: Array, previous_bins: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+        settings, drift_deg, self.previous_bins = self.settings, np.zeros_like(gaze_px), previous_bins
         if not (self.areas.size and settings.has("proto-objects")):
             return self._switch(self._payoff(gaze_px), np.ones(len(gaze_px), bool), rng)[:, None], drift_deg
         offsets_deg = offsets_between(self.scene, gaze_px[:, None], self.patches.centres_px)
@@ -84,11 +108,11 @@ class Forager:
         in_view = np.ones_like(in_focus)
         if settings.view_deg and not self.scene.is_flat:
             in_view = (np.abs(right) < settings.view_deg[0] / 2) & (np.abs(up) < settings.view_deg[1] / 2)
-        can_feed = in_focus.any(axis=1)
-        if self.landscape.task.is_search:  # Nobody lingers elsewhere while a target is in view.
+        can_feed = in_focus.any(axis=1) | (payoff >= CLEAR_PAYOFF)
+        if self.landscape.task.is_search:  # Nobody lingers elsewhere while a new target is in view.
             self._renew_targets(in_view, in_focus, payoff >= CLEAR_PAYOFF)
             at_target = (payoff >= CLEAR_PAYOFF) | (in_focus & self.is_target & ~self.spent).any(axis=1)
-            can_feed &= at_target | ~(in_view & self.is_target).any(axis=1)
+            can_feed &= at_target | ~(in_view & self.is_target & ~self.visited).any(axis=1)
         reachable = in_view & (self.inhibition < HIDDEN_FROM)
         states = self._switch(payoff, can_feed, rng)
         gains = acuity(right * right + up * up, self.focus_deg, settings)
@@ -101,9 +125,17 @@ class Forager:
         return states[:, None], drift_deg
 
     def score(self, candidates: Candidates, rng: np.random.Generator) -> Array:
+        """The thesis takes the highest reward. To follow the laws, an observer must take others too."""
+        rewards = self.expected_rewards(candidates)
+        if self.keeper is None:
+            return rewards
+        odds = self.keeper.odds(rewards, candidates, 2 * self.numbers + self.states, self.previous_bins)
+        return np.log(odds + 1e-30) + gumbel_noise(odds.shape, rng)
+
+    def expected_rewards(self, candidates: Candidates) -> Array:
         """The expected reward of equation 3.17, up to a factor for each observer."""
         if self.percept is None:
-            return np.zeros(candidates.possible.shape)
+            return np.zeros(candidates.possible.shape, np.float32)
         sigma_deg = self.focus_deg / 2
         squared = squared_distances(self.percept.points_deg / sigma_deg, candidates.offsets_deg / sigma_deg)
         # Measured from the closest pair, so that far patches still put the candidates in order.
@@ -119,7 +151,10 @@ class Forager:
         if self.landscape.task.is_search:
             # A target pays for one stay; coming back to it costs as much.
             self.spent |= self.visited & ~in_focus
-            nearest = np.arange(len(gaze_px)), (closeness * self.is_target).argmax(axis=1)
+            nearest = (
+                np.arange(len(gaze_px)),
+                (closeness * (self.is_target | ~self.is_target.any())).argmax(axis=1),
+            )
             self.visited[nearest] |= (payoff >= CLEAR_PAYOFF) & in_focus[nearest]
             payoff = np.where(self.spent[nearest] & in_focus[nearest], -np.abs(payoff), payoff)
         self.values = np.clip(self.values + payoff[:, None] * closeness, 0, 1)
@@ -131,7 +166,7 @@ class Forager:
         self.unpaid = (self.unpaid + 1) * ~is_paid
         has_fresh = (targets & ~self.visited & (self.inhibition < HIDDEN_FROM)).any(axis=1)
         sees_all = self.scene.is_flat or not self.settings.view_deg  # Then there is nowhere else to look.
-        gives_up = ~has_fresh & (sees_all | (self.unpaid >= self.settings.patience))
+        gives_up = ~has_fresh & (sees_all | (self.unpaid >= (self.settings.patience or np.inf)))
         renewed = targets & gives_up[:, None] & ~(in_focus & is_paid[:, None])
         self.visited[renewed] = self.spent[renewed] = self.inhibition[renewed] = 0
         self.values = np.where(renewed, self.patches.values, self.values)
@@ -139,10 +174,17 @@ class Forager:
     def _switch(self, payoff: Array, can_feed: Array, rng: np.random.Generator) -> Array:
         """Equation 3.7."""
         self.stay += 1
-        chance = feeding_chance(self.stay, self.feeding_rates, payoff, self.landscape.task.payoff_leverage)
-        feeds = (rng.random(len(chance)) < chance) & can_feed & self.settings.has("feeding")
+        leverage = self.landscape.task.payoff_leverage
+        if self.keeper is None:
+            chance = can_feed * feeding_chance(self.stay, self.feeding_rates, payoff, leverage)
+        else:  # With nothing to feed on, staying is only unlikely: the learned share must stay in reach.
+            rates = self.feeding_rates * np.exp(self.keeper.feeding_bonuses[self.numbers])
+            chance = feeding_chance(self.stay, rates, np.where(can_feed, payoff, -1), leverage)
+            self.keeper.note_feeding(self.numbers, chance)
+        feeds = (rng.random(len(chance)) < chance) & self.settings.has("feeding")
         self.stay *= feeds
-        return np.where(feeds, FEED, FLY)
+        self.states = np.where(feeds, FEED, FLY)
+        return self.states
 
     def _perceive(self, offsets_deg: Array, gains: Array, rng: np.random.Generator) -> Percept:
         """Keep the patches of highest priority as seen from here, and sample them (equation 3.13)."""

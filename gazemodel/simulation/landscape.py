@@ -1,6 +1,6 @@
 """The scene under one task: priority, value, payoff and proto-objects (Clavelli 2014, 3.2)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -42,26 +42,46 @@ class Landscape:
 
 
 def build_landscape(
-    prepared: PreparedScene, task: Task, source: TextSource | None, settings: SimulationSettings
+    prepared: PreparedScene, task: Task, sight: TextSource | None, settings: SimulationSettings
 ) -> Landscape:
-    """What every observer starts from. Without a source of text, no objects are known."""
-    grid, nothing = prepared.grid, np.zeros(prepared.grid.shape, np.float32)
-    saliency = prepared.saliency.astype(np.float32) if settings.has("saliency") else nothing
-    text = faces = nothing
-    if source is not None and settings.has("objects"):
-        text, faces = prepared.text[source].astype(np.float32), prepared.faces.astype(np.float32)
-    if settings.has("value"):
-        priority = priority_map(saliency, text, faces, task.saliency_prior, task.text_prior, task.face_prior)
-        worth = np.clip((task.text_payoff * text + task.face_payoff * faces) / task.largest_payoff, -1, 1)
-        value, payoff = reward_probability(worth), _payoff_map(worth, priority, task, grid, settings)
-    else:
-        priority, value, payoff = priority_map(saliency, text, faces, 1, 1, 1), nothing + 1, nothing
+    """What every observer starts from, with no reward yet. `sight` is the text that shows from afar."""
+    grid = prepared.grid
+    text, faces, worth, priority = _known(
+        prepared, task, sight if settings.has("objects") else None, settings
+    )
+    value = reward_probability(worth) if settings.has("value") else np.ones_like(worth)
     # Objects are patches of their own, or a sign would melt into the salient wall round it.
     is_text, is_face = text >= TEXT_THRESHOLD, faces >= 0.5
     is_salient = priority > significance_threshold(priority, grid)
-    layers = [is_text, is_face & ~is_text, is_salient & ~is_text & ~is_face]
+    seen = grid.seen_mask()
+    layers = [is_text & seen, is_face & ~is_text & seen, is_salient & ~is_text & ~is_face & seen]
     patches = proto_objects(layers, priority, value, prepared, settings.focus_deg(prepared.scene))
-    return Landscape(prepared, task, priority, value, payoff, patches)
+    return Landscape(prepared, task, priority, value, np.zeros_like(value), patches)
+
+
+def rewarded(
+    landscape: Landscape, task: Task, reward: TextSource | None, settings: SimulationSettings
+) -> Landscape:
+    """Pay for this text once the gaze is on it, whether or not it showed from afar."""
+    if not (reward and settings.has("value") and settings.has("reward")):
+        return replace(landscape, task=task)
+    _, _, worth, priority = _known(landscape.prepared, task, reward, settings)
+    return replace(
+        landscape, task=task, payoff=_payoff_map(worth, priority, task, landscape.prepared.grid, settings)
+    )
+
+
+def _known(
+    prepared: PreparedScene, task: Task, source: TextSource | None, settings: SimulationSettings
+) -> tuple[Array, Array, Array, Array]:
+    """Text, faces, their worth and the priority. Without a source of text, no objects are known."""
+    text = faces = nothing = np.zeros(prepared.grid.shape, np.float32)
+    saliency = prepared.saliency.astype(np.float32) if settings.has("saliency") else nothing
+    if source:
+        text, faces = prepared.text[source].astype(np.float32), prepared.faces.astype(np.float32)
+    worth = np.clip((task.text_payoff * text + task.face_payoff * faces) / task.largest_payoff, -1, 1)
+    priors = (task.saliency_prior, task.text_prior, task.face_prior) if settings.has("value") else (1, 1, 1)
+    return text, faces, worth, priority_map(saliency, text, faces, *priors)
 
 
 def priority_map(saliency: Array, text: Array, faces: Array, *priors: float) -> Array:
@@ -87,9 +107,7 @@ def _payoff_map(
 
 def significance_threshold(priority: Array, grid: Scene) -> float:
     """T_M: the priority that only the top 5% of the scene's area exceeds."""
-    shares, edges = np.histogram(
-        priority, 1024, (0, 1), weights=np.broadcast_to(grid.row_areas()[:, None], grid.shape)
-    )
+    shares, edges = np.histogram(priority, 1024, (0, 1), weights=grid.pixel_areas())
     return float(edges[1:][np.cumsum(shares) >= SIGNIFICANCE][0])
 
 

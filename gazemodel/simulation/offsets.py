@@ -17,7 +17,21 @@ def to_polar(offsets_deg: Array) -> tuple[Array, Array]:
 
 def offsets_between(scene: Scene, gaze_px: Array, points_px: Array) -> Array:
     """Offsets of shape (..., 2) that keep each point's true distance and bearing."""
-    return from_polar(scene.distance_deg(gaze_px, points_px), scene.bearing_rad(gaze_px, points_px))
+    if scene.is_flat:
+        return (points_px - gaze_px) * (np.array([1, -1], np.float32) / scene.px_per_deg)
+    # Sines are taken before the two sets of points are paired, which is what makes this quick.
+    gaze_rad, points_rad = (
+        np.radians(scene.to_angles_deg(gaze_px)),
+        np.radians(scene.to_angles_deg(points_px)),
+    )
+    (sin_yaw, sin_pitch), (cos_yaw, cos_pitch) = np.sin(gaze_rad), np.cos(gaze_rad)
+    (x, height), (z, level) = np.sin(points_rad), np.cos(points_rad)
+    x, z = x * level, z * level
+    right, ahead = x * cos_yaw - z * sin_yaw, x * sin_yaw + z * cos_yaw
+    up, along = height * cos_pitch - ahead * sin_pitch, height * sin_pitch + ahead * cos_pitch
+    aside = np.sqrt(right * right + up * up)
+    scale = np.degrees(np.arctan2(aside, along)) / (aside + 1e-12)
+    return np.stack([right * scale, up * scale], axis=-1)
 
 
 def squared_distances(a_deg: Array, b_deg: Array) -> Array:

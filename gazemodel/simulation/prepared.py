@@ -1,9 +1,10 @@
 """All that the models need to know of a picture, computed once."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from types import EllipsisType
 
+import cv2
 import numpy as np
 
 from gazemodel.arrays import Array
@@ -11,40 +12,38 @@ from gazemodel.errors import InputError
 from gazemodel.learning import TextSource
 from gazemodel.maps import DEFAULT_DETECTOR, detect_faces, detect_text
 from gazemodel.scene import Scene
-from gazemodel.scene.rasters import blur, reduced_scene, resampled
-from gazemodel.simulation.cues import FACE_CUE, JOINT_CUES, TEXT_CUES, appearance_cues, layout_cues
+from gazemodel.scene.rasters import reduced_scene, resampled
+from gazemodel.scene.unseen import filled
+from gazemodel.simulation.cues import FACE_CUES, JOINT_CUES, MAP_CUES, TEXT_CUES, appearance_cues
 
 GRID_PX_PER_DEG = 4.0
 NARROWEST_GRID_PX = 96
+CUE_STEP = 1 / 128  # Cues are kept in one byte each.
 
 
 @dataclass(frozen=True, eq=False)
 class PreparedScene:
-    """Maps on `grid`, a coarse copy of `scene`, in half precision. `text` is a likelihood by its source."""
+    """Maps on `grid`, a coarse copy of `scene`, in half precision. `text` is a likelihood by its source.
+
+    `cue_tables` holds all the fitted variant's maps, cell by cell, for each source of text.
+    """
 
     scene: Scene
     grid: Scene
     faces: Array
     text: dict[TextSource, Array]
-    picture_cues: dict[str, Array]
-    text_cues: dict[TextSource, dict[str, Array]]
+    saliency: Array
+    cue_tables: dict[TextSource, Array]
 
     def __repr__(self) -> str:
         return f"<PreparedScene: {self.scene}, text from the {' and the '.join(self.text)}>"
 
     @property
-    def saliency(self) -> Array:
-        return self.picture_cues["saliency"]
-
-    @property
     def best_text_source(self) -> TextSource:
         return "mask" if "mask" in self.text else "detector"
 
-    def cues(self, source: TextSource, cells: tuple[Array, Array] | EllipsisType = ...) -> dict[str, Array]:
-        """The map cues, at these cells or everywhere."""
-        maps = self.picture_cues | self.text_cues[source] | layout_cues(self.grid)
-        cues = {name: values[cells].astype(np.float32) for name, values in maps.items()}
-        return cues | {name: cues[first] * cues[second] for name, (first, second) in JOINT_CUES.items()}
+    def cue_at(self, source: TextSource, cue: str, points_px: Array) -> Array:
+        return self.cue_tables[source][*self.cells(points_px), MAP_CUES.index(cue)] * CUE_STEP
 
     def cells(self, points_px: Array) -> tuple[Array, Array]:
         """Rows and columns on the grid, for points of the scene; the nearest for those that lie off it."""
@@ -101,19 +100,25 @@ def prepare_scene(
     faces = resampled(
         detect_faces(image, pictured, drawn_on) if detected_faces is None else detected_faces, grid
     )
-    picture_cues = appearance_cues(resampled(image, detailed), detailed, grid)
+    shared = appearance_cues(filled(resampled(image, detailed), detailed), detailed, grid) | _object_cues(
+        FACE_CUES, faces, grid
+    )
     return PreparedScene(
         scene,
         grid,
         faces.astype(np.float16),
         {source: likelihood.astype(np.float16) for source, likelihood in text.items()},
-        _halved(picture_cues | {FACE_CUE: blur(faces, grid, 0.5)}),
-        {
-            source: _halved({name: cue(likelihood, grid) for name, cue in TEXT_CUES.items()})
-            for source, likelihood in text.items()
-        },
+        shared["saliency"].astype(np.float16),
+        {source: _cue_table(shared | _object_cues(TEXT_CUES, one, grid)) for source, one in text.items()},
     )
 
 
-def _halved(maps: dict[str, Array]) -> dict[str, Array]:
-    return {name: values.astype(np.float16) for name, values in maps.items()}
+def _object_cues(
+    cues: dict[str, Callable[[Array, Scene], Array]], objects: Array, grid: Scene
+) -> dict[str, Array]:
+    return {name: cue(objects, grid) if objects.any() else objects for name, cue in cues.items()}
+
+
+def _cue_table(maps: dict[str, Array]) -> Array:
+    maps |= {name: maps[first] * maps[second] for name, (first, second) in JOINT_CUES.items()}
+    return cv2.merge([cv2.convertScaleAbs(maps[name], alpha=1 / CUE_STEP) for name in MAP_CUES])

@@ -6,8 +6,11 @@ from typing import Literal, get_args
 from gazemodel.errors import InputError
 from gazemodel.scene import Scene
 
-Level = Literal["foveation", "saliency", "objects", "proto-objects", "value", "feeding", "inhibition"]
+Level = Literal[
+    "foveation", "saliency", "objects", "proto-objects", "value", "reward", "feeding", "inhibition"
+]
 LEVELS: tuple[Level, ...] = get_args(Level)
+MOST_CANDIDATES = 10_000
 CAMERA_VIEW_DEG = (60.0, 46.0)
 
 
@@ -33,7 +36,7 @@ class Task:
 
 
 TASKS = {
-    "search": Task(True, 0.15, 0.7, 0.15, text_payoff=100, face_payoff=-50, payoff_leverage=10),
+    "search": Task(True, 0.15, 0.7, 0.15, text_payoff=100, face_payoff=-50),
     "free": Task(False, 1 / 3, 1 / 3, 1 / 3, text_payoff=50, face_payoff=100),
 }
 
@@ -52,31 +55,60 @@ class SimulationSettings:
 
     `view_deg` is the width and height of a panorama that is seen at a glance; None shows all of it.
     A flat picture is always seen whole. `inhibition_decay` is the share that outlasts each fixation.
-    A searcher with no new target in view returns to the old ones: at once if it sees the whole scene, and
-    otherwise after `patience` unpaid fixations.
+    A searcher that sees the whole scene and has found every target goes over them again. One that sees a
+    part moves on, unless it has made `patience` unpaid fixations.
+
+    With `follow_laws` the thesis's observers keep to the model's amplitudes and directions; without it they
+    take the best candidate. `candidates` is by default 32 for them, and for a fit the number it was made for.
     """
 
     without: tuple[str, ...] = ()
-    candidates: int = 100
+    candidates: int | None = None
     patches: int = 8
     interest_points: int = 50
     view_deg: tuple[float, float] | None = CAMERA_VIEW_DEG
     peripheral_acuity: float = 0.3
     inhibition_decay: float = 0.97
     payoff_radius_deg: float = 1.0
-    patience: int = 1
+    patience: int | None = None
+    follow_laws: bool = True
 
     def __post_init__(self) -> None:
         for level in self.without:
             if level not in LEVELS:
                 raise InputError(f"the model has no level {level!r}; use one of {', '.join(LEVELS)}")
-        if min(self.candidates, self.patches, self.interest_points) < 1:
+        if min(1 if self.candidates is None else self.candidates, self.patches, self.interest_points) < 1:
             raise InputError("there must be at least one candidate, one patch and one interest point")
+        if max(self.candidates or 1, self.interest_points) > MOST_CANDIDATES:
+            raise InputError(f"`candidates` and `interest_points` may be at most {MOST_CANDIDATES:,}")
+        if not (0 <= self.peripheral_acuity <= 1 and 0 <= self.inhibition_decay <= 1):
+            raise InputError("`peripheral_acuity` and `inhibition_decay` must lie between 0 and 1")
+        if min(self.view_deg or (1,)) <= 0 or not 0 <= self.payoff_radius_deg <= 30:
+            raise InputError("`view_deg` must be above 0, and `payoff_radius_deg` between 0 and 30")
 
     def has(self, level: Level) -> bool:
         return level not in self.without
+
+    def changes(self) -> str:
+        """The settings that differ from the defaults, for a methods text."""
+        changed = {
+            name: value for name, value in vars(self).items() if value != getattr(SimulationSettings, name)
+        }
+        if self.without:
+            changed["without"] = " and ".join(self.without)
+        return ", ".join(f"{name} = {value}" for name, value in changed.items())
 
     def focus_deg(self, scene: Scene) -> float:
         """The radius of the focus of attention: an eighth of the view's shorter side."""
         whole_deg = min(scene.shape) / scene.px_per_deg
         return (whole_deg if scene.is_flat else min(self.view_deg or (whole_deg,))) / 8
+
+
+# "thesis" is the choice of equations 3.8 to 3.11 as they are printed.
+PRESETS = {"default": SimulationSettings(), "thesis": SimulationSettings(candidates=100, follow_laws=False)}
+
+
+def preset_named(preset: str) -> SimulationSettings:
+    if preset not in PRESETS:
+        raise InputError(f"there is no preset {preset!r}; use {' or '.join(PRESETS)}")
+    return PRESETS[preset]

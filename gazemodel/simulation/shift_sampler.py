@@ -10,9 +10,10 @@ from gazemodel.arrays import Array
 from gazemodel.learning import GazeModel, Preferences, StableLaw
 from gazemodel.learning.directions import BIN_WIDTH_RAD, DIRECTION_BINS
 from gazemodel.learning.model import LARGEST_AMPLITUDE_DEG
+from gazemodel.simulation.candidate_law import amplitude_quantiles, direction_chances
 
 FEED, FLY = 0, 1
-QUANTILES = 1024
+QUANTILES = 2048
 CHANCES = (np.arange(QUANTILES) + 0.5) / QUANTILES
 BEARING_CHANCES = np.linspace(1e-9, 1 - 1e-9, 257)
 
@@ -39,10 +40,8 @@ class ShiftSampler:
 
     @classmethod
     def of_preferences(cls, fits: Sequence[Preferences]) -> "ShiftSampler":
-        bins = np.arange(DIRECTION_BINS)
-        turns = (bins - bins[:, None]) % DIRECTION_BINS
-        transitions = np.array([fit.direction_shares[:, None] * fit.turn_shares[turns] for fit in fits])
-        return cls._built([_histogram_quantiles(fit) for fit in fits], transitions)
+        amplitudes = [amplitude_quantiles(fit, CHANCES) for fit in fits]
+        return cls._built(amplitudes, np.array([direction_chances(fit)[:, :-1] for fit in fits]))
 
     @classmethod
     def _built(cls, amplitudes_deg: Sequence, transitions: Array) -> "ShiftSampler":
@@ -66,11 +65,6 @@ class ShiftSampler:
         return _drawn(self.amplitudes_deg, laws, shape, rng), _drawn(self.bearings_rad, rows, shape, rng)
 
 
-def short_candidate_share(fit: Preferences) -> float:
-    shares = fit.amplitude_shares
-    return float(shares[: len(shares) // 2].sum() / shares.sum())
-
-
 def _drawn(quantiles: Array, rows: Array, shape: tuple[int, int], rng: np.random.Generator) -> Array:
     places = rng.random(shape, np.float32) * np.float32(quantiles.shape[-1] - 1.001)
     whole = np.floor(places)
@@ -88,11 +82,6 @@ def _stable_quantiles(*parameters: float) -> Array:
     return _quantiles(
         edges_deg, (law.density((edges_deg[1:] + edges_deg[:-1]) / 2) + 1e-15) * np.diff(edges_deg)
     )
-
-
-def _histogram_quantiles(fit: Preferences) -> list[Array]:
-    half, edges_deg, shares = len(fit.amplitude_shares) // 2, fit.amplitude_edges_deg, fit.amplitude_shares
-    return [_quantiles(edges_deg[: half + 1], shares[:half]), _quantiles(edges_deg[half:], shares[half:])]
 
 
 def _quantiles(edges: Array, shares: Array) -> Array:

@@ -1,24 +1,23 @@
 """Simulate observers on a prepared scene."""
 
 from importlib.resources import files
-from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from gazemodel.errors import InputError
-from gazemodel.learning import GazeModel, TextSource, thesis_model
+from gazemodel.learning import GazeModel, Preferences, TextSource, thesis_model
 from gazemodel.learning.stored import model_from_json
 from gazemodel.scene import Scene
 from gazemodel.simulation.fitted import draw_durations, fitted_walker
 from gazemodel.simulation.forager import foraging_walker
-from gazemodel.simulation.landscape import build_landscape
+from gazemodel.simulation.landscape import build_landscape, rewarded
 from gazemodel.simulation.prepared import PreparedScene
 from gazemodel.simulation.settings import TASKS, SimulationSettings, Task, task_named
+from gazemodel.simulation.variants import Kind
 from gazemodel.simulation.walk import Observers, Progress, default_starts
 from gazemodel.simulation.winner_take_all import winner_take_all
 
-Kind = Literal["thesis", "fitted", "itti-koch"]
 MOST_FIXATIONS = 10_000_000
 LONGEST_SCANPATH = 100_000
 
@@ -28,8 +27,12 @@ def free_viewing_model() -> GazeModel:
     return model_from_json(files(__package__).joinpath("free_viewing.json").read_bytes())
 
 
-def chosen_model(model: GazeModel | None, task: str | Task, variant: Kind | None) -> tuple[GazeModel, Kind]:
+def chosen_model(
+    model: GazeModel | None, task: str | Task, variant: Kind | None, settings: SimulationSettings
+) -> tuple[GazeModel, Kind]:
     """Fill in what was left open: free viewing has the shipped fit, and a search the thesis's parameters."""
+    if variant is None and not settings.follow_laws:
+        variant = "thesis"
     if model is None:
         shipped = variant in (None, "fitted") and task_named(task) == TASKS["free"]
         model = free_viewing_model() if shipped else thesis_model()
@@ -77,7 +80,7 @@ def simulate(
         >>> table = simulate(prepare_scene(image, scene), model, observers=14, task="search")
     """
     check_counts(observers, fixations)
-    model, variant = chosen_model(model, task, variant)
+    model, variant = chosen_model(model, task, variant, settings)
     source, rng = text_source(prepared, text), np.random.default_rng(seed)
     group = identical_observers(prepared.scene, observers, fixations, start_px, rng)
     table = {"participant": np.repeat(np.arange(1, observers + 1), fixations)}
@@ -85,21 +88,29 @@ def simulate(
     if variant == "itti-koch":
         points_px = np.tile(winner_take_all(prepared, fixations, settings), (observers, 1))
     elif variant == "thesis":
-        landscape = build_landscape(prepared, task_named(task), source, settings)
-        points_px = foraging_walker(landscape, [model], settings).scanpaths(group, rng, progress)
-    elif source in model.fitted:
-        points_px = fitted_walker(prepared, source, [model.fitted[source]], settings).scanpaths(
-            group, rng, progress
-        )
-        durations = model.fitted[source].durations
+        task = task_named(task)
+        landscape = rewarded(build_landscape(prepared, task, source, settings), task, source, settings)
+        points_px = foraging_walker(landscape, [model], settings, group, rng).scanpaths(group, rng, progress)
     else:
-        raise InputError(
-            f"the model was not fitted with a text {source}; fit it again with one, or leave it out"
-        )
+        fit = preferences_for(model, source)
+        points_px = fitted_walker(prepared, source, [fit], settings).scanpaths(group, rng, progress)
+        durations = fit.durations
     table["pano_x"], table["pano_y"] = points_px.T
     if durations:
         table["duration_ms"] = draw_durations(prepared, source, durations, points_px, rng)
     return pd.DataFrame(table)
+
+
+def preferences_for(model: GazeModel, source: TextSource) -> Preferences:
+    if not model.fitted:
+        raise InputError(
+            "the model holds only the laws of saccades; the likelihood needs one that was fitted"
+        )
+    if source not in model.fitted:
+        raise InputError(
+            f"the model was not fitted with a text {source}; fit it again with one, or leave it out"
+        )
+    return model.fitted[source]
 
 
 def check_counts(observers: int, fixations: int) -> None:

@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 from itertools import islice
+from typing import cast
 
 import numpy as np
 
 from gazemodel.arrays import Array
 from gazemodel.learning import GazeModel, thesis_model
 from gazemodel.simulation.forager import Forager, foraging_walker
-from gazemodel.simulation.landscape import Landscape, build_landscape
+from gazemodel.simulation.landscape import Landscape, build_landscape, rewarded
 from gazemodel.simulation.offsets import offsets_between
 from gazemodel.simulation.prepared import PreparedScene
 from gazemodel.simulation.settings import SimulationSettings, Task, task_named
@@ -63,12 +64,14 @@ def trace_step(
         >>> trace_step(prepared, model, step=3).candidates_deg
     """
     models, rng, scene = [model or thesis_model()], np.random.default_rng(seed), prepared.scene
-    landscape = build_landscape(prepared, task_named(task), prepared.best_text_source, settings)
+    source, task = prepared.best_text_source, task_named(task)
+    landscape = rewarded(build_landscape(prepared, task, source, settings), task, source, settings)
     observer = identical_observers(scene, 1, step, start_px, rng)
-    forager = Forager(landscape, models, settings, observer.models)
-    steps = list(islice(foraging_walker(landscape, models, settings).steps(observer, forager, rng), step))
+    walker = foraging_walker(landscape, models, settings, observer, rng)
+    forager = cast(Forager, walker.new_chooser(observer.models))
+    steps = list(islice(walker.steps(observer, forager, rng), step))
     path_px = np.concatenate([observer.starts_px, *(one.landing_px for one in steps)])
-    candidates, scores, _ = steps[-1]
+    candidates = steps[-1].candidates
     patches, points_deg = np.empty(0, np.intp), np.empty((0, 2))
     if (percept := forager.percept) and percept.seen.any():
         patches, points_deg = percept.patches[percept.seen], percept.points_deg[0]
@@ -82,5 +85,5 @@ def trace_step(
         landscape.patches.covariances_deg2[patches],
         points_deg,
         candidates.offsets_deg[candidates.possible],
-        scores[candidates.possible],
+        forager.expected_rewards(candidates)[candidates.possible],
     )

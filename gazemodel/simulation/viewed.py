@@ -1,6 +1,6 @@
 """A place with the people who viewed it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -14,11 +14,15 @@ from gazemodel.simulation.walk import default_starts
 
 @dataclass(frozen=True, eq=False)
 class ViewedScene:
-    """A location's prepared picture and its `fixations`, in viewing order with the unmapped ones kept."""
+    """A location's prepared picture and its `fixations`, in viewing order with the unmapped ones kept.
+
+    Each of the `saliency_maps`, of any resolution, joins a comparison as a source under its name.
+    """
 
     name: str
     prepared: PreparedScene
     fixations: pd.DataFrame
+    saliency_maps: dict[str, Array] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         return f"<ViewedScene {self.name!r}: {len(self.fixations):,} fixations>"

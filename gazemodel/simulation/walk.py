@@ -1,8 +1,8 @@
 """The loop that every variant shares: look, draw candidate shifts, take the best (equations 3.8 to 3.11)."""
 
+import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import islice
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -35,7 +35,7 @@ class Step(NamedTuple):
 class Chooser(Protocol):
     """The part of a variant that perceives and decides, for a group of observers."""
 
-    def look(self, gaze_px: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+    def look(self, gaze_px: Array, previous_bins: Array, rng: np.random.Generator) -> tuple[Array, Array]:
         """Take in a fixation. Return the candidates' states, and each observer's drift in degrees."""
 
     def score(self, candidates: Candidates, rng: np.random.Generator) -> Array:
@@ -73,7 +73,7 @@ class Walker:
         for first in range(0, len(counts), OBSERVERS_AT_ONCE):
             group = by_length[first : first + OBSERVERS_AT_ONCE]
             steps = self.steps(observers[group], self.new_chooser(observers.models[group]), rng)
-            for number, step in enumerate(islice(steps, int(counts[group].max()))):
+            for number, step in enumerate(itertools.islice(steps, int(counts[group].max()))):
                 going = counts[group] > number
                 points_px[firsts[group[going]] + number] = step.landing_px[going]
                 done += going.sum()
@@ -85,8 +85,8 @@ class Walker:
         """Shift every observer's gaze, for ever."""
         gaze_px, everyone = observers.starts_px.astype(np.float32), np.arange(len(observers.models))
         previous_bins = np.full(len(everyone), -1)
-        while True:
-            situation = (gaze_px, observers.models, previous_bins, *chooser.look(gaze_px, rng))
+        for number in itertools.count():
+            situation = (gaze_px, observers.models, previous_bins, *chooser.look(gaze_px, previous_bins, rng))
             candidates = self._candidates(rng, *situation)
             for _ in range(REDRAWS):
                 stuck = np.flatnonzero(~candidates.possible.any(axis=1))
@@ -99,7 +99,8 @@ class Walker:
             # Candidates come in random order, so the first of equals is a random one.
             best = everyone, scores.argmax(axis=1)
             gaze_px = np.where(candidates.possible[best][:, None], candidates.points_px[best], gaze_px)
-            previous_bins = direction_bins(to_polar(candidates.offsets_deg[best])[1])
+            if number:  # The shift from the start is no saccade, so the next one does not follow from it.
+                previous_bins = direction_bins(to_polar(candidates.offsets_deg[best])[1])
             yield Step(candidates, scores, gaze_px)
 
     def _candidates(
@@ -123,9 +124,18 @@ def candidates_from(scene: Scene, gaze_px: Array, amplitude_deg: Array, bearing_
     return Candidates(from_polar(amplitude_deg, bearing_rad), points_px, scene.contains(points_px))
 
 
+def gumbel_noise(shape: tuple[int, ...], rng: np.random.Generator) -> Array:
+    """Added to log odds, it lets each candidate win in proportion to its odds."""
+    return -np.log(rng.standard_exponential(shape, np.float32) + 1e-30)
+
+
 def default_starts(scene: Scene, count: int, rng: np.random.Generator) -> Array:
     """The centre of the picture. A full turn has none, so there each observer faces anywhere."""
     starts_px = np.tile(np.clip(scene.centre_px, 0, np.array(scene.shape[::-1]) - 1), (count, 1))
     if scene.wraps:
         starts_px[:, 0] = rng.uniform(-0.5, scene.width_px - 0.5, count)
+    if scene.unseen and (lost := ~scene.contains(starts_px)).any():  # Those start anywhere that is seen.
+        coarse = scene.resized(min(scene.width_px, 360))
+        cells = rng.choice(np.flatnonzero(coarse.seen_mask()), lost.sum())
+        starts_px[lost] = coarse.rescaled(np.stack(np.divmod(cells, coarse.width_px)[::-1], axis=-1), scene)
     return starts_px

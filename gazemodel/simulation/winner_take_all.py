@@ -16,7 +16,7 @@ def winner_take_all(
     It sees the whole scene and draws nothing at random. Once everything is inhibited it starts again.
     """
     grid, radius_deg = prepared.grid, settings.focus_deg(prepared.scene)
-    left, pitches_deg = prepared.saliency.astype(np.float32), row_pitches_deg(grid)
+    left, pitches_deg = np.where(grid.seen_mask(), prepared.saliency, np.float32(-1)), row_pitches_deg(grid)
     columns = np.arange(grid.width_px, dtype=np.float32)
     winners: list[Array] = []
     while len(winners) < count and left.flat[best := int(left.argmax())] >= 0:

@@ -8,8 +8,9 @@ import pytest
 from etgtools.files.images import image_size, write_image
 from etgtools.files.models import read_model
 from etgtools.files.scenes import write_scene
-from gazemodel.learning import saccades
-from gazemodel.simulation import FitSettings, fit_model, simulate
+from gazemodel.learning import saccades, thesis_model
+from gazemodel.learning.stored import model_to_dict
+from gazemodel.simulation import PRESETS, FitSettings, fit_model, likelihood, simulate
 
 FLAT = ("--projection", "flat", "--width-deg", 32)
 VERSION_1 = Path(__file__).with_name("model_version_1.json")
@@ -27,7 +28,7 @@ def folder(tmp_path, monkeypatch, poster, flat):
 def test_a_learned_model_is_written_and_drives_observers(etg, folder):
     assert etg("learn", "people.csv", "--panorama", "pictures/café.png", *FLAT, "-o", "m.json")[0] == 0
     stored = json.loads(Path("m.json").read_bytes())
-    assert stored["format_version"] == 1
+    assert stored["format_version"] == 2
     assert stored["short"]["saccade_count"] + stored["long"]["saccade_count"] == 8 * 14
     assert stored["short"]["delta_deg"] <= stored["threshold_deg"] <= stored["long"]["delta_deg"]
     assert np.sum(stored["long"]["transitions"], axis=1) == pytest.approx(np.ones(16))
@@ -76,6 +77,37 @@ def test_a_fit_over_folders_runs_with_and_without_a_mask(etg, folder, monkeypatc
         assert pd.read_csv("s.csv")["duration_ms"].median() == pytest.approx(180, rel=0.25)
 
 
+def test_likelihood_adds_the_librarys_bits_to_the_table(etg, folder, flat):
+    people = pd.read_csv("people.csv").assign(note="kept")
+    people.loc[3, ["pano_x", "pano_y"]] = np.nan
+    people.to_csv("people.csv", index=False)
+    arguments = "likelihood", "pictures/café.png", "people.csv", "--mask", "masks/café.png"
+    status, printed = etg(*arguments, *FLAT, "-o", "bits.csv")
+    table = pd.read_csv("bits.csv")
+    assert (status, "oracle" in printed, list(table["note"])) == (0, True, ["kept"] * len(people))
+    assert table["bits"].to_numpy() == pytest.approx(likelihood(flat, people)["bits"], abs=1e-3, nan_ok=True)
+
+    etg("learn", "people.csv", "--panorama", "pictures/café.png", *FLAT, "-o", "m.json")
+    status, printed = etg(*arguments, "--model", "m.json", "-o", "bits.csv")
+    assert (status, "m.json: the model holds only the laws" in printed) == (1, True)
+
+
+def test_the_thesis_preset_is_the_librarys(etg, folder, flat):
+    etg(
+        "simulate",
+        "pictures/café.png",
+        *FLAT,
+        "--mask",
+        "masks/café.png",
+        "--preset",
+        "thesis",
+        "-o",
+        "s.csv",
+    )
+    expected = simulate(flat, thesis_model(), settings=PRESETS["thesis"])
+    pd.testing.assert_frame_equal(pd.read_csv("s.csv")[expected.columns], expected, atol=0.006)
+
+
 def test_a_step_is_drawn(etg, folder):
     options = "--mask", "masks/café.png", "--step", 3, "--without", "Inhibition"
     assert etg("draw-step", "pictures/café.png", *FLAT, *options, "-o", "step.png")[0] == 0
@@ -89,10 +121,20 @@ def test_a_version_1_model_still_opens_and_runs(flat):
         assert 1 < saccades(simulate(flat, model, variant=variant), flat.scene)["amplitude_deg"].mean() < 12
 
 
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_model_loses_nothing_when_it_is_saved_again(flat, version):
+    file = VERSION_1.with_name(f"model_version_{version}.json")
+    stored, model = json.loads(file.read_bytes()), read_model(file)
+    before, after = (pd.json_normalize(one).iloc[0].dropna() for one in (stored, model_to_dict(model)))
+    assert after[before.index].to_dict() == before.to_dict() | {"format_version": 2}
+    assert model.fitted["mask"].candidates == {1: 100, 2: 64}[version]
+    assert np.isfinite(likelihood(flat, simulate(flat, model, 2, 4), model)["bits"]).all()
+
+
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ('"format_version": 1', '"format_version": 2', "newer etgtools"),
+        ('"format_version": 1', '"format_version": 3', "newer etgtools"),
         ('"alpha": 1.5', '"alpha": 2.5', "alpha must be a number from 0.6 to 2"),
         ('"alpha": 1.5', '"alpha": NaN', "alpha must be a number"),
         ('"alpha": 1.5', '"alpha": "high"', "alpha must be a number"),

@@ -14,11 +14,14 @@ from gazemodel.simulation import (
     ViewedScene,
     fit_preferences,
     free_viewing_model,
+    is_oracle,
+    prepare_scene,
     simulate,
     variant_label,
 )
 from gazemodel.simulation.comparison import ComparisonSettings, compare, learn_fold
-from gazemodel.simulation.cues import CUES
+from gazemodel.simulation.held_out import held_out_bits, model_transfer, pool_bits
+from gazemodel.simulation.shift_cues import CUES
 
 SLIGHT = FitSettings(saccades=500, alternatives=9, rounds=1, round_fixations=200)
 
@@ -88,7 +91,9 @@ def test_calibration_undoes_what_choosing_among_few_candidates_distorts(flat, po
 
 def test_the_shipped_fit_weighs_every_cue_for_both_sources_of_text():
     fitted = free_viewing_model().fitted
-    assert {source: tuple(fit.weights) for source, fit in fitted.items()} == {"mask": CUES, "detector": CUES}
+    assert {source: tuple(fit.weights) for source, fit in fitted.items()} == dict.fromkeys(
+        ("mask", "detector"), tuple(CUES)
+    )
 
 
 def test_a_code_picks_its_amplitudes_and_angles():
@@ -98,7 +103,7 @@ def test_a_code_picks_its_amplitudes_and_angles():
     assert (mixed.long.transitions == specific.long.transitions).all()
     assert uniform.long.gamma_deg == specific.long.gamma_deg
     assert uniform.long.transitions == pytest.approx(1 / 16)
-    assert [variant_label(code) for code in ("S-S-P", "fitted-a")] == ["S-S-P (oracle)", "fitted-A"]
+    assert [variant_label(code) for code in ("S-S-P", "fitted-A")] == ["S-S-P (oracle)", "fitted-A"]
     with pytest.raises(InputError, match="no model variant 'U-S-P'"):
         ComparisonSettings(("U-S-P",))
 
@@ -107,7 +112,7 @@ def test_an_oracle_is_never_asked_for_alone():
     assert ComparisonSettings(("fitted-P",)).variants == ("fitted-A", "fitted-P")
 
 
-def test_nothing_of_a_person_reaches_their_own_matched(flat, few):
+def test_nothing_of_a_person_reaches_their_own_observers(flat, few):
     settings = ComparisonSettings(("G-G-N", "S-S-P", "fitted-P"), repeats=2, fit=SLIGHT)
     changed = few.copy()
     own = changed["participant"] == "p1"
@@ -119,7 +124,7 @@ def test_nothing_of_a_person_reaches_their_own_matched(flat, few):
     assert moved.groupby(before["source"]).mean().min() > 0.9
 
 
-def test_each_scanpath_has_matched_of_its_length_whatever_the_order(flat, few):
+def test_each_scanpath_has_observers_of_its_length_whatever_the_order(flat, few):
     people = few.assign(task="free viewing").drop([0, 1])
     people.loc[30, ["pano_x", "pano_y"]] = np.nan
     places = [ViewedScene("a", flat, people), ViewedScene("b", flat, few.iloc[::-1])]
@@ -155,3 +160,73 @@ def test_the_people_of_one_location_fall_in_different_folds(flat, few):
         for name, pair in (("x", [1, 3]), ("y", [2, 4]))
     ]
     assert learn_fold(places, 0, ComparisonSettings((), folds=2)).held_out == {"1", "2"}
+
+
+def test_the_third_letter_is_the_reward_and_the_fourth_is_sight(flat, poster, few):
+    codes = "S-S-N", "S-S-P", "S-S-P-P"
+    assert [(one.reward, one.sight) for one in map(Variant.from_code, codes)] == [
+        (None, None),
+        ("mask", None),
+        ("mask", "mask"),
+    ]
+    assert list(map(is_oracle, ("S-S-N-P", "S-S-A-A", "people"))) == [True, False, False]
+    table = compare([ViewedScene("a", flat, few)], ComparisonSettings(codes, repeats=15)).fixations
+    hits = (
+        pd.Series(poster[2][flat.scene.pixel_index(table[["pano_x", "pano_y"]].to_numpy())])
+        .groupby(table["source"])
+        .mean()
+    )
+    assert hits["S-S-P"] < 1.3 * hits["S-S-N"] < hits["S-S-P-P"]
+
+
+def test_own_variants_and_maps_join_the_comparison(flat, few):
+    still = replace(thesis_model(), drift_per_patch=0, feeding_rate=1e4)
+    own = (
+        Variant.named("still", "S-S-N", still),
+        Variant.named("flighty", "S-S-P", settings=SimulationSettings(("feeding",))),
+    )
+    left = np.zeros((30, 40))
+    left[:, :10] = 1
+    table = compare(
+        [ViewedScene("a", flat, few, {"left": left})], ComparisonSettings(("S-S-N",), own_variants=own)
+    ).fixations
+    sizes = {
+        name: saccades(rows, flat.scene)["amplitude_deg"].median() for name, rows in table.groupby("source")
+    }
+    assert sizes["still"] == pytest.approx(still.short.delta_deg, rel=0.1)
+    assert sizes["flighty (oracle)"] > 1.3 * sizes["S-S-N"]
+    assert table.query("source == 'left'")["pano_x"].max() < 110
+    with pytest.raises(InputError, match="name of a built-in source"):
+        Variant.named("People")
+
+
+def test_held_out_bits_find_the_cue_that_people_follow(street):
+    image, scene, mask = street
+    prepared = prepare_scene(np.full_like(image, 110), scene, detected_text=mask.astype(np.float32))
+    fit = replace(free_viewing_model().fitted["detector"], weights={"text": 4.0})
+    people = simulate(prepared, replace(thesis_model(), fitted={"detector": fit}), 6, 150)
+    places = [ViewedScene("a", prepared, people)]
+    settings = ComparisonSettings(("fitted-A",), folds=2, fit=replace(SLIGHT, rounds=0))
+    tables = pool_bits(
+        [held_out_bits(places[0], [learn_fold(places, n, settings) for n in (0, 1)], settings)]
+    )
+    gains, bits = (
+        tables[name].query("location == 'overall'").set_index(by)
+        for name, by in (("cue_gains", "cues"), ("likelihood", "source"))
+    )
+    assert gains.loc["text", "ci_low"] > 0.1 > gains["bits"].drop("text").max()
+    assert bits.loc["fitted-A", "over_bias_ci_low"] > 2
+    assert bits.loc["fitted-A", "bits"] - bits.loc["position bias", "bits"] == pytest.approx(
+        bits.loc["fitted-A", "bits_over_bias"]
+    )
+
+
+def test_a_locations_model_does_best_where_it_was_learned(flat, poster):
+    people = readers(poster, 6, 60)
+    upright = people.assign(pano_x=people["pano_y"], pano_y=people["pano_x"] * 0.7)
+    places = [ViewedScene("level", flat, people), ViewedScene("upright", flat, upright)]
+    folds = [learn_fold(places, n, ComparisonSettings(("S-S-N",), folds=3)) for n in range(3)]
+    table = model_transfer({one.name: saccades(one.fixations, flat.scene) for one in places}, folds)[
+        "model_transfer"
+    ]
+    assert ((table["bits"] > 0) == (table["learned_at"] == table["location"])).all()

@@ -7,11 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import levy_stable, norm
 
+from benchmarks.model_intervals import LAWS, coverage, synthetic_saccades
 from gazemodel.learning import (
     StableLaw,
     TooFewSaccades,
     fit_stable,
     learn_from_saccades,
+    learn_locations,
     learn_model,
     split_threshold,
 )
@@ -123,3 +125,59 @@ def test_outliers_do_not_become_the_tail_of_the_short_law():
     amplitudes = np.concatenate([short, long, rng.uniform(20, 60, 80)])
     fit = of_amplitudes(amplitudes[(amplitudes > 0) & (amplitudes < 180)]).short
     assert (fit.alpha, fit.gamma_deg) == pytest.approx((2, 0.79), rel=0.12)
+
+
+def directed(count, horizontal_share, rng):
+    level = rng.choice([0, 8], count)
+    bins = np.where(rng.random(count) < horizontal_share, level, level + rng.integers(1, 8, count))
+    amplitudes = LAWS["two kinds"](rng, rng.random(count) < 0.5)
+    return pd.DataFrame(
+        {"amplitude_deg": amplitudes, "previous_bin": np.roll(bins, 1), "direction_bin": bins}
+    )
+
+
+def test_few_saccades_keep_their_own_directions_whatever_the_other_locations_do():
+    rng = np.random.default_rng(7)
+    tables = {f"street {n}": directed(140, 0.9, rng) for n in range(4)} | {"square": directed(4000, 0.2, rng)}
+    shares = [model.horizontal_share for model in learn_locations(tables, intervals=False)[1].values()]
+    assert (np.mean(shares[:4]), shares[4]) == pytest.approx((0.9, 0.2), abs=0.06)
+
+
+def test_a_location_like_the_others_borrows_their_directions():
+    rng = np.random.default_rng(8)
+    truth = rng.dirichlet(np.full(16, 0.5), 16)
+
+    def chain(count):
+        bins = [0]
+        for _ in range(count):
+            bins.append(rng.choice(16, p=truth[bins[-1]]))
+        return directed(count, 0, rng).assign(previous_bin=bins[:-1], direction_bin=bins[1:])
+
+    few = chain(140)
+    models = learn_locations({"few": few, "many": chain(4000)})[1]["few"], learn_from_saccades(few)
+    helped, alone = (np.abs(model.long.transitions - truth).sum() for model in models)
+    assert helped < alone / 2
+
+
+@pytest.mark.parametrize(("law", "expected"), [("two kinds", True), ("one kind", False)])
+@pytest.mark.parametrize("each", [30, 600])
+def test_it_says_whether_there_are_two_kinds_of_saccade(law, expected, each):
+    table = synthetic_saccades(LAWS[law], 10, each, np.random.default_rng(9))
+    assert learn_from_saccades(table).two_kinds is expected
+
+
+def test_the_intervals_hold_the_truth():
+    held = coverage(LAWS["two kinds"], people=4, each=80, runs=15).drop(("both", "two_kinds"))
+    assert held.min() > 0.85
+    assert held.mean() > 0.95
+
+
+def test_the_intervals_are_over_participants():
+    rng = np.random.default_rng(10)
+    table = pd.concat(
+        [directed(400, share, rng).assign(participant=share) for share in (0.1, 0.3, 0.5, 0.7, 0.9)]
+    )
+    mixed = table.assign(participant=rng.permutation(table["participant"]))
+    unlike, alike = (np.ptp(learn_from_saccades(one).intervals["horizontal_share"]) for one in (table, mixed))
+    assert unlike > 3 * alike
+    assert learn_from_saccades(table.query("participant < 0.4")).parameters()["ci_low"].isna().all()

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gazemodel.learning import saccades, transition_matrix
+from gazemodel.learning import saccades, transition_counts
 from gazemodel.scene import Scene
 
 FLAT = Scene(1000, 1000, "flat", 100)
@@ -69,9 +69,8 @@ def test_directions_count_anticlockwise_and_forget_across_a_gap():
 
 
 def test_a_transition_row_is_the_previous_direction():
-    matrix = transition_matrix(np.array([-1, 2, 2]), np.array([9, 5, 5]))
-    assert matrix[2, 5] == pytest.approx(2.5 / 10)
-    assert np.delete(matrix, 2, axis=0) == pytest.approx(1 / 16)
+    counts = transition_counts(np.array([-1, 2, 2]), np.array([9, 5, 5]))
+    assert (counts[2, 5], counts.sum()) == (2, 2)
 
 
 def test_an_empty_table_has_no_saccades():

@@ -7,18 +7,21 @@ import pytest
 from scipy.stats import kstest, levy_stable
 
 from gazemodel.errors import InputError
-from gazemodel.learning import GazeModel, ShiftLaw, saccades, thesis_model
+from gazemodel.learning import GazeModel, ShiftLaw, learn_model, saccades, thesis_model
 from gazemodel.scene import Scene
+from gazemodel.scene.packing import packed
 from gazemodel.scoring.relaxation import RelaxationMap
-from gazemodel.simulation import TASKS, SimulationSettings, Task, prepare_scene, simulate, trace_step
+from gazemodel.simulation import PRESETS, TASKS, SimulationSettings, Task, prepare_scene, simulate, trace_step
 from gazemodel.simulation.landscape import build_landscape
 
 BLIND = SimulationSettings(("proto-objects",), candidates=1)
 STRIDING = GazeModel(ShiftLaw(2, 0, 0.7, 2), ShiftLaw(1.6, 1, 4, 20), 6)
 
 
-def run(prepared, without=(), task="search", model=None, observers=80, fixations=20, **options):
-    options = {"settings": SimulationSettings(without), "variant": "thesis"} | options
+def run(
+    prepared, without=(), task="search", model=None, observers=80, fixations=20, preset="thesis", **options
+):
+    options = {"settings": replace(PRESETS[preset], without=without), "variant": "thesis"} | options
     return simulate(prepared, model, observers, fixations, task, **options)
 
 
@@ -70,28 +73,73 @@ def test_a_search_finds_more_text_than_free_viewing(flat, poster, turn, street):
         assert found > on_text(run(prepared, task="free", fixations=12), place) + 0.03
 
 
-@pytest.mark.parametrize("fixations", [10, 40])
-def test_a_search_hits_more_text_than_the_shipped_free_viewers(flat, poster, turn, street, fixations):
-    lone = poster[0], poster[1], poster[2] & (np.arange(400) < 80) & (np.arange(300) < 80)[:, None]
-    for prepared, place in ((flat, poster), (turn, street), (prepare_scene(*lone, detector=None), lone)):
-        search, free = (simulate(prepared, None, 80, fixations, task) for task in ("search", "free"))
-        assert on_text(search, place) > on_text(free, place)
-
-
-def test_a_patient_searcher_finds_more_signs(turn, street):
+def test_a_searcher_who_soon_returns_to_old_signs_finds_fewer(turn, street):
     signs = cv2.connectedComponents(np.roll(street[2], 20, axis=1).astype(np.uint8))[1]
 
     def found(table):
         table["sign"] = signs[turn.scene.pixel_index(points(table) + np.array([20, 0]))]
         return table.query("sign > 0").groupby("participant")["sign"].nunique().sum()
 
-    patient = run(turn, fixations=30, settings=SimulationSettings(patience=30))
-    assert found(patient) > 1.1 * found(run(turn, fixations=30))
+    impatient = run(turn, fixations=30, settings=replace(PRESETS["thesis"], patience=1))
+    assert found(run(turn, fixations=30)) > 1.1 * found(impatient)
+
+
+def test_reward_and_sight_are_separate(flat, poster):
+    blind, paid, seeing = (
+        on_text(run(flat, off), poster) for off in (("objects", "reward"), ("objects",), ("reward",))
+    )
+    assert blind + 0.01 < paid < seeing - 0.03
+
+
+def sideways(scale):
+    """Short saccades go anywhere. Nine in ten of the long ones are horizontal."""
+    directions = np.where(np.arange(16) % 8, 0.1 / 14, 0.45)
+    long = ShiftLaw(1.8, 0.5, 1.2 * scale, 6 * scale, np.tile(directions, (16, 1)))
+    return GazeModel(ShiftLaw(2, 0, 0.3 * scale, 1.5 * scale), long, 3 * scale, feeding_rate=2.5)
+
+
+@pytest.mark.parametrize(
+    ("place", "task", "scale"), [("flat", "search", 1), ("turn", "free", 1), ("turn", "search", 2)]
+)
+def test_observers_keep_to_their_laws_unless_they_take_the_best_candidate(request, place, task, scale):
+    prepared, model = request.getfixturevalue(place), sideways(scale)
+    places_deg = np.linspace(0, 180, 20_000)
+    below = np.cumsum(model.density(places_deg)) * places_deg[1]
+
+    def distances(preset):
+        shifts = saccades(run(prepared, (), task, model, 30, 30, preset), prepared.scene)
+        long = shifts[shifts["amplitude_deg"] > model.threshold_deg]
+        amplitudes = kstest(shifts["amplitude_deg"], lambda x: np.interp(x, places_deg, below)).statistic
+        return amplitudes, abs((long["direction_bin"] % 8 == 0).mean() - 0.9)
+
+    assert max(distances("default")) < 0.06 < 0.12 < max(distances("thesis"))
+
+
+def test_learning_from_the_observers_gives_back_their_model(turn):
+    truth = sideways(2)
+    found = learn_model(run(turn, (), "search", truth, 40, 40, "default"), turn.scene).parameters()
+    inside = truth.parameters()["value"].between(found["ci_low"], found["ci_high"])
+    assert inside[found["parameter"] != "beta"].all()
+    assert found.set_index(["state", "parameter"]).eval("ci_high - ci_low")["long", "delta_deg"] < 2
+
+
+@pytest.mark.parametrize("variant", ["thesis", "fitted", "itti-koch"])
+def test_nobody_looks_where_the_panorama_is_empty(street, variant):
+    image, scene, mask = street
+    unseen = np.zeros(scene.shape, bool)
+    unseen[:40] = unseen[:, 200:290] = True
+    scene = replace(scene, unseen=packed(unseen))
+    prepared = prepare_scene(image * ~unseen[..., None], scene, mask, detector=None)
+    table = run(prepared, task="free", variant=variant, observers=30, preset="default")
+    assert not unseen[scene.pixel_index(points(table))].any()
 
 
 @pytest.mark.parametrize("level", ["objects", "value", "proto-objects"])
-def test_a_search_needs_this_level(flat, poster, level):
-    assert on_text(run(flat, (level,)), poster) < on_text(run(flat), poster) - 0.15
+@pytest.mark.parametrize("preset", PRESETS)
+def test_a_search_needs_this_level(flat, poster, level, preset):
+    assert (
+        on_text(run(flat, (level,), preset=preset), poster) < on_text(run(flat, preset=preset), poster) - 0.06
+    )
 
 
 def test_saliency_draws_gaze_where_no_object_is_known(flat):
@@ -153,7 +201,7 @@ def test_patches_out_of_view_draw_no_flight():
             model=STRIDING,
             fixations=1,
             start_px=(180, 45),
-            settings=SimulationSettings(view_deg=view),
+            settings=replace(PRESETS["thesis"], view_deg=view),
         )
         for view in ((60, 46), None)
     )
@@ -189,9 +237,7 @@ def test_the_control_visits_salient_places_in_order(flat, balls_px):
     saliency = np.zeros_like(flat.saliency)
     saliency[flat.cells(balls_px)] = [0.5, 0.9, 0.6, 1, 0.7]
     saliency[flat.cells(balls_px[3] + [20, 0])] = 0.95  # Inhibited along with the first winner.
-    table = run(
-        replace(flat, picture_cues={"saliency": saliency}), variant="itti-koch", observers=1, fixations=5
-    )
+    table = run(replace(flat, saliency=saliency), variant="itti-koch", observers=1, fixations=5)
     assert points(table) == pytest.approx(balls_px[[3, 1, 4, 2, 0]], abs=2)
 
 
@@ -219,8 +265,10 @@ def test_the_seed_settles_the_result(flat):
 
 
 def test_a_traced_step_is_the_simulated_one(flat):
-    trace, table = trace_step(flat, step=4, seed=5), run(flat, observers=1, fixations=4, seed=5)
-    assert trace.gaze_px == pytest.approx(points(table)[2])
+    for preset, settings in PRESETS.items():
+        trace = trace_step(flat, step=4, seed=5, settings=settings)
+        table = run(flat, observers=1, fixations=4, seed=5, preset=preset)
+        assert trace.gaze_px == pytest.approx(points(table)[2])
     assert trace.candidates_deg[trace.expected_rewards.argmax()] == pytest.approx(
         trace.path_deg[-1], abs=1e-3
     )

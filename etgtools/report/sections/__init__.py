@@ -1,6 +1,7 @@
 """The report's sections, in order. Each is a function of the results, and is left out if it has no blocks."""
 
 from etgtools.report.sections.groups import groups_section
+from etgtools.report.sections.likelihood import likelihood_section
 from etgtools.report.sections.locations import locations_section
 from etgtools.report.sections.maps import maps_section
 from etgtools.report.sections.overview import headlines, methods_section
@@ -19,6 +20,7 @@ SECTIONS = (
     saccades_section,
     scores_section,
     comparison_section,
+    likelihood_section,
     regions_section,
     tasks_section,
     groups_section,

@@ -7,13 +7,31 @@ import pandas as pd
 
 from etgtools.plots.saccades import amplitude_figure, transition_figure
 from etgtools.report.blocks import Block, Chart, Section, Table
-from etgtools.report.sections.choice import FEW_LOCATIONS, MAX_LOCATIONS, location_label, rows_where
-from etgtools.report.tables import numbers, table
+from etgtools.report.sections.choice import (
+    FEW_LOCATIONS,
+    INTERVALS,
+    MAX_LOCATIONS,
+    analysis_charts,
+    location_label,
+    rows_where,
+)
+from etgtools.report.tables import table, with_interval
 from etgtools.results import StudyResults
 from gazemodel.learning import GazeModel
 from gazemodel.scoring.trials import OVERALL
 
 MODELS_PER_FIGURE = 4
+LAW_HEADINGS = {
+    "alpha": "Stability \N{GREEK SMALL LETTER ALPHA}",
+    "beta": "Skew β",
+    "gamma_deg": "Scale \N{GREEK SMALL LETTER GAMMA} (°)",
+    "delta_deg": "Location δ (°)",
+}
+SHARE_HEADINGS = {
+    "threshold_deg": "Threshold (°)",
+    "short_share": "Share short",
+    "horizontal_share": "Share horizontal",
+}
 
 
 def saccades_section(results: StudyResults) -> Section:
@@ -30,9 +48,16 @@ def saccades_section(results: StudyResults) -> Section:
         "Saccades fall into short ones, which explore what is in view, and long ones, which move on. "
         "Each kind has an alpha-stable law of amplitudes and a chain of directions (Clavelli 2014)."
     ]
+    if single := [location_label(name) for name in names if results.models[name].two_kinds is False]:
+        where = ", ".join(single) if len(single) <= MAX_LOCATIONS else f"{len(single)} of the models"
+        blocks.append(
+            f"The amplitudes do not show two kinds of saccade for: {where}. There the two laws describe the "
+            "amplitudes together, but the split between them is arbitrary."
+        )
     for number, batch in enumerate(filter(None, batches)):
         blocks += _charts(results, batch, number)
-    blocks.append(_parameters({name: results.models[name] for name in names}))
+    blocks += _parameters({name: results.models[name] for name in names})
+    blocks += analysis_charts(results, "model_transfer")
     return Section("saccades", "How gaze moves", blocks)
 
 
@@ -53,30 +78,26 @@ def _charts(results: StudyResults, names: list[str], number: int) -> Iterator[Ch
     yield Chart(
         f"transition_matrices{suffix}",
         f"Direction transitions{of}",
-        "The chance of each of 16 directions after each other one; every row sums to 1. Half a count "
-        "is added to each cell, so a row with few saccades looks flat.",
+        "The chance of each of 16 directions after each other one; every row sums to 1. Where "
+        "saccades are few, a location's rows lean on each other and on those of the other locations.",
         partial(transition_figure, {label: model for label, (model, _) in fits.items()}),
         folded=number > 0,
     )
 
 
-def _parameters(models: dict[str, GazeModel]) -> Table:
-    rows = pd.DataFrame(
-        {"location": location_label(name), "state": state, "threshold_deg": model.threshold_deg} | vars(law)
-        for name, model in models.items()
-        for state, law in (("short", model.short), ("long", model.long))
+def _parameters(models: dict[str, GazeModel]) -> Iterator[Table]:
+    rows = pd.concat(
+        model.parameters().assign(location=location_label(name)) for name, model in models.items()
     )
-    specs = {
-        "Count": ("saccade_count", ",.0f"),
-        "Threshold (°)": ("threshold_deg", ".1f"),
-        "Stability \N{GREEK SMALL LETTER ALPHA}": ("alpha", ".2f"),
-        "Skew β": ("beta", ".2f"),
-        "Scale \N{GREEK SMALL LETTER GAMMA} (°)": ("gamma_deg", ".2f"),
-        "Location δ (°)": ("delta_deg", ".2f"),
-    }
-    return table(
-        "Fitted laws",
-        "Stable laws in the S0 parametrisation. The threshold parts short from long saccades.",
-        {"Location": rows["location"], "Saccades": rows["state"]},
-        {heading: numbers(rows, *spec) for heading, spec in specs.items()},
-    )
+    rows = rows.reset_index(drop=True)
+    cells = rows.assign(text=with_interval(rows, "value", ".2f")).set_index(["location", "state"])
+
+    def columns(headings: dict[str, str]) -> dict[str, pd.Series]:
+        return {heading: cells.loc[cells["parameter"] == name, "text"] for name, heading in headings.items()}
+
+    laws, shares = columns(LAW_HEADINGS), columns(SHARE_HEADINGS)
+    names = next(iter(laws.values())).index.to_frame()
+    labels = {"Location": names["location"], "Saccades": names["state"]}
+    yield table("Fitted laws", f"Stable laws in the S0 parametrisation. {INTERVALS}", labels, laws)
+    caption = f"The threshold parts short from long saccades. Horizontal is within 11 degrees. {INTERVALS}"
+    yield table("Kinds of saccade", caption, {"Location": names["location"].drop_duplicates()}, shares)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 from itertools import islice
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,7 +20,7 @@ from gazemodel.scene.rasters import resampled
 from gazemodel.scoring.relaxation import CENTRE_CHANCE, HORIZON_CHANCE, UNIFORM_CHANCE, RelaxationMap
 from gazemodel.scoring.trials import OVERALL, PEOPLE
 from gazemodel.simulation import variant_label
-from gazemodel.simulation.variants import ITTI_KOCH, Variant, is_oracle
+from gazemodel.simulation.comparison import ComparisonSettings
 
 ZONES_WIDTH_PX = 1400
 MEANINGS = {
@@ -27,39 +28,35 @@ MEANINGS = {
     HORIZON_CHANCE: "People's fixations kept at their height and moved sideways at random.",
     CENTRE_CHANCE: "The centre bias: people's fixations turned about the centre at random.",
     UNIFORM_CHANCE: "Points spread evenly over the scene.",
-    ITTI_KOCH: "Saliency alone, read by winner-take-all.",
 }
 ORIGINS = {"G": "learned over all locations", "S": "learned at the location", "U": "uniform"}
-TEXT_SOURCES = {
-    None: "no text reward",
-    "detector": "text from the detector",
-    "mask": "text from the true mask",
-}
+TEXT_SOURCES = {"detector": "text from the detector", "mask": "text from the true mask"}
 
 
 def scores_section(results: StudyResults) -> Section:
     overall = rows_where(results.scores, location=OVERALL)
     blocks: list[Block] = []
     if len(overall):
+        known = results.analyses.get("sources", ComparisonSettings().sources())
+        known = known[known["source"].isin(overall["source"])]
         blocks = [
-            _introduction(overall),
+            _introduction(known),
             *analysis_charts(results, "scores", "scores_by_task"),
             _at_headline_level(overall, "", folded=False),
             *_by_task(results),
             *_between_variants(results),
             _at_every_level(overall),
-            _meanings(overall["source"].drop_duplicates()),
+            _meanings(overall["source"].drop_duplicates(), known),
             *_zones(results),
         ]
     return Section("scores", "Looking at text", blocks)
 
 
-def _introduction(overall: pd.DataFrame) -> str:
-    sources = set(overall["source"])
+def _introduction(known: pd.DataFrame) -> str:
     text = "Level p is the p% of the scene nearest to text. Its hit rate is the share of fixations in it."
-    if sources - MEANINGS.keys():
-        text += " No model is scored against the people it learned from."
-    if any(map(is_oracle, sources)):
+    if known["is_learned"].any():
+        text += " No model that the study learned is scored against the people it learned from."
+    if known["is_oracle"].any():
         text += (
             " An oracle is given the very mask that it is scored on: it shows what perfect text detection "
             "would allow, so judge a model by its detector-fed twin."
@@ -128,17 +125,25 @@ def _at_every_level(overall: pd.DataFrame) -> Table:
     return table("Hit rates at every level", caption, names, levels, folded=True)
 
 
-def _meanings(sources: pd.Series) -> Table:
-    def meaning(code: str) -> str:
-        if code in MEANINGS:
-            return MEANINGS[code]
-        variant = Variant.from_code(code)
-        if variant.is_fitted:
-            return f"Weights and movements fitted to the study's fixations; {TEXT_SOURCES[variant.text]}."
-        origins = ORIGINS[variant.amplitudes], ORIGINS[variant.angles], TEXT_SOURCES[variant.text]
-        return "Amplitudes {}; directions {}; {}.".format(*origins)
+def _meanings(sources: pd.Series, known: pd.DataFrame) -> Table:
+    def meaning(row: Any) -> str:
+        if row.kind == "map":
+            return "Your own saliency map; fixations fall on it in proportion to its values."
+        if row.kind == "itti-koch":
+            return "Saliency alone, read by winner-take-all."
+        origins = ORIGINS if row.is_learned else ORIGINS | dict.fromkeys("GS", "from your model file")
+        if row.kind == "fitted":
+            parts = [f"Weights and movements {origins['G']}"]
+        else:
+            parts = [f"Amplitudes {origins[row.amplitudes]}", f"directions {origins[row.angles]}"]
+            parts.append(
+                f"rewarded at each fixation by {TEXT_SOURCES[row.reward]}" if row.reward else "no reward"
+            )
+        parts.append(f"sees {TEXT_SOURCES[row.sight]} from afar" if row.sight else "sees no text from afar")
+        return "; ".join(filter(None, [*parts, row.changes])) + "."
 
-    columns = {"Source": sources.map(variant_label), "Meaning": sources.map(meaning)}
+    meanings = MEANINGS | {row.source: meaning(row) for row in known.fillna("").itertuples()}
+    columns = {"Source": sources.map(variant_label), "Meaning": sources.map(meanings)}
     return table("What the sources are", "", columns, {}, folded=True)
 
 
