@@ -1,13 +1,14 @@
-"""People, every model and chance on a set of flat pictures that were viewed freely, such as OSIE.
+"""People, the models and chance on a set of flat pictures that were viewed freely, such as OSIE.
 
 python -m benchmarks.model_variants FOLDER [--model PP-OCR.onnx] [--save DIR]
 
-FOLDER holds fixations.csv, images/LOCATION.jpg and text_masks/LOCATION.png. The fitted variant is scored on
-pictures left out of its fit (five folds), with 100 scanpaths of 10 fixations each. The thesis's variants
-need each picture's own saccades, so they are cross-validated over participants.
+FOLDER holds fixations.csv, images/LOCATION.jpg and text_masks/LOCATION.png. The fitted variant and the
+centre bias are scored on pictures left out of their fit (five folds). The thesis's variants need each
+picture's own saccades, so they are cross-validated over participants. Intervals are over pictures.
 """
 
 import argparse
+from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,16 +20,23 @@ from etgtools.files.fixations import read_fixations
 from etgtools.files.images import read_image, read_mask
 from etgtools.files.scenes import resolve_scene
 from etgtools.files.writing import write_table
-from gazemodel.learning import DIRECTION_BINS, TextSource, saccades, thesis_model
+from gazemodel.arrays import Array
+from gazemodel.learning import learn_from_saccades, learn_model, saccades, thesis_model
 from gazemodel.maps import DEFAULT_DETECTOR
-from gazemodel.scene.rasters import fixation_density
-from gazemodel.scoring.map_metrics import MetricSettings, score_maps
 from gazemodel.scoring.relaxation import RelaxationMap
+from gazemodel.scoring.statistics import summarise
+from gazemodel.scoring.text_zones import LEVELS_PCT
 from gazemodel.simulation import ViewedScene, fit_preferences, prepare_scene, simulate, variant_label
-from gazemodel.simulation.comparison import DEFAULT_VARIANTS, ComparisonSettings, compare
+from gazemodel.simulation.bias import PositionBias, learn_biases
+from gazemodel.simulation.comparison import ComparisonSettings, compare
+from gazemodel.simulation.density import FixationDensity
+from gazemodel.simulation.history import landings
 
-FOLDS, OBSERVERS, FIXATIONS = 5, 100, 10
-SHOWN_LEVELS = {"hits at 1%": 0, "at 10%": 3, "at 30%": 7}
+FOLDS, OBSERVERS, FIXATIONS = 5, 60, 10
+LEVEL = list(LEVELS_PCT).index(10)
+THESIS_VARIANTS = ("S-S-N", "S-S-P", "S-S-A-A", "S-S-P-P", "Itti-Koch")
+LATTICE_POINTS = 2500  # Enough for a mean.
+Scanpaths = dict[str, dict[str, pd.DataFrame]]  # By source and picture.
 
 
 def read_locations(folder: Path, width_deg: float, detector: str | Path) -> list[ViewedScene]:
@@ -42,107 +50,118 @@ def read_locations(folder: Path, width_deg: float, detector: str | Path) -> list
     return locations
 
 
-def on_unseen_pictures(locations: list[ViewedScene], source: TextSource) -> pd.DataFrame:
-    tables = []
+def on_unseen_pictures(locations: list[ViewedScene]) -> tuple[Scanpaths, dict[tuple[str, str], float]]:
+    """Scanpaths, and the mean bits of the fixations after the first, by source and picture."""
+    scanpaths: Scanpaths = defaultdict(dict)
+    bits = {}
     for fold in range(FOLDS):
         others = [location for number, location in enumerate(locations) if number % FOLDS != fold]
-        model = replace(thesis_model(), fitted={source: fit_preferences(others, source)})
+        bias, fits = (
+            learn_biases(others)[True],
+            {source: fit_preferences(others, source) for source in others[0].prepared.text},
+        )
         for location in locations[fold::FOLDS]:
-            table = simulate(location.prepared, model, OBSERVERS, FIXATIONS, text=source)
-            tables.append(table.assign(location=location.name))
-    return pd.concat(tables)
+            prepared, later = location.prepared, landings(location.fixations, location.prepared.scene)
+            for source, fit in fits.items():
+                name, model = f"fitted with the {source}", replace(thesis_model(), fitted={source: fit})
+                scanpaths[name][location.name] = simulate(prepared, model, OBSERVERS, FIXATIONS, text=source)
+                bits[name, location.name] = (
+                    FixationDensity(prepared, source, [fit], LATTICE_POINTS).bits(later).mean()
+                )
+            scanpaths["centre bias"][location.name] = drawn_from(bias, location)
+            bits["centre bias", location.name] = bias.bits(prepared, later.points_px).mean()
+    return scanpaths, bits
 
 
-def uniform_points(locations: list[ViewedScene]) -> pd.DataFrame:
-    rng, tables = np.random.default_rng(0), []
-    for location in locations:
-        y, x = (
-            rng.uniform(-0.5, side - 0.5, OBSERVERS * FIXATIONS) for side in location.prepared.scene.shape
-        )
-        observers = np.repeat(np.arange(OBSERVERS), FIXATIONS)
-        tables.append(
-            pd.DataFrame({"location": location.name, "participant": observers, "pano_x": x, "pano_y": y})
-        )
-    return pd.concat(tables)
+def drawn_from(bias: PositionBias, location: ViewedScene) -> pd.DataFrame:
+    rng = np.random.default_rng(0)
+    points_px = rng.random((20_000, 2)) * location.prepared.scene.shape[::-1] - 0.5
+    odds = 2 ** bias.bits(location.prepared, points_px)
+    x, y = rng.choice(points_px, OBSERVERS * FIXATIONS, p=odds / odds.sum()).T
+    return pd.DataFrame({"participant": np.repeat(np.arange(OBSERVERS), FIXATIONS), "pano_x": x, "pano_y": y})
 
 
-def auc(location: ViewedScene, predicting: pd.DataFrame, predicted: pd.DataFrame) -> float:
-    scene = location.prepared.scene
-    density = fixation_density(
-        predicting[["pano_x", "pano_y"]], scene, 1.0, onto=scene.resized(scene.width_px // 2)
+def amplitude_ks(location: ViewedScene, table: pd.DataFrame) -> float:
+    ours, theirs = (
+        saccades(one, location.prepared.scene)["amplitude_deg"] for one in (table, location.fixations)
     )
-    return score_maps({"": density}, scene, predicted, MetricSettings(radius_deg=0), metrics=["auc"])[
-        "value"
-    ].item()
+    return float(ks_2samp(ours, theirs).statistic)
 
 
-def scores(sources: dict[str, pd.DataFrame], locations: list[ViewedScene], folder: Path) -> pd.DataFrame:
-    """Curves and areas are means over pictures; saccades are pooled. People are predicted by the others."""
-    curves, areas, shifts = ({name: [] for name in sources} for _ in range(3))
-    by_location = {name: table.groupby("location") for name, table in sources.items()}
+def scores(
+    scanpaths: Scanpaths, bits: dict[tuple[str, str], float], locations: list[ViewedScene], folder: Path
+) -> pd.DataFrame:
+    """A row for each source and picture."""
+    rows = []
     for location in locations:
-        scene, people = location.prepared.scene, location.fixations
-        relaxation = RelaxationMap(read_mask(folder / "text_masks" / f"{location.name}.png"), scene)
-        for name, groups in by_location.items():
-            table = groups.get_group(location.name)
-            curves[name].append(relaxation.hits(table[["pano_x", "pano_y"]].to_numpy()).mean(axis=0))
-            shifts[name].append(saccades(table, scene))
-            if name == "people":
-                areas[name] += [
-                    auc(location, people.drop(own.index), own) for _, own in people.groupby("participant")
-                ]
-            else:
-                areas[name].append(auc(location, table, people))
-    curve = {name: np.mean(pieces, axis=0) for name, pieces in curves.items()}
-    pooled = {name: pd.concat(pieces) for name, pieces in shifts.items()}
-    directions = {
-        name: np.bincount(table["direction_bin"], minlength=DIRECTION_BINS) / len(table)
-        for name, table in pooled.items()
-    }
-    rows = {
-        name: {column: curve[name][level] for column, level in SHOWN_LEVELS.items()}
-        | {
-            "curve gap": np.abs(curve[name] - curve["people"]).max(),
-            "amplitude KS": ks_2samp(
-                pooled[name]["amplitude_deg"], pooled["people"]["amplitude_deg"]
-            ).statistic,
-            "direction TV": np.abs(directions[name] - directions["people"]).sum() / 2,
-            "AUC": np.mean(areas[name]),
-        }
-        for name in sources
-    }
-    return pd.DataFrame(rows).T
+        relaxation = RelaxationMap(
+            read_mask(folder / "text_masks" / f"{location.name}.png"), location.prepared.scene
+        )
+
+        def hit_rate(table: pd.DataFrame, relaxation: RelaxationMap = relaxation) -> Array:
+            return relaxation.hits(table[["pano_x", "pano_y"]].to_numpy())[:, LEVEL].mean()
+
+        rows.append({"source": "people", "hit rate at 10%": (people := hit_rate(location.fixations))})
+        for source, tables in scanpaths.items():
+            rate, own = hit_rate(tables[location.name]), bits.get((source, location.name), np.nan)
+            rows.append(
+                {"source": source, "hit rate at 10%": rate, "less people's": rate - people}
+                | {
+                    "error per picture": abs(rate - people),
+                    "amplitude KS": amplitude_ks(location, tables[location.name]),
+                }
+                | {"bits": own, "over the bias": own - bits["centre bias", location.name]}
+            )
+    return pd.DataFrame(rows)
+
+
+def learned_again(location: ViewedScene) -> dict[str, float]:
+    """Learn, simulate with the defaults, and learn from the observers."""
+    model = learn_model(location.fixations, location.prepared.scene)
+    table, first = simulate(location.prepared, model, text="detector"), model.parameters()
+    again = learn_from_saccades(saccades(table, location.prepared.scene), intervals=False).parameters()
+    recovered = again["value"].between(first["ci_low"], first["ci_high"]).mean()
+    return {"amplitude KS": amplitude_ks(location, table), "parameters within their intervals": recovered}
+
+
+def with_intervals(table: pd.DataFrame) -> pd.DataFrame:
+    columns = {}
+    for name in table.columns.drop("source"):
+        found = summarise(
+            table.assign(picture=table.groupby("source").cumcount()), name, ["source"], "picture"
+        )
+        found = found.set_index("source").dropna(subset=name)
+        columns[name] = found.apply(lambda row: "{:.3f} [{:.3f}, {:.3f}]".format(*row.iloc[:3]), axis=1)
+    return pd.DataFrame(columns).reindex(table["source"].unique()).fillna("")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--model", type=Path, help="A PP-OCR detection model, to compare as well.")
+    parser.add_argument(
+        "--model", type=Path, help="A PP-OCR detection model, in place of the built-in detector."
+    )
     parser.add_argument("--width-deg", type=float, default=33)
     parser.add_argument("--save", type=Path, help="A folder for each source's fixations.")
     options = parser.parse_args()
 
-    locations = read_locations(options.folder, options.width_deg, DEFAULT_DETECTOR)
-    sources = {
-        "people": pd.concat([location.fixations for location in locations]),
-        "fitted with the mask (oracle)": on_unseen_pictures(locations, "mask"),
-    }
-    if options.model:
-        sources["fitted with PP-OCR"] = on_unseen_pictures(
-            read_locations(options.folder, options.width_deg, options.model), "detector"
-        )
-    sources["fitted with the built-in detector"] = on_unseen_pictures(locations, "detector")
-    variants = tuple(code for code in DEFAULT_VARIANTS if not code.startswith("fitted"))
-    comparison = compare(locations, ComparisonSettings(variants, task="free", repeats=7))
+    locations = read_locations(options.folder, options.width_deg, options.model or DEFAULT_DETECTOR)
+    scanpaths, bits = on_unseen_pictures(locations)
+    comparison = compare(locations, ComparisonSettings(THESIS_VARIANTS, task="free", repeats=3))
     print(*comparison.notes, sep="\n")
-    for code, table in comparison.fixations.groupby("source", sort=False):
-        sources[variant_label(str(code))] = table.assign(participant=table["observer"])
-    sources["uniform chance"] = uniform_points(locations)
-    for name, table in sources.items() if options.save else ():
+    for (code, name), table in comparison.fixations.groupby(["source", "location"], sort=False):
+        scanpaths[variant_label(str(code))][str(name)] = table.assign(participant=table["observer"])
+    for source, tables in scanpaths.items() if options.save else ():
+        table = pd.concat(own.assign(location=name) for name, own in tables.items())
         write_table(
-            options.save / f"{name}.csv", table[["location", "participant", "pano_x", "pano_y"]], decimals=2
+            options.save / f"{source}.csv", table[["location", "participant", "pano_x", "pano_y"]], decimals=2
         )
-    print(scores(sources, locations, options.folder).round(3).to_string())
+    print(with_intervals(scores(scanpaths, bits, locations, options.folder)).to_string())
+    print(
+        with_intervals(
+            pd.DataFrame(map(learned_again, locations)).assign(source="learn, then simulate")
+        ).to_string()
+    )
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ import sys
 from benchmarks.nulls import designs, groups, models, rates, viewing
 
 SIMULATIONS = {
-    one.__name__: one for module in (designs, models, viewing, groups) for one in module.SIMULATIONS
+    one.__name__: one for module in (designs, held_out, models, viewing, groups) for one in module.SIMULATIONS
 }
 MOST_WRONG, LEAST_COVERED = 0.08, 0.92
 

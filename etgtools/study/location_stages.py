@@ -132,7 +132,7 @@ class LocationStages:
         if not viewed or len(folds) < count:
             return {}
         jobs = {one.name: Job(held_out_bits, one, folds, settings) for one in viewed}
-        self.pooling["likelihood"] = Job(pool_bits, list(self.run.values("Predicting", jobs).values()))
+        self.pooling["likelihood"] = Job(pool_bits, list(self.run.values("Predicting", jobs).values()), count)
         self.pooling["transfer"] = Job(model_transfer, {name: self.saccades[name] for name in scenes}, folds)
         names = dict.fromkeys(name for files in self.own_maps.values() for name in files)
         self.results.analyses["sources"] = settings.sources(names)

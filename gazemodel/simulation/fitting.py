@@ -127,7 +127,10 @@ class Fitter:
         fits = {"": self.parameters}
         for group, cues in CUE_GROUPS.items():
             kept = np.append([cue not in cues for cue in CUES], np.ones(SECTIONS[-1] - len(CUES), bool))
-            fits[group] = self.choices.refitted(self.parameters, self.information, kept)
+            is_used = self.parameters[~kept].any()  # Faces have no weight where there are none.
+            fits[group] = (
+                self.choices.refitted(self.parameters, self.information, kept) if is_used else fits[""]
+            )
         return {group: _preferences(fit, self.edges_deg, ENDLESS_CANDIDATES) for group, fit in fits.items()}
 
     def calibrated(self, candidates: int) -> Preferences:

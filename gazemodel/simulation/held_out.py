@@ -82,16 +82,16 @@ def held_out_bits(
     }
 
 
-def pool_bits(parts: Sequence[Tables]) -> Tables:
+def pool_bits(parts: Sequence[Tables], fold_count: int) -> Tables:
     """Join the locations' `held_out_bits` into the tables of a study."""
     tables = {}
     for name, by in (("likelihood", "source"), ("cue_gains", "cues")):
         if filled := [part[name] for part in parts if len(part[name])]:
-            tables[name] = _summarised(pd.concat(filled, ignore_index=True), by)
+            tables[name] = _summarised(pd.concat(filled, ignore_index=True), by, fold_count)
     return tables
 
 
-def _summarised(table: pd.DataFrame, by: str) -> pd.DataFrame:
+def _summarised(table: pd.DataFrame, by: str, fold_count: int) -> pd.DataFrame:
     """Means with intervals over participants: over the locations that all rows share, then at each."""
     complete = table.groupby("location")[by].transform("nunique") == table[by].nunique()
     summaries = []
@@ -101,9 +101,16 @@ def _summarised(table: pd.DataFrame, by: str) -> pd.DataFrame:
             summary = pd.concat([pooled, summarise(table, value, ["location", by])]).set_index(
                 ["location", by]
             )
+            summary = _widened(summary, value, fold_count)
             summaries.append(summary.rename(columns={end: prefix + end for end in ("ci_low", "ci_high")}))
     counts = [summary.pop("participants") for summary in summaries]
     return pd.concat([*summaries, counts[0]], axis=1).reset_index()
+
+
+def _widened(summary: pd.DataFrame, value: str, fold_count: int) -> pd.DataFrame:
+    """Folds share most training data, so their errors do not average out (Nadeau and Bengio 2003)."""
+    factor, mean = np.sqrt(1 + fold_count / max(fold_count - 1, 1)), summary[value]
+    return summary.assign(**{end: mean + factor * (summary[end] - mean) for end in ("ci_low", "ci_high")})
 
 
 def model_transfer(saccades: Mapping[str, pd.DataFrame], folds: Sequence[Fold]) -> Tables:
@@ -128,7 +135,8 @@ def model_transfer(saccades: Mapping[str, pd.DataFrame], folds: Sequence[Fold]) 
             parts.append(means.stack().rename("bits").reset_index())
     if not parts or len(saccades) < 2:
         return {}
-    return {"model_transfer": summarise(pd.concat(parts), "bits", ["learned_at", "location"])}
+    summary = summarise(pd.concat(parts), "bits", ["learned_at", "location"])
+    return {"model_transfer": _widened(summary, "bits", len(folds))}
 
 
 def saccade_bits(model: GazeModel, saccades: pd.DataFrame) -> Array:

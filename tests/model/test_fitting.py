@@ -208,7 +208,7 @@ def test_held_out_bits_find_the_cue_that_people_follow(street):
     places = [ViewedScene("a", prepared, people)]
     settings = ComparisonSettings(("fitted-A",), folds=2, fit=replace(SLIGHT, rounds=0))
     tables = pool_bits(
-        [held_out_bits(places[0], [learn_fold(places, n, settings) for n in (0, 1)], settings)]
+        [held_out_bits(places[0], [learn_fold(places, n, settings) for n in (0, 1)], settings)], 2
     )
     gains, bits = (
         tables[name].query("location == 'overall'").set_index(by)
