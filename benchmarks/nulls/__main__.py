@@ -6,7 +6,7 @@ python -m benchmarks.nulls [NAME...] [--runs 1000]
 import argparse
 import sys
 
-from benchmarks.nulls import designs, groups, models, rates, viewing
+from benchmarks.nulls import designs, groups, held_out, models, rates, viewing
 
 SIMULATIONS = {
     one.__name__: one for module in (designs, held_out, models, viewing, groups) for one in module.SIMULATIONS

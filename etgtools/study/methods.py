@@ -201,7 +201,7 @@ def _simulations(study: Study, settings: Settings, results: StudyResults) -> Ite
             "choices were calibrated to keep to the learned amplitudes and directions."
         )
     for changes, own in sources[sources["changes"].fillna("") != ""].groupby("changes", sort=False):
-        yield f"{_listed(own.index)} ran with {changes}."
+        yield f"The settings of {_listed(own.index)} were: {changes}."
     if len(given := sources.index[~sources["is_learned"]]):
         yield f"The parameters or maps of {_listed(given)} were supplied, and not cross-validated."
     if len(oracles := sources.index[sources["is_oracle"]]):

@@ -92,21 +92,10 @@ def shows_two_kinds(model: GazeModel, amplitude_deg: Array) -> bool:
     """
     from scipy.special import gammaln
 
-    places_deg = np.linspace(
-        max(model.short.delta_deg - model.short.gamma_deg, 1e-3), model.long.delta_deg, 200
-    )
-    density = model.density(places_deg)
-    depth = np.minimum(np.maximum.accumulate(density), np.maximum.accumulate(density[::-1])[::-1]) - density
-    valley_deg, peak_deg = places_deg[depth.argmax()], model.long.delta_deg
-    # The pair can make a valley where the data have only a shoulder, so count them there too.
-    width_deg = min(peak_deg - valley_deg, valley_deg - model.short.delta_deg) / 2
-    in_valley, at_peak = (
-        np.sum(np.abs(amplitude_deg - place) < width_deg) for place in (valley_deg, peak_deg)
-    )
-    if not depth.any() or in_valley >= at_peak:
-        return False
     values = np.maximum(amplitude_deg, 1e-3)
     logs = np.log(values)
+    if not _has_valley(model, logs):
+        return False
     # Far outliers must not widen a single law, since the pair is spared them too.
     usual = np.abs(logs - np.median(logs)) <= 3 * np.ptp(np.percentile(logs, [25, 75]))
     mean, sd = logs[usual].mean(), logs[usual].std() + 1e-9
@@ -118,6 +107,18 @@ def shows_two_kinds(model: GazeModel, amplitude_deg: Array) -> bool:
     ]
     pair, *others = (np.log(one + OUTLIER_DENSITY).sum() for one in (model.density(values), *singles))
     return bool(pair - max(others) > EXTRA_PARAMETERS / 2 * np.log(len(values)))
+
+
+def _has_valley(model: GazeModel, logs: Array) -> bool:
+    """On a logarithmic axis, where one skewed kind has one peak. The laws propose it, and counts decide."""
+    places = np.linspace(*np.percentile(logs, [1, 99]), 200)
+    density = model.density(np.exp(places)) * np.exp(places)
+    depth = np.minimum(np.maximum.accumulate(density), np.maximum.accumulate(density[::-1])[::-1]) - density
+    if not (valley := depth.argmax()):
+        return False
+    left, middle, right = places[[density[:valley].argmax(), valley, valley + density[valley:].argmax()]]
+    low, *peaks = (np.sum(np.abs(logs - place) < (right - left) / 6) for place in (middle, left, right))
+    return bool(min(peaks) - low > np.sqrt(min(peaks) + low))
 
 
 def _parameters(model: GazeModel) -> Array:
