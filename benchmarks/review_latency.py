@@ -1,9 +1,10 @@
-"""How soon does the review page show the next item, on an 8000x4000 panorama with a 10-minute video?
+"""How soon does the review page show the next item, and does it play at the video's frame rate?
 
     python -m benchmarks.review_latency WORK_FOLDER
 
-The synthetic recording is made and mapped once, in the work folder. A time runs from the key or click to
-the first paint with the next frame and its panorama tiles, and includes saving the answer to disk.
+The synthetic recording, 10 minutes of 1080p on an 8000x4000 panorama, is made and mapped once, in the
+work folder. A time runs from the key or click to the first paint with the next frame and its panorama
+tiles, and includes saving the answer to disk.
 """
 
 import shutil
@@ -24,9 +25,10 @@ from etgtools.files.writing import write_table
 from etgtools.mapping import map_recording
 from etgtools.recordings import ReadOptions, read_recording
 
-CLIP = RenderSettings(seconds=20, frame_size_px=(1280, 960), sensor_noise=2)
+CLIP = RenderSettings(seconds=20, frame_size_px=(1920, 1080), fps=30, sensor_noise=2)
 REPEATS = 30
 STEPS = 40
+PLAYING_S = 8
 LOOKING_S = 0.7  # A quick reviewer's time on one item.
 
 STOPWATCH = """() => {
@@ -38,6 +40,14 @@ STOPWATCH = """() => {
     start = null;
     if (from) requestAnimationFrame(() => setTimeout(() => times.push(performance.now() - from)));
   }).observe(document.body, { attributeFilter: ["data-item"] });
+}"""
+
+FRAME_COUNTER = """async (durationMs) => {
+  const first = Number(document.body.dataset.frame);
+  let shown = 0;
+  new MutationObserver(() => shown++).observe(document.body, { attributeFilter: ["data-frame"] });
+  await new Promise((done) => setTimeout(done, durationMs));
+  return [shown, document.body.dataset.frame - first];
 }"""
 
 
@@ -62,6 +72,13 @@ def timed(tab: Tab, step, pause_s: float) -> dict[str, float]:
         step()
     median, high, worst = np.percentile(tab.page.evaluate("times"), [50, 95, 100])
     return {"median_ms": median, "95th_percentile_ms": high, "worst_ms": worst}
+
+
+def played(tab: Tab) -> dict[str, float]:
+    """Frames shown a second, and the video's seconds a second, once playing has begun."""
+    tab.page.wait_for_timeout(1000)
+    shown, advanced = tab.page.evaluate(FRAME_COUNTER, 1000 * PLAYING_S)
+    return {"frames_per_s": shown / PLAYING_S, "speed": advanced / CLIP.fps / PLAYING_S}
 
 
 def main(folder: Path) -> None:
@@ -90,7 +107,13 @@ def main(folder: Path) -> None:
             }
             tab.press("2")
             rows["audit click, anywhere in the video"] = timed(tab, lambda: click("#panorama"), LOOKING_S)
+            tab.press("6", "Space", "-", "-")
+            playing = {}
+            for speed, keys in (("0.25", ""), ("1", "++"), ("2", "+"), ("4", "+")):
+                tab.press(*keys)
+                playing[f"playing at {speed} times"] = played(tab)
     print(pd.DataFrame(rows).T.round().to_string())
+    print(pd.DataFrame(playing).T.round(2).to_string())
 
 
 if __name__ == "__main__":
