@@ -46,6 +46,7 @@ class Location:
     drawn_regions: Sequence[Region] = ()
     fixations: pd.DataFrame = field(default_factory=pd.DataFrame)
     model: GazeModel | None = None
+    mask_is_drafted: bool = False  # By a text detector, whose models it then favours.
 
     @classmethod
     def open(

@@ -64,6 +64,7 @@ class StudyResults:
     feature_maps: dict[str, dict[str, Array]] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
     methods: str = ""
+    anonymous_methods: str = ""
     provenance: dict[str, Any] = field(default_factory=dict)
     folder: str = ""
 
@@ -110,6 +111,7 @@ def load_results(folder: Path | str) -> StudyResults:
         ),
         problems=[Problem(*row) for row in read_back(folder / "problems.csv").to_numpy()],
         methods=(folder / "methods.txt").read_text(encoding="utf-8").strip(),
+        anonymous_methods=index["anonymous_methods"],
         provenance=json.loads((folder / "provenance.json").read_bytes()),
         folder=str(folder.resolve()),
     )
@@ -125,7 +127,15 @@ def load_results(folder: Path | str) -> StudyResults:
             results.fixations["location"] == name,
         )
         results.locations[name] = Location(
-            name, picture, scene, mask, regions, drawn, results.fixations[own], results.models.get(name)
+            name,
+            picture,
+            scene,
+            mask,
+            regions,
+            drawn,
+            results.fixations[own],
+            results.models.get(name),
+            stored["mask_is_drafted"],
         )
     return results
 
@@ -168,6 +178,7 @@ def write_results(
         )
         index["locations"][name] = {
             "files": [file and relative_path(file, Path(published)) for file in files],
+            "mask_is_drafted": location.mask_is_drafted,
             "drawn": [(r.name, [polygon.tolist() for polygon in r.polygons]) for r in location.drawn_regions],
         }
     for name, table in tables.items():
@@ -181,7 +192,7 @@ def write_results(
     if "bids_stem" in results.recordings:
         rows = results.recordings.dropna(subset="bids_stem")
         write_bids_description(folder / "exports/bids", results.name, rows["participant"], rows["bids_stem"])
-    write_json(folder / INDEX_FILE, index)
+    write_json(folder / INDEX_FILE, index | {"anonymous_methods": results.anonymous_methods})
     write_json(folder / "provenance.json", results.provenance)
     write_text(folder / "methods.txt", results.methods + "\n")
 

@@ -14,7 +14,7 @@ from etgtools.cli.options import (
     option_groups,
 )
 from etgtools.cli.outputs import check_figure_name
-from etgtools.files.kinds import SIGNATURE, is_drawing, refuse_replacing, table_with
+from etgtools.files.kinds import DRAFT_NOTE, SIGNATURE, is_drawing, refuse_replacing, table_with
 from etgtools.files.writing import refuse_overwriting, write_table
 from gazemodel.errors import InputError
 
@@ -153,7 +153,7 @@ def detect_text(
     typer.echo(f"{image}: taken as {scene}")
     pixels = read_image(image)
     mask = maps.detect_text(pixels, scene, detector) >= threshold
-    write_image(output, mask)
+    write_image(output, mask, DRAFT_NOTE)
     write_image(overlay, mask_overlay(pixels, mask), SIGNATURE)
     share = scene.area_share(mask)
     found = f"text over {share:.2%} of the scene" if mask.any() else "no text found"

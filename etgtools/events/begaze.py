@@ -10,6 +10,12 @@ MIN_FIXATION_MS = 80.0
 DISPERSION_DEG = 2.0
 
 
+def described(settings: EventSettings) -> str:
+    limit_deg = settings.dispersion_deg or DISPERSION_DEG
+    limit = f"{settings.dispersion_px:g} px" if settings.dispersion_px else f"{limit_deg:g}°"
+    return f"a fixed limit of {limit} on the sum of the horizontal and vertical ranges"
+
+
 def find_fixations(trace: Trace, settings: EventSettings, least_ms: float) -> Array:
     limit = settings.dispersion_px or settings.dispersion_deg or DISPERSION_DEG
     return within_limit(trace, trace.stretches(), limit, least_ms)

@@ -68,6 +68,18 @@ def detect_events(
     return event_table(gaze, trace, long_enough(trace, spans, least_ms), pursuits)
 
 
+def detection_method(settings: EventSettings) -> str:
+    """What `detect_events` does with these settings to gaze that is fixed to the world, for a paper."""
+    if settings.method == "vendor":
+        text, least_ms = "Fixations were those of the eye tracker's own software", settings.min_fixation_ms
+    else:
+        method = METHODS[settings.method]
+        text = f"Fixations were detected in world-fixed gaze by {method.described(settings)}"
+        least_ms = settings.min_fixation_ms or method.MIN_FIXATION_MS
+    merging = f"; neighbours within {settings.merge_deg:g}° were merged" if settings.merge_deg else ""
+    return text + merging + (f"; the shortest was {least_ms:g} ms." if least_ms else ".")
+
+
 def _vendor_spans(trace: Trace, events: pd.DataFrame | None) -> Array:
     if events is None:
         raise InputError("this export has no events of its own; choose another `method` than vendor")

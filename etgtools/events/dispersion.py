@@ -42,6 +42,11 @@ def find_fixations(
     )
 
 
+def described(settings: EventSettings) -> str:
+    widest_deg = settings.dispersion_deg or WIDEST_DEG
+    return f"a dispersion limit that adapts to each recording's noise, with none wider than {widest_deg:g}°"
+
+
 def cut_to_width(trace: Trace, spans: Array, settings: EventSettings, least_ms: float) -> Array:
     """Gaze that slides never breaks the limit between samples, so its whole extent has a limit too."""
     widest_deg = settings.dispersion_deg or WIDEST_DEG

@@ -6,7 +6,7 @@ from typing import Literal, get_args
 
 from gazemodel.errors import InputError
 
-# Each but `vendor` is a module here, with `find_fixations(trace, settings, least_ms)` and `MIN_FIXATION_MS`.
+# Each but `vendor` is a module here, with `find_fixations`, `described` and `MIN_FIXATION_MS`.
 Method = Literal["dispersion", "begaze", "velocity", "vendor"]
 
 

@@ -15,6 +15,12 @@ NOISE_TIMES = 3.0
 MERGE_DEG = 0.5
 
 
+def described(settings: EventSettings) -> str:
+    if settings.velocity_deg_s:
+        return f"a fixed velocity threshold of {settings.velocity_deg_s:g}°/s"
+    return "an adaptive velocity threshold (Lipps, 2004)"
+
+
 def find_fixations(trace: Trace, settings: EventSettings, least_ms: float) -> Array:
     return at_working_rate(trace, lambda coarse: _slow_runs(coarse, settings.velocity_deg_s))
 

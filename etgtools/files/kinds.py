@@ -8,6 +8,7 @@ from gazemodel.errors import InputError
 
 Kind = Callable[[bytes], bool]
 SIGNATURE = "Drawn by etgtools"  # In the metadata of figures and rendered videos.
+DRAFT_NOTE = "Drafted by etg detect-text"  # In the metadata of a mask.
 END_BYTES = 1 << 20
 
 
@@ -27,6 +28,11 @@ def is_model(content: bytes) -> bool:
 
 def is_drawing(content: bytes) -> bool:
     return SIGNATURE.encode() in content
+
+
+def is_drafted_mask(path: Path) -> bool:
+    with path.open("rb") as file:
+        return DRAFT_NOTE.encode() in file.read(END_BYTES)
 
 
 def refuse_replacing(

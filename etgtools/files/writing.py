@@ -59,6 +59,16 @@ def write_json(path: Path | str, content: Any, default: Callable[[Any], str] | N
 
 def write_table(path: Path | str, table: "pd.DataFrame", decimals: int = 6) -> None:
     """Write CSV in which unknown is an empty cell and text stays text in a spreadsheet."""
+    with replacing(path) as draft:
+        _for_csv(table, decimals).to_csv(draft, index=False, lineterminator="\n", encoding="utf-8")
+
+
+def table_text(table: "pd.DataFrame", decimals: int = 6) -> str:
+    """What `write_table` would write."""
+    return _for_csv(table, decimals).to_csv(index=False, lineterminator="\n")
+
+
+def _for_csv(table: "pd.DataFrame", decimals: int) -> "pd.DataFrame":
     # A p-value must not round to zero.
     measures = [name for name in table.select_dtypes("floating") if not re.search(P_VALUE_NAME, str(name))]
     safe = table.round(dict.fromkeys(measures, decimals))
@@ -68,8 +78,7 @@ def write_table(path: Path | str, table: "pd.DataFrame", decimals: int = 6) -> N
         if distinct.str.contains(FORMULA_START).any():
             safe[column] = cells.str.replace(FORMULA_START, "'", regex=True)
     safe.columns = safe.columns.astype("string").str.replace(FORMULA_START, "'", regex=True)
-    with replacing(path) as draft:
-        safe.to_csv(draft, index=False, lineterminator="\n", encoding="utf-8")
+    return safe
 
 
 def read_back(path: Path) -> "pd.DataFrame":

@@ -147,11 +147,12 @@ FIGURES = (
     FigureKind(
         "relaxation",
         "Fixations near text",
-        "The share of fixations in the part of the scene nearest to text, over all locations. Horizon chance "
+        "The share of fixations in the part of the scene nearest to text, over {pooled}. Horizon chance "
         f"keeps the height of people's fixations and turns them at random. {INTERVALS} So is the band.",
         "scores",
         relaxation_curves,
         _overall("hit_rate"),
+        pools="hit_rate",
     ),
     FigureKind(
         "relaxation_by_location",
@@ -172,19 +173,21 @@ FIGURES = (
     FigureKind(
         "amplitude_comparison",
         "Saccade amplitudes",
-        "Histograms over all locations in bins of one degree, with people in grey, and their tails as "
+        "Histograms over {pooled} in bins of one degree, with people in grey, and their tails as "
         "complementary cumulative distributions.",
         "amplitude_distribution",
         amplitudes,
         _overall("share"),
+        pools="share",
     ),
     FigureKind(
         "discriminability",
         "Text covered early",
-        f"What the first fixations of a scanpath cover, over all locations. {INTERVALS}",
+        f"What the first fixations of a scanpath cover, over {{pooled}}. {INTERVALS}",
         "discriminability",
         discriminability,
         _overall("tpr"),
+        pools="tpr",
     ),
     FigureKind(
         "scanpath_similarity",

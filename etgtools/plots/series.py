@@ -37,6 +37,7 @@ class FigureKind(NamedTuple):
     draw: Callable[[pd.DataFrame], Figure]
     select: Callable[[pd.DataFrame], pd.DataFrame] = lambda table: table
     per_location: bool = False
+    pools: str = ""  # The column that tells which locations "{pooled}" in the caption stands for.
 
 
 def label(name: str) -> str:

@@ -8,13 +8,14 @@ from etgtools.plots.chart import Chart
 
 @dataclass(frozen=True)
 class Table:
-    """`cells` are text, row by row. `numeric` says which columns hold numbers."""
+    """`cells` are text, row by row. `numeric` says which columns hold numbers. Notes go under their rows."""
 
     title: str
     caption: str
     header: list[str]
     numeric: list[bool]
     cells: list[list[str]]
+    notes: list[str]
     folded: bool = False
 
 

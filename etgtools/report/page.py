@@ -1,6 +1,7 @@
 """Write a study's report: one page that needs nothing else, and its figures as files."""
 
 import base64
+import gzip
 import io
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import NamedTuple
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from etgtools.engine.publishing import REPORT_FILE
-from etgtools.files.writing import write_text
+from etgtools.files.writing import table_text, write_text
 from etgtools.plots.style import save_for_print
 from etgtools.problems import SEVERITIES
 from etgtools.report.blocks import Chart
@@ -18,6 +19,7 @@ from etgtools.results import StudyResults
 
 FIGURES_FOLDER = "figures"
 MAX_PROBLEMS = 200
+PLAIN_BYTES = 200_000  # Larger tables are packed, so that the page stays small enough to send.
 
 
 class Drawn(NamedTuple):
@@ -26,6 +28,8 @@ class Drawn(NamedTuple):
     address: str
     width_px: int
     height_px: int
+    numbers_address: str = ""
+    numbers_suffix: str = ".csv"
 
 
 def draw_figures(folder: Path, results: StudyResults, part: int = 0, parts: int = 1) -> dict[str, Drawn]:
@@ -58,4 +62,11 @@ def write_report(folder: Path, results: StudyResults, drawn: Mapping[str, Drawn]
 def _draw(folder: Path, chart: Chart) -> Drawn:
     picture, packed = save_for_print(chart.draw(), folder, chart.name), io.BytesIO()
     picture.save(packed, "WEBP", quality=88, method=1)
-    return Drawn(f"data:image/webp;base64,{base64.b64encode(packed.getvalue()).decode()}", *picture.size)
+    table, kind, suffix = table_text(chart.numbers, decimals=4).encode(), "text/csv", ".csv"
+    if len(table) > PLAIN_BYTES:
+        table, kind, suffix = gzip.compress(table, mtime=0), "application/gzip", ".csv.gz"
+    return Drawn(_address("image/webp", packed.getvalue()), *picture.size, _address(kind, table), suffix)
+
+
+def _address(kind: str, content: bytes) -> str:
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"

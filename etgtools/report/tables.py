@@ -1,6 +1,6 @@
 """Turn result tables into the text of the report's tables."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import pandas as pd
 
@@ -37,6 +37,18 @@ def with_interval(rows: pd.DataFrame, column: str, spec: str, prefix: str = "") 
     return values.where(low == UNKNOWN, values + " [" + low + ", " + high + "]")
 
 
+def significant(value: float, low: float, high: float) -> str:
+    """A difference with its interval. Measures have every size, so each takes its own number of decimals."""
+    size = pd.Series([value, low, high], dtype=float).abs().max()
+    spec = f"+,.{0 if size >= 100 else 1 if size >= 10 else 2 if size >= 0.1 else 3}f"
+    return number(value, spec) + ("" if pd.isna(low) else f" [{number(low, spec)}, {number(high, spec)}]")
+
+
+def in_words(names: Iterable[str]) -> str:
+    *others, last = names
+    return f"{', '.join(others)} and {last}" if others else last
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
@@ -49,10 +61,9 @@ def table(
     notes: pd.Series | None = None,
     folded: bool = False,
 ) -> Table:
-    """Columns of names, then of formatted numbers, then of notes. Columns with nothing to say are dropped."""
+    """Columns of names, then of formatted numbers, and notes. Columns with nothing to say are dropped."""
     columns = [(heading, cells, False) for heading, cells in labels.items()]
     columns += [(heading, cells, True) for heading, cells in values.items()]
-    columns += [] if notes is None else [("Note", notes, False)]
     texts = [
         (heading, cells.astype("string").fillna("").tolist(), right) for heading, cells, right in columns
     ]
@@ -61,4 +72,7 @@ def table(
     if len(cells) > MAX_ROWS:
         caption += f" The first {MAX_ROWS} of {len(cells):,} rows are shown."
     header, numeric = [column[0] for column in kept], [column[2] for column in kept]
-    return Table(title, caption, header, numeric, cells[:MAX_ROWS], folded or len(cells) > MAX_OPEN_ROWS)
+    below = [""] * len(cells) if notes is None else notes.astype("string").fillna("").tolist()
+    return Table(
+        title, caption, header, numeric, cells[:MAX_ROWS], below, folded or len(cells) > MAX_OPEN_ROWS
+    )

@@ -9,6 +9,7 @@ from etgtools.engine.jobs import Job
 from etgtools.engine.runner import Runner
 from etgtools.problems import Problems
 from etgtools.study.definition import Study
+from etgtools.study.methods.record import MethodsRecord
 from etgtools.study.settings import Settings
 
 
@@ -22,6 +23,7 @@ class Run:
     runner: Runner
     folder: Path
     problems: Problems = field(default_factory=Problems)
+    methods: MethodsRecord = field(default_factory=MethodsRecord)
 
     def values(self, stage: str, jobs: dict[str, Job], kind: str = "location") -> dict[str, Any]:
         """What each job returns. One that fails is left out, and joins the problems."""

@@ -9,6 +9,7 @@ import pandas as pd
 from etgtools.corrections import drawn_regions
 from etgtools.corrections.entries import MASK_LAYERS
 from etgtools.engine.jobs import Job
+from etgtools.files.kinds import is_drafted_mask
 from etgtools.files.names import location_folder
 from etgtools.files.scenes import seen_scene
 from etgtools.location import Location
@@ -18,6 +19,7 @@ from etgtools.study.jobs import simulating
 from etgtools.study.jobs.detecting import DETECTIONS_FILE, detect
 from etgtools.study.jobs.maps import score_maps
 from etgtools.study.jobs.masks import MASK_FILE, draw_mask
+from etgtools.study.methods import analyses, models, recordings
 from gazemodel.learning import saccades
 from gazemodel.scene import Scene
 from gazemodel.scoring.evaluation import pool_evaluations
@@ -27,7 +29,7 @@ from gazemodel.scoring.map_study_pooling import pool_locations
 from gazemodel.scoring.regions import analyse_regions, given_labels
 from gazemodel.scoring.search import SearchSettings, analyse_search, search_trials
 from gazemodel.scoring.tasks import analyse_tasks
-from gazemodel.scoring.trials import OVERALL
+from gazemodel.scoring.trials import OVERALL, trial_numbers
 from gazemodel.simulation import comparison
 from gazemodel.simulation.held_out import held_out_bits, model_transfer, pool_bits
 
@@ -41,6 +43,7 @@ class LocationStages:
         self.run, self.study, self.results, self.locations = run, run.study, results, results.locations
         self.detections: dict[str, Path] = {}
         self.pooling: dict[str, Job] = {}
+        self.fold_count = self.untimed_searches = 0
         self._open_locations(scenes)
         self.sized = {name: location for name, location in self.locations.items() if location.scene.width_deg}
         self.saccades = {name: saccades(place.fixations, place.scene) for name, place in self.sized.items()}
@@ -59,6 +62,19 @@ class LocationStages:
                 self.results.pictures = pooled.discrimination
             self.results.analyses |= pooled.tables if name == "maps" else pooled
         self.results.scores = self.results.analyses.pop("scores", self.results.scores)
+        self._record_methods()
+
+    def _record_methods(self) -> None:
+        """Last, since only the pooled tables tell which parts gave a result."""
+        methods, results, asked = self.run.methods, self.results, self.study.analysis
+        methods.add([*recordings.positions(self.study, results), *models.learning(results)])
+        if text_model := self.study.simulation.text_model:
+            methods.withheld[f"PP-OCR model {text_model.name}"] = "PP-OCR model"
+        if len(results.simulated):
+            methods.add(models.simulations(self.study, self.run.settings, results, self.fold_count))
+        methods.add([*models.hit_rates(results), *analyses.regions(results.analyses, asked)])
+        methods.add(analyses.search(results.analyses, self.untimed_searches))
+        methods.add(analyses.maps(results.analyses, asked))
 
     def _open_locations(self, scenes: dict[str, Scene]) -> None:
         """Each location that has fixations, with what was drawn on it in review."""
@@ -70,7 +86,10 @@ class LocationStages:
             drawn = drawn_regions(shapes)
             scene = seen_scene(files.panorama, scenes[name])
             location = Location(name, files.panorama, scene, files.mask, files.regions, drawn)
-            self.locations[name] = replace(location, fixations=fixations)
+            drafted = any(shape.drafted for shape in shapes) or bool(
+                files.mask and is_drafted_mask(files.mask)
+            )
+            self.locations[name] = replace(location, fixations=fixations, mask_is_drafted=drafted)
             if text := [shape for shape in shapes if shape.layer in MASK_LAYERS]:
                 jobs[name] = Job(draw_mask, text, scenes[name], files.mask)
         for name, mask in self.run.runner.run("Drawing masks", jobs, "location").items():
@@ -126,7 +145,7 @@ class LocationStages:
         viewed = [
             comparison.ViewedScene(name, one, self.locations[name].fixations) for name, one in scenes.items()
         ]
-        count = comparison.fold_count(viewed, settings) if viewed else 0
+        self.fold_count = count = comparison.fold_count(viewed, settings) if viewed else 0
         jobs = {str(fold + 1): Job(comparison.learn_fold, viewed, fold, settings) for fold in range(count)}
         folds = list(self.run.values("Cross-validating", jobs, "fold").values())
         if not viewed or len(folds) < count:
@@ -193,16 +212,19 @@ class LocationStages:
 
     def _time_search(self) -> None:
         asked, jobs = self.study.analysis, {}
-        settings = SearchSettings(asked.region_margin_deg, asked.max_reaction_ms)
+        settings, searches = SearchSettings(asked.region_margin_deg, asked.max_reaction_ms), {}
         for name, place in self.locations.items():
             if "target" not in place.fixations or place.fixations["target"].isna().all():
                 continue
+            searches[name] = trial_numbers(place.fixations.dropna(subset="target")).max() + 1
             if place.regions:
                 jobs[name] = Job(search_trials, place.fixations, None, place.regions, place.scene, settings)
             else:
                 lacking = "it has search targets but no regions, so no search times"
                 self.run.problems.add("warning", f"location {name}", lacking)
-        if trials := self.run.values("Timing searches", jobs):
+        trials = self.run.values("Timing searches", jobs)
+        self.untimed_searches = sum(count for name, count in searches.items() if name not in trials)
+        if trials:
             self.pooling["search"] = Job(
                 analyse_search, pd.concat(trials.values(), ignore_index=True), settings
             )

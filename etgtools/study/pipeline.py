@@ -11,6 +11,7 @@ from etgtools.engine.jobs import Job
 from etgtools.engine.runner import Runner
 from etgtools.files.names import location_folder
 from etgtools.problems import Problems, refuse
+from etgtools.report.tables import counted
 from etgtools.results import StudyResults, write_results
 from etgtools.study.checks import correction_problems, trial_problems
 from etgtools.study.context import Run
@@ -18,8 +19,8 @@ from etgtools.study.definition import Study
 from etgtools.study.inspection import Inspection, inspect_location, scene_of_tables, table_fixations
 from etgtools.study.jobs.masks import MASK_FILE
 from etgtools.study.location_stages import LocationStages
-from etgtools.study.methods import methods_paragraph, provenance
 from etgtools.study.participants import study_groups
+from etgtools.study.provenance import provenance
 from etgtools.study.recording_stages import process_recordings
 from etgtools.study.settings import stage_settings
 from etgtools.study.trial_stages import compare_groups
@@ -60,7 +61,11 @@ def compute(
     results.problems = problems.grouped(study.shortened)
     results.provenance = provenance(study, settings, inputs)
     results.provenance["participant_columns"] = list(groups.sheet.columns[1:])
-    results.methods = methods_paragraph(study, settings, results)
+    people = counted(results.fixations["participant"].nunique(), "participant")
+    subject = f"{people} at {counted(len(results.locations), 'location')}"
+    results.methods, results.anonymous_methods = (
+        run.methods.paragraph(subject, flag) for flag in (False, True)
+    )
     _write(run, results, scenes)
     return results
 
@@ -97,7 +102,10 @@ def _joined(tables: list[pd.DataFrame]) -> pd.DataFrame:
 
 
 def _write(run: Run, results: StudyResults, scenes: dict[str, Scene]) -> None:
-    drawable, runner = replace(results, name="", problems=[], methods="", provenance={}), run.runner
+    drawable, runner = (
+        replace(results, name="", problems=[], methods="", anonymous_methods="", provenance={}),
+        run.runner,
+    )
     jobs = {
         f"figures, part {part + 1}": Job(report.draw_figures, drawable, part, FIGURE_PARTS)
         for part in range(FIGURE_PARTS)

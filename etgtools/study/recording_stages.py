@@ -20,6 +20,7 @@ from etgtools.study.inspection import Inspection, inspect_recording, mixed_up, v
 from etgtools.study.jobs.exporting import export_location
 from etgtools.study.jobs.locating import locate
 from etgtools.study.jobs.recordings import MappedRecording, correct, map_and_measure
+from etgtools.study.methods import recordings as sentences
 from gazemodel.fixations import LABEL_COLUMNS, STATUSES
 from gazemodel.scene import Scene
 from gazemodel.scene.consensus import consensus_scene
@@ -60,7 +61,16 @@ def process_recordings(run: Run) -> Recordings:
     if saved:
         table = _export(run, table, saved)
     agreed = {location: _consensus(location, each, run.problems) for location, each in scenes.items()}
-    return Recordings(table, fixations, pd.concat(audits or [pd.DataFrame()], ignore_index=True), agreed)
+    audit = pd.concat(audits or [pd.DataFrame()], ignore_index=True)
+    run.methods.withheld |= {f"({e.exclude})": "(reason withheld)" for e in run.study.recordings if e.exclude}
+    run.methods.add(sentences.inclusion(run.study, table) if rows else ())
+    if saved:
+        included, detections = (
+            table[table["status"] == "included"],
+            [finished[n].value.detection for n in saved],
+        )
+        run.methods.add(sentences.mapping(included, run.settings.mapping, detections, audit))
+    return Recordings(table, fixations, audit, agreed)
 
 
 def _map(run: Run) -> dict[str, JobResult]:

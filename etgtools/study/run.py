@@ -108,8 +108,8 @@ def _update(
     published.refuse_foreign(ALWAYS_WRITTEN)
     published.mark_out_of_date()
     cache.fingerprints.save()
-    from etgtools.study.methods import summary_lines
     from etgtools.study.pipeline import compute
+    from etgtools.study.provenance import summary_lines
 
     digests = {study.shown(file): cache.fingerprints.of_file(file) for file in inputs if file.is_file()}
     with executor as submit:

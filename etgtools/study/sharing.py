@@ -27,9 +27,7 @@ from etgtools.results import INDEX_FILE, StudyResults, load_results, write_resul
 from etgtools.study.definition import STUDY_FILE, Study
 from etgtools.study.inspection import table_fixations
 from etgtools.study.loading import load_study, unknown_name
-from etgtools.study.methods import methods_paragraph
 from etgtools.study.participants import RENAMED, study_groups
-from etgtools.study.settings import stage_settings
 from gazemodel.errors import InputError
 from gazemodel.fixations import FIXATION_COLUMNS
 
@@ -90,9 +88,12 @@ def export_study(
         for name, place in found.locations.items():
             own = shared.fixations[shared.fixations["location"] == rename.text(name)]
             copy, count = _shared_location(staging, place, rename.text, corrections)
-            shared.locations[copy.name], blurred_count = replace(copy, fixations=own), blurred_count + count
+            shared.locations[copy.name], blurred_count = (
+                replace(copy, fixations=own, mask_is_drafted=place.mask_is_drafted),
+                blurred_count + count,
+            )
         _write_bids(staging, found, shared, rename)
-        shared.methods = rename.text(_methods(loaded, shared))
+        shared.methods = rename.text(found.anonymous_methods)
         write_results(
             staging, shared, {n: one.scene for n, one in shared.locations.items()}, str(staging), {}
         )
@@ -277,14 +278,3 @@ def _write_bids(folder: Path, found: StudyResults, shared: StudyResults, rename:
     for row in table.dropna(subset="bids_stem").itertuples():
         mapping = found.mapping(names[row.recording])
         write_bids_recording(folder / "exports/bids" / row.bids_stem, mapping.gaze, mapping.events)
-
-
-def _methods(study: Study, shared: StudyResults) -> str:
-    """The paragraph quotes the researcher's reasons to exclude, and the name of a text model's file."""
-    settings = stage_settings(study)[0]
-    entries = [one.model_copy(update={"exclude": one.exclude and WITHHELD}) for one in study.recordings]
-    simulation = study.simulation.model_copy(
-        update={"text_model": study.simulation.text_model and Path("file")}
-    )
-    plain = study.model_copy(update={"recordings": entries, "simulation": simulation})
-    return methods_paragraph(plain, settings, shared)

@@ -8,6 +8,7 @@ from etgtools.files.participants import with_participants
 from etgtools.results import StudyResults
 from etgtools.study.context import Run
 from etgtools.study.jobs.measuring import measure_location
+from etgtools.study.methods import analyses as sentences
 from etgtools.study.participants import Groups
 from gazemodel.fixations import OVERALL
 from gazemodel.scoring.contrasts import contrast_trials, quality_warnings, saccade_traits
@@ -48,6 +49,7 @@ def compare_groups(run: Run, results: StudyResults, groups: Groups) -> None:
         jobs["contrasts"] = Job(contrast_trials, results.trials, factors, *others)
     found = run.values("Comparing groups", jobs, "table")
     results.analyses |= {name: table for name, table in found.items() if len(table)}
+    run.methods.add(sentences.groups(results))
     if "contrasts" in found:
         run.problems.add("warning", "contrasts", *quality_warnings(found["contrasts"]))
 

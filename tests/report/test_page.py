@@ -3,6 +3,7 @@ from collections import defaultdict
 from dataclasses import replace
 from html.parser import HTMLParser
 from urllib.parse import unquote
+from urllib.request import urlopen
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,7 @@ from etgtools.report.page import Drawn
 from etgtools.report.tables import number
 from etgtools.results import StudyResults
 from gazemodel.scene import Scene
+from gazemodel.simulation.comparison import ComparisonSettings
 
 ODD_NAME = '../<b id="x">$a_$ & Café'
 
@@ -39,6 +41,14 @@ class Page(HTMLParser):
         self.text += data
         if self.lasttag == "td" and data.strip():
             self.rows[-1].append(data)
+
+    @property
+    def sections(self):
+        return [name for name in self.ids if not name.startswith(("at-", "large-"))]
+
+    @property
+    def findings(self):
+        return self.text.partition("Findings\n")[2].partition("The run met")[0]
 
     def row(self, first_cell):
         return next(row for row in self.rows if row[:1] == [first_cell])
@@ -65,15 +75,17 @@ def flat_study(folder, names, width_deg=30):
 
 
 def test_sections_follow_from_the_results(results, read):
-    expected = "top problems recordings corrections locations saccades scores regions tasks search methods"
-    assert read(results).ids == expected.split()
+    expected = (
+        "top findings problems recordings corrections locations saccades scores regions tasks search methods"
+    )
+    assert read(results).sections == expected.split()
 
 
 def test_errors_and_recordings_left_out_come_first(results, read):
     failed = pd.DataFrame([{"recording": "P09", "status": "failed", "reason": "the video is empty"}])
     problems = [Problem("warning", "recording P02", "noisy"), Problem("error", "recording P09", "no frames")]
     page = read(replace(results, recordings=pd.concat([results.recordings, failed]), problems=problems))
-    assert page.ids[:3] == ["top", "problems", "left-out"]
+    assert page.sections[:4] == ["top", "findings", "problems", "left-out"]
     assert page.text.index("no frames") < page.text.index("noisy") < page.text.index("the video is empty")
     assert "8 of 9" in page.text
     assert "no errors" not in page.text
@@ -87,7 +99,8 @@ def test_a_study_in_which_everything_failed_still_has_a_report(tmp_path):
 
 def test_oracles_are_called_so_beside_their_twins(results, read):
     page = read(results)
-    first_cells = [row[0] for row in page.rows if row]
+    page.rows = [row for row in page.rows if len(row) > 2]  # Without what the sources mean.
+    first_cells = [row[0] for row in page.rows]
     assert first_cells[first_cells.index("S-S-A") + 1] == "S-S-P (oracle)"
     people = results.scores.query("location == 'overall' and source == 'people' and level_pct == 10").iloc[0]
     assert page.row("people")[1] == f"{people.hit_rate:.2f} [{people.ci_low:.2f}, {people.ci_high:.2f}]"
@@ -124,8 +137,13 @@ def test_names_stay_text_and_figures_stay_in_their_folder(tmp_path):
     assert f"Heat map of {ODD_NAME}" in page.text
     assert "66.7%" in page.text
     assert [source[:11] for source in page.sources] == ["data:image/"] * 2
-    files = {folder / unquote(link) for link in page.links if not link.startswith("#")}
+    files = {folder / name for name in re.findall(r"figures/\S+\.pdf", page.text)}
+    files |= {file.with_suffix(".png") for file in files}
     assert files == set((folder / "figures").iterdir())
+    # Alone, the page is whole: each link leads into it, or is a figure's numbers.
+    assert {unquote(link[1:]) for link in page.links if link.startswith("#")} <= set(page.ids)
+    tables = [pd.read_csv(urlopen(link)) for link in page.links if not link.startswith("#")]
+    assert [table["pano_x"].tolist()[:2] for table in tables] == [[10, 50]] * 2
     assert {path.suffix for path in files} == {".pdf", ".png"}
     for path in files:
         if path.suffix == ".pdf":
@@ -146,6 +164,45 @@ def test_large_studies_are_cut_short_and_say_so(results, read, tmp_path):
     assert "The first 3 of the 400 locations" in page.text
     assert "The first 500 of 600 rows" in page.text
     assert page.rows[1][0] == "R599"
+
+
+def test_the_findings_name_the_worst_recording_and_judge_against_chance(results, read):
+    lost = results.recordings.assign(lost_share=[0.02] * 5 + [0.43, 0.02, 0.02], reason="")
+    page, scores = read(replace(results, recordings=lost)), results.scores.query("location == 'overall'")
+    assert "Look first at P03_high_street_search (57% usable)." in page.findings
+    assert page.rows[1][0] == "P03_high_street_search"
+    people = scores.query("source == 'people' and level_pct == 10").iloc[0]
+    assert (
+        f"Over high_street, {people.hit_rate:.0%} of people's fixations (95% interval {people.ci_low:.0%}"
+        in page.findings
+    )
+    assert "That is more than chance" in page.findings
+
+    unsure = results.scores.assign(gap_ci_low=-0.4, gap_ci_high=0.1)
+    assert "not clearly different from chance" in read(replace(results, scores=unsure)).findings
+
+
+def test_the_nearest_model_is_no_oracle_and_is_spelt_out(results, read):
+    drafted = {name: replace(place, mask_is_drafted=True) for name, place in results.locations.items()}
+    analyses = {"sources": ComparisonSettings().sources()}
+    page = read(replace(results, analyses=analyses, locations=drafted))
+    assert "S-S-A came nearest" in page.findings
+    assert "S-S-A means: Amplitudes learned at the location" in page.findings
+    assert page.text.count("began as a text detector's draft") == 2
+
+
+def test_five_locations_all_have_their_figures(results, read):
+    names, (place,) = list("abcde"), results.locations.values()
+
+    def everywhere(table):
+        return pd.concat(table.assign(location=name) for name in names)
+
+    summary = everywhere(results.analyses["region_summary"])
+    five = replace(results, locations=dict.fromkeys(names, place), fixations=everywhere(results.fixations))
+    page = read(replace(five, analyses={"region_summary": summary}, models={}))
+    for name in names:
+        assert {f"at-regions_{name}", f"at-text_zones_{name}"} <= set(page.ids)
+    assert sum(name.startswith("at-region_dwell") for name in page.ids) == 5
 
 
 def test_parts_share_the_figures_between_them(results, tmp_path):

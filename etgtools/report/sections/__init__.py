@@ -1,5 +1,6 @@
 """The report's sections, in order. Each is a function of the results, and is left out if it has no blocks."""
 
+from etgtools.report.sections.findings import findings_section
 from etgtools.report.sections.groups import groups_section
 from etgtools.report.sections.likelihood import likelihood_section
 from etgtools.report.sections.locations import locations_section
@@ -13,6 +14,7 @@ from etgtools.report.sections.scores import comparison_section, scores_section
 __all__ = ["SECTIONS", "headlines"]
 
 SECTIONS = (
+    findings_section,
     left_out_section,
     recordings_section,
     corrections_section,

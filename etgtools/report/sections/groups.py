@@ -8,8 +8,8 @@ import pandas as pd
 
 from etgtools.plots.groups import group_heat_maps, time_courses
 from etgtools.report.blocks import Block, Chart, Heading, Section, Table
-from etgtools.report.sections.choice import FEW_LOCATIONS, INTERVALS, figure_name, rows_where
-from etgtools.report.tables import UNKNOWN, number, numbers, table
+from etgtools.report.sections.choice import INTERVALS, drawn_locations, figure_name, positions, rows_where
+from etgtools.report.tables import numbers, significant, table
 from etgtools.results import StudyResults
 from gazemodel.fixations import OVERALL
 from gazemodel.scoring.contrasts import GAZE, MODEL, QUALITY, REGIONS, TEXT, factor_levels, quality_warnings
@@ -46,18 +46,11 @@ def groups_section(results: StudyResults) -> Section:
 
 
 def _tests(factor: str, family: str, rows: pd.DataFrame) -> Table:
-    def with_interval(values: pd.Series) -> str:
-        """The measures have every unit and size, so each row takes its own number of decimals."""
-        size = values.abs().max()
-        value, low, high = (
-            number(one, f"+,.{0 if size >= 100 else 1 if size >= 10 else 2 if size >= 0.1 else 3}f")
-            for one in values
-        )
-        return value if low == UNKNOWN else f"{value} [{low}, {high}]"
-
     names = {"Measure": rows["measure"], "A": rows["level_a"], "B": rows["level_b"]}
     values = {
-        "A \N{MINUS SIGN} B": rows[["difference", "ci_low", "ci_high"]].apply(with_interval, axis=1),
+        "A \N{MINUS SIGN} B": rows[["difference", "ci_low", "ci_high"]].apply(
+            lambda row: significant(*row), axis=1
+        ),
         "Holm's p": numbers(rows, "p_value", "p"),
         "Participants": numbers(rows, "participants", ",.0f"),
     }
@@ -69,7 +62,7 @@ def _tests(factor: str, family: str, rows: pd.DataFrame) -> Table:
 
 
 def _heat_maps(results: StudyResults, factor: str) -> Iterator[Chart]:
-    for count, (name, place) in enumerate(islice(results.locations.items(), FEW_LOCATIONS)):
+    for count, (name, place) in enumerate(drawn_locations(results)):
         fixations = rows_where(results.fixations, location=name)
         fixations = fixations[on_picture(fixations, place.scene)]
         levels = fixations.groupby(factor_levels(fixations, factor).to_numpy())
@@ -79,6 +72,7 @@ def _heat_maps(results: StudyResults, factor: str) -> Iterator[Chart]:
                 f"Heat maps by {factor}: {name}",
                 "Every participant counts equally. The difference is untested, and noisy in small groups.",
                 partial(group_heat_maps, place.picture, place.scene, groups),
+                positions(fixations, factor),
                 folded=count > 0,
             )
 
@@ -90,4 +84,5 @@ def _over_time(curves: pd.DataFrame, factor: str) -> Chart:
         "The share of the fixated time on each target, over the locations that have it. Text is the "
         f"{HEADLINE_LEVEL_PCT}% level. With three people or more, bands are 95% intervals for each moment.",
         partial(time_courses, curves),
+        curves,
     )

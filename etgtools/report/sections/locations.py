@@ -8,7 +8,8 @@ import pandas as pd
 from etgtools.plots import gaze
 from etgtools.plots.series import series_styles
 from etgtools.report.blocks import Block, Chart, Heading, Section
-from etgtools.report.sections.choice import drawn_locations, figure_name, rows_where
+from etgtools.report.sections.choice import drawn_locations, figure_name, positions, rows_where
+from etgtools.report.sections.sources import source_meanings
 from etgtools.report.tables import counted
 from etgtools.results import StudyResults
 from gazemodel.scoring.trials import labels, on_picture
@@ -28,7 +29,7 @@ def locations_section(results: StudyResults) -> Section:
         if len(drawn) < len(groups):
             blocks += _contact_sheets(results, groups)
             blocks.append(f"The first {len(drawn)} of the {len(groups)} locations follow in detail.")
-        for name in drawn:
+        for name, _ in drawn:
             blocks += _location(results, name, groups[name])
     return Section("locations", "Where people looked", blocks)
 
@@ -43,6 +44,7 @@ def _contact_sheets(results: StudyResults, groups: dict[str, pd.DataFrame]) -> I
             f"Heat maps of locations {start + 1} to {start + len(sheet)}, of {len(places)}",
             "Darker is denser, on each picture's own scale. Every participant counts equally.",
             partial(gaze.contact_sheet_figure, sheet, 6 if flat else 4),
+            positions(pd.concat(groups[name] for name in sheet)),
             folded=start > 0,
         )
 
@@ -74,16 +76,20 @@ def _location(results: StudyResults, name: str, fixations: pd.DataFrame) -> Iter
         f"Heat map of {name}",
         f"Fixations blurred by a Gaussian of {blur}. Every participant counts equally.",
         partial(gaze.heat_map_figure, location.picture, scene, panels),
+        positions(fixations),
     )
     scanpaths = {title: gaze.first_scanpaths(rows, "participant") for title, rows in panels.items()}
     if models := _simulated(rows_where(results.simulated, location=name)):
         scanpaths["Simulated observers"] = models
+    meanings = source_meanings(results) if models else {}
     yield Chart(
         figure_name("scanpaths", name),
         f"Scanpaths at {name}",
         f"Up to {gaze.MAX_FIXATIONS} fixations of up to {gaze.MAX_SCANPATHS} scanpaths a panel. A marker's "
-        "area follows the duration, a ring marks the start, and no line is drawn across a blink or a gap.",
+        "area follows the duration, a ring marks the start, and no line is drawn across a blink or a gap."
+        + "".join(f" {label}: {meanings[rows['source'].iloc[0]]}" for label, rows in models.items()),
         partial(gaze.scanpath_figure, location.picture, scene, scanpaths, _model_styles(results)),
+        positions(pd.concat(path for paths in scanpaths.values() for path in paths.values()), "source"),
     )
 
 

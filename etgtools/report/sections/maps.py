@@ -5,6 +5,7 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
@@ -25,6 +26,7 @@ from gazemodel.scoring.map_metrics import METRICS
 from gazemodel.scoring.map_study_pooling import ALL_CONDITIONS
 
 TESTED_METRIC = "auc"
+PREVIEW_STEP = 8
 OPEN_METRICS, METRICS_PER_TABLE = 5, 4
 
 
@@ -41,6 +43,7 @@ def maps_section(results: StudyResults) -> Section:
                 "Maps against metrics",
                 "Over the locations that all maps have.",
                 partial(map_scores_figure, scores),
+                scores,
             ),
             *_score_tables(pooled),
             *_tests(results, pooled),
@@ -48,12 +51,30 @@ def maps_section(results: StudyResults) -> Section:
     for number, (name, maps) in enumerate(islice(results.feature_maps.items(), FEW_LOCATIONS)):
         draw = partial(_maps_figure, results.locations[name].picture, maps)
         caption = "Each map is on its own scale."
-        blocks.append(Chart(figure_name("maps", name), f"The maps of {name}", caption, draw, number > 0))
+        blocks.append(
+            Chart(
+                figure_name("maps", name),
+                f"The maps of {name}",
+                caption,
+                draw,
+                _on_grid(maps, PREVIEW_STEP),
+                number > 0,
+            )
+        )
     if results.pictures:
         caption = "The mean patch around fixations, weighted by their durations, and around control points."
         draw = partial(discrimination_figure, results.pictures)
-        blocks.append(Chart("discrimination", "Discrimination images", caption, draw))
+        blocks.append(
+            Chart("discrimination", "Discrimination images", caption, draw, _on_grid(results.pictures, 2))
+        )
     return Section("maps", "Feature maps", blocks)
+
+
+def _on_grid(pictures: Mapping[str, Array], step: int) -> pd.DataFrame:
+    """Each picture's level at every `step`-th pixel."""
+    levels = {name: np.atleast_3d(one)[::step, ::step].mean(axis=2) for name, one in pictures.items()}
+    table = pd.concat({name: pd.DataFrame(one).stack() for name, one in levels.items()}, axis=1)
+    return table.rename_axis(["row", "column"]).reset_index()
 
 
 def _maps_figure(picture: Path, maps: Mapping[str, Array]) -> Figure:

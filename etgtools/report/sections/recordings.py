@@ -10,6 +10,7 @@ from etgtools.report.blocks import Block, Chart, Section, Table
 from etgtools.report.sections.choice import rows_where
 from etgtools.report.tables import counted, numbers, table
 from etgtools.results import StudyResults
+from gazemodel.fixations import NOT_LOCATED, STATUSES
 
 MAX_BARS = 42
 SYNC_VERDICTS = {
@@ -39,23 +40,34 @@ def left_out_section(results: StudyResults) -> Section:
     return Section("left-out", "Left out", blocks)
 
 
+def worst_first(recordings: pd.DataFrame) -> pd.DataFrame:
+    """Ranked by `usable_share`: the time in which the eye was seen and its fixations were located."""
+    counts = recordings.reindex(columns=STATUSES).astype(float)
+    located = 1 - counts[NOT_LOCATED].fillna(0) / counts.sum(axis=1)
+    ranked = recordings.assign(usable_share=(1 - recordings["lost_share"]) * located.fillna(0))
+    return ranked.sort_values(
+        ["usable_share", "mapped_share", "median_error_deg"], ascending=[True, True, False]
+    )
+
+
 def recordings_section(results: StudyResults) -> Section:
     blocks: list[Block] = []
     if "mapped_share" in results.recordings and len(
         rows := results.recordings.dropna(subset=["mapped_share"])
     ):
         rows = rows.reindex(columns=rows.columns.union([*STATUS_COLOURS, "median_error_deg"]))
-        if len(rows) > MAX_BARS:
-            rows = rows.sort_values(["mapped_share", "median_error_deg"], ascending=[True, False])
-        some = f" The {MAX_BARS} least mapped of {len(rows):,} recordings." if len(rows) > MAX_BARS else ""
+        rows = worst_first(rows)
+        some = f" The {MAX_BARS} worst of {len(rows):,} recordings." if len(rows) > MAX_BARS else ""
         blocks = [
             Chart(
                 "mapping_coverage",
                 "Mapping coverage",
-                "A matched fixation was located by its own frames, a bridged one by the head's tracked "
-                "motion. Those outside the panorama or not located have no position. The error is the "
+                "The worst come first. The time in which the tracker saw the eye is divided as its fixations "
+                "are. A matched one was located by its own frames, and a bridged one by the head's tracked "
+                "motion. Those outside, occluded or not located have no position. The error is the "
                 f"mapping's own estimate, and leaves out the eye tracker's.{some}",
                 partial(coverage_figure, rows.head(MAX_BARS)),
+                rows[["recording", "lost_share", *STATUS_COLOURS, "median_error_deg"]],
             ),
             _quality(rows),
         ]

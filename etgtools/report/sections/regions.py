@@ -1,11 +1,15 @@
 """Regions, the influence of the task, and search times (Lipps 2004, 4.6 and 5.3)."""
 
-from itertools import islice
-
 import pandas as pd
 
 from etgtools.report.blocks import Block, Chart, Section, Table
-from etgtools.report.sections.choice import FEW_LOCATIONS, INTERVALS, analysis_charts, figure_name, rows_where
+from etgtools.report.sections.choice import (
+    INTERVALS,
+    analysis_charts,
+    drawn_locations,
+    figure_name,
+    rows_where,
+)
 from etgtools.report.tables import numbers, table, with_interval
 from etgtools.results import StudyResults
 
@@ -24,11 +28,12 @@ def regions_section(results: StudyResults) -> Section:
         "A fixation belongs to one region: the smallest that holds it or, failing that, the nearest within "
         "the study's margin. Regions that nobody looked at stay in the tables."
     ]
-    with_regions = ((name, location) for name, location in results.locations.items() if location.regions)
-    for number, (name, location) in enumerate(islice(with_regions, FEW_LOCATIONS)):
-        draw = location.region_map
-        caption = "As they are scored, with overlaps resolved."
-        blocks.append(Chart(figure_name("regions", name), f"Regions: {name}", caption, draw, number > 0))
+    for number, (name, location) in enumerate(drawn_locations(results, lambda location: location.regions)):
+        areas = rows_where(summary, location=name).filter(["region", "area_pct"]).drop_duplicates()
+        title, caption = f"Regions: {name}", "As they are scored, with overlaps resolved."
+        blocks.append(
+            Chart(figure_name("regions", name), title, caption, location.region_map, areas, number > 0)
+        )
     blocks += analysis_charts(results, "region_summary")
     blocks.append(_dwell(summary))
     blocks += analysis_charts(results, "region_transitions")

@@ -73,6 +73,9 @@ def _charts(results: StudyResults, names: list[str], number: int) -> Iterator[Ch
         f"Amplitude fits{of}",
         "Each law is scaled by its share of the saccades. The longest 1% may lie off the axis.",
         partial(amplitude_figure, fits),
+        pd.concat(
+            pd.DataFrame({"location": label, "amplitude_deg": sizes}) for label, (_, sizes) in fits.items()
+        ),
         folded=number > 0,
     )
     yield Chart(
@@ -81,6 +84,14 @@ def _charts(results: StudyResults, names: list[str], number: int) -> Iterator[Ch
         "The chance of each of 16 directions after each other one; every row sums to 1. Where "
         "saccades are few, a location's rows lean on each other and on those of the other locations.",
         partial(transition_figure, {label: model for label, (model, _) in fits.items()}),
+        pd.concat(
+            pd.DataFrame(law.transitions)
+            .add_prefix("to_")
+            .assign(location=label, state=state)
+            .reset_index(names="from")
+            for label, (model, _) in fits.items()
+            for state, law in (("short", model.short), ("long", model.long))
+        ),
         folded=number > 0,
     )
 

@@ -2,51 +2,48 @@
 
 from collections.abc import Iterator
 from functools import partial
-from itertools import islice
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
 from etgtools.location import Location
+from etgtools.plots.analyses import pooled_over
 from etgtools.plots.overlays import relaxation_levels_figure
 from etgtools.plots.scores import HEADLINE_LEVEL_PCT
 from etgtools.report.blocks import Block, Chart, Section, Table
-from etgtools.report.sections.choice import FEW_LOCATIONS, INTERVALS, analysis_charts, figure_name, rows_where
+from etgtools.report.sections.choice import (
+    INTERVALS,
+    analysis_charts,
+    drawn_locations,
+    figure_name,
+    rows_where,
+)
+from etgtools.report.sections.sources import drafted_masks, known_sources, source_meanings
 from etgtools.report.tables import numbers, table, with_interval
 from etgtools.results import StudyResults
 from gazemodel.scene.rasters import resampled
-from gazemodel.scoring.relaxation import CENTRE_CHANCE, HORIZON_CHANCE, UNIFORM_CHANCE, RelaxationMap
+from gazemodel.scoring.relaxation import RelaxationMap
 from gazemodel.scoring.trials import OVERALL, PEOPLE
 from gazemodel.simulation import variant_label
-from gazemodel.simulation.comparison import ComparisonSettings
 
 ZONES_WIDTH_PX = 1400
-MEANINGS = {
-    PEOPLE: "The participants.",
-    HORIZON_CHANCE: "People's fixations kept at their height and moved sideways at random.",
-    CENTRE_CHANCE: "The centre bias: people's fixations turned about the centre at random.",
-    UNIFORM_CHANCE: "Points spread evenly over the scene.",
-}
-ORIGINS = {"G": "learned over all locations", "S": "learned at the location", "U": "uniform"}
-TEXT_SOURCES = {"detector": "text from the detector", "mask": "text from the true mask"}
 
 
 def scores_section(results: StudyResults) -> Section:
     overall = rows_where(results.scores, location=OVERALL)
     blocks: list[Block] = []
     if len(overall):
-        known = results.analyses.get("sources", ComparisonSettings().sources())
+        known = known_sources(results)
         known = known[known["source"].isin(overall["source"])]
         blocks = [
-            _introduction(known),
+            " ".join([_introduction(known), *drafted_masks(results)]),
+            _meanings(overall["source"].drop_duplicates(), results),
             *analysis_charts(results, "scores", "scores_by_task"),
             _at_headline_level(overall, "", folded=False),
             *_by_task(results),
             *_between_variants(results),
-            _at_every_level(overall),
-            _meanings(overall["source"].drop_duplicates(), known),
+            _at_every_level(overall, pooled_over(results.scores, "hit_rate")),
             *_zones(results),
         ]
     return Section("scores", "Looking at text", blocks)
@@ -114,47 +111,30 @@ def _by_task(results: StudyResults) -> Iterator[Table]:
             yield _at_headline_level(rows, f", task: {task}", folded=True)
 
 
-def _at_every_level(overall: pd.DataFrame) -> Table:
+def _at_every_level(overall: pd.DataFrame, pooled: str) -> Table:
     sources = overall["source"].unique()
     levels = {
         f"{level:g}%": numbers(rows.set_index("source").reindex(sources), "hit_rate", ".2f")
         for level, rows in overall.groupby("level_pct")
     }
-    caption = "Over all locations; scores.csv has each location, with intervals."
+    caption = f"Over {pooled}; scores.csv has each location, with intervals."
     names = {"Source": pd.Series(sources).map(variant_label)}
     return table("Hit rates at every level", caption, names, levels, folded=True)
 
 
-def _meanings(sources: pd.Series, known: pd.DataFrame) -> Table:
-    def meaning(row: Any) -> str:
-        if row.kind == "map":
-            return "Your own saliency map; fixations fall on it in proportion to its values."
-        if row.kind == "itti-koch":
-            return "Saliency alone, read by winner-take-all."
-        origins = ORIGINS if row.is_learned else ORIGINS | dict.fromkeys("GS", "from your model file")
-        if row.kind == "fitted":
-            parts = [f"Weights and movements {origins['G']}"]
-        else:
-            parts = [f"Amplitudes {origins[row.amplitudes]}", f"directions {origins[row.angles]}"]
-            parts.append(
-                f"rewarded at each fixation by {TEXT_SOURCES[row.reward]}" if row.reward else "no reward"
-            )
-        parts.append(f"sees {TEXT_SOURCES[row.sight]} from afar" if row.sight else "sees no text from afar")
-        return "; ".join(filter(None, [*parts, row.changes])) + "."
-
-    meanings = MEANINGS | {row.source: meaning(row) for row in known.fillna("").itertuples()}
-    columns = {"Source": sources.map(variant_label), "Meaning": sources.map(meanings)}
-    return table("What the sources are", "", columns, {}, folded=True)
+def _meanings(sources: pd.Series, results: StudyResults) -> Table:
+    columns = {"Source": sources.map(variant_label), "Meaning": sources.map(source_meanings(results))}
+    return table("What the sources are", "", columns, {})
 
 
 def _zones(results: StudyResults) -> Iterator[Chart]:
-    masked = ((name, location) for name, location in results.locations.items() if location.mask_file)
-    for name, location in islice(masked, FEW_LOCATIONS):
+    for name, location in drawn_locations(results, lambda location: location.mask_file):
         yield Chart(
             figure_name("text_zones", name),
             f"The zones around text at {name}",
             "Each level holds the ones below it. Drawn from a reduced copy of the mask.",
             partial(_zones_figure, location),
+            rows_where(results.scores, location=name, source=PEOPLE),
             folded=True,
         )
 

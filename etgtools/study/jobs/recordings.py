@@ -8,6 +8,7 @@ import pandas as pd
 
 from etgtools.corrections import Corrections
 from etgtools.events import Quality, data_quality
+from etgtools.events.detection import detection_method
 from etgtools.mapping.sync.estimate import Sync
 from etgtools.mapping.track import Track
 from etgtools.processing import Mapping, RecordingPlan, correct_mapping, load_mapping, map_export
@@ -27,6 +28,7 @@ class MappedRecording:
     fixations: pd.DataFrame
     findings: Findings
     audit: pd.DataFrame
+    detection: str
 
 
 def map_and_measure(
@@ -55,7 +57,13 @@ def map_and_measure(
     mapping.save(folder, Path(published))
     assert mapping.sync
     return MappedRecording(
-        mapping.scene, mapping.sync, quality, mapping.fixations, mapping.findings, mapping.audit
+        mapping.scene,
+        mapping.sync,
+        quality,
+        mapping.fixations,
+        mapping.findings,
+        mapping.audit,
+        detection_method(plan.events),
     )
 
 
