@@ -21,6 +21,7 @@ from etgtools.study.jobs.maps import score_maps
 from etgtools.study.jobs.masks import MASK_FILE, draw_mask
 from etgtools.study.methods import analyses, models, recordings
 from gazemodel.learning import saccades
+from gazemodel.learning.learn import with_intervals
 from gazemodel.scene import Scene
 from gazemodel.scoring.evaluation import pool_evaluations
 from gazemodel.scoring.map_metrics import MetricSettings
@@ -115,11 +116,13 @@ class LocationStages:
             )
         self.results.saccades = pd.concat(in_whole_table, ignore_index=True)
         learned = self.run.values("Learning", {OVERALL: Job(simulating.learn, shifts)}, "model")
+        tables, jobs = {OVERALL: self.results.saccades} | shifts, {}
         for name, model in learned.get(OVERALL, {}).items():
             if isinstance(model, str):
                 self.run.problems.add("note", f"model {name}", model)
             else:
-                self.results.models[name] = model
+                jobs[name] = Job(with_intervals, model, tables[name])
+        self.results.models |= self.run.values("Estimating intervals", jobs, "model")
 
     def _detect(self) -> None:
         maps, text_model = self.study.analysis.feature_maps, self.study.simulation.text_model

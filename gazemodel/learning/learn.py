@@ -17,6 +17,7 @@ from gazemodel.scene import Scene
 
 FEWEST_SACCADES = 30
 FEWEST_PER_STATE = 10
+JACKKNIFE_SACCADES = 4000  # Evenly spaced ranks stand for a larger sample.
 
 
 class TooFewSaccades(InputError):
@@ -54,7 +55,17 @@ def learn_from_saccades(
     priors = (generic.short.transitions, generic.long.transitions) if generic else (None, None)
     short, long = map(transition_matrix, _state_counts(table, model.threshold_deg), priors)
     model = model.with_transitions(short, long)
-    return with_uncertainty(model, table, _amplitude_laws) if intervals else model
+    return with_intervals(model, table) if intervals else model
+
+
+def with_intervals(model: GazeModel, table: pd.DataFrame) -> GazeModel:
+    """Add the intervals and `two_kinds` to a model of this table. It costs up to eight more fits."""
+
+    def learned_again(amplitude_deg: Array) -> GazeModel:
+        step = -(-len(amplitude_deg) // JACKKNIFE_SACCADES)
+        return _amplitude_laws(np.sort(amplitude_deg)[step // 2 :: step])
+
+    return with_uncertainty(model, table, learned_again)
 
 
 def _amplitude_laws(amplitude_deg: Array) -> GazeModel:
@@ -74,17 +85,17 @@ def _amplitude_laws(amplitude_deg: Array) -> GazeModel:
 
 
 def learn_locations(
-    tables: Mapping[str, pd.DataFrame], intervals: bool = True
+    tables: Mapping[str, pd.DataFrame],
 ) -> tuple[GazeModel | TooFewSaccades, dict[str, GazeModel | TooFewSaccades]]:
     """The generic model of these tables of saccades, and each location's own; or why there is none.
 
     A location's directions are shrunk towards those of the *other* locations. The generic model holds its
-    own saccades too, and so would seem to predict them better than it does.
+    own saccades too, and so would seem to predict them better than it does. `with_intervals` adds intervals.
     """
 
     def learned(table: pd.DataFrame, prior: GazeModel | None) -> GazeModel | TooFewSaccades:
         try:
-            return learn_from_saccades(table, prior, intervals)
+            return learn_from_saccades(table, prior, intervals=False)
         except TooFewSaccades as error:
             return error
 

@@ -57,7 +57,7 @@ def learn_fold(
     variants = settings.all_variants
     generic, specific = None, {}
     if any(variant.learns("G") or variant.learns("S") for variant in variants):
-        pooled, own = learn_locations(tables, intervals=False)
+        pooled, own = learn_locations(tables)
         generic = pooled if isinstance(pooled, GazeModel) else None
         specific = {name: model for name, model in own.items() if isinstance(model, GazeModel)}
 

@@ -19,7 +19,7 @@ from gazemodel.simulation import (
     simulate,
     variant_label,
 )
-from gazemodel.simulation.comparison import ComparisonSettings, compare, learn_fold
+from gazemodel.simulation.comparison import ComparisonSettings, Location, compare, learn_fold
 from gazemodel.simulation.held_out import held_out_bits, model_transfer, pool_bits
 from gazemodel.simulation.shift_cues import CUES
 
@@ -106,6 +106,11 @@ def test_a_code_picks_its_amplitudes_and_angles():
     assert [variant_label(code) for code in ("S-S-P", "fitted-A")] == ["S-S-P (oracle)", "fitted-A"]
     with pytest.raises(InputError, match="no model variant 'U-S-P'"):
         ComparisonSettings(("U-S-P",))
+
+
+def test_the_first_manuals_name_for_a_viewed_scene_still_works(flat, few):
+    result = compare([Location("a", flat, few)], ComparisonSettings(("S-U-N",), repeats=1))
+    assert len(result.fixations) == len(few)
 
 
 def test_an_oracle_is_never_asked_for_alone():

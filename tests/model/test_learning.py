@@ -139,7 +139,7 @@ def directed(count, horizontal_share, rng):
 def test_few_saccades_keep_their_own_directions_whatever_the_other_locations_do():
     rng = np.random.default_rng(7)
     tables = {f"street {n}": directed(140, 0.9, rng) for n in range(4)} | {"square": directed(4000, 0.2, rng)}
-    shares = [model.horizontal_share for model in learn_locations(tables, intervals=False)[1].values()]
+    shares = [model.horizontal_share for model in learn_locations(tables)[1].values()]
     assert (np.mean(shares[:4]), shares[4]) == pytest.approx((0.9, 0.2), abs=0.06)
 
 

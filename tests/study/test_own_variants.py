@@ -40,6 +40,7 @@ def test_own_variants_and_maps_reach_the_tables_and_the_report(study):
     assert set(results.analyses["sources"].query("is_own")["source"]) == own
     assert set(results.analyses["likelihood"]["source"]) == {"position bias", "fitted-A", "borrowed (oracle)"}
     assert len(results.analyses["model_transfer"]) == 4
+    assert results.models["a"].parameters()["ci_low"].notna().all()
     assert "forgetful (oracle) were: without = inhibition" in results.methods
     page = (study / "results/report.html").read_text(encoding="utf-8")
     for words in (
