@@ -8,10 +8,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from etgtools.mapping import tuned
 from etgtools.mapping.gaze import MappedGaze
-from etgtools.mapping.geometry.keyframe import Keyframe, PointPairs
+from etgtools.mapping.geometry.keyframe import PointPairs
 from etgtools.mapping.geometry.rotations import level_axes
-from etgtools.mapping.matching.matcher import FAR_EVIDENCE, LocatedFrame, Matcher
+from etgtools.mapping.matching.located import LocatedFrame
+from etgtools.mapping.matching.matcher import Matcher
 from etgtools.mapping.matching.reference import Reference
 from etgtools.mapping.motion.choosing import TrackedFrame
 from etgtools.mapping.motion.flow import LOST_VARIANCE_DEG2
@@ -48,8 +50,11 @@ def propose_from_anchors(
     with lean_threads():
         matcher = Matcher(_reference(Path(panorama), Path(panorama).stat().st_mtime_ns))
         found = [hit for pin in pinned for hit in _searched_around(pin, track, video, matcher)]
-    matches = track.matches | {hit.tracked.frame: hit.keyframe.matches for hit in (*found, *pinned)}
-    mended = replace(track, matches=matches, poses={hit.tracked.frame: hit.keyframe.pose for hit in pinned})
+        maps = track.maps | {hit.tracked.frame: new for hit in found if (new := hit.surface_map())}
+    matches = track.matches | {hit.tracked.frame: hit.matches for hit in (*found, *pinned)}
+    mended = replace(
+        track, matches=matches, maps=maps, poses={hit.tracked.frame: hit.keyframe.pose for hit in pinned}
+    )
 
     fixations, pinned_ms = mapping.fixations, np.array([hit.tracked.time_ms for hit in pinned])
     starts_ms, ends_ms = (fixations[name].to_numpy()[:, None] for name in ("start_ms", "end_ms"))
@@ -78,12 +83,13 @@ def _reference(path: Path, modified_ns: int) -> Reference:
     return Reference(path)
 
 
-def _tracked(track: Track, frame: int, grey: Array) -> TrackedFrame:
+def _tracked(track: Track, frame: int, grey: Array, chroma: Array) -> TrackedFrame:
     head = track.head
     return TrackedFrame(
         frame,
         head.times_ms[frame],
         grey,
+        chroma,
         head.orientations[frame],
         head.drifts_deg2[frame],
         head.spins[frame],
@@ -103,9 +109,7 @@ def _pinned(track: Track, samples: pd.DataFrame, pano_px: Array) -> LocatedFrame
     matches = PointPairs(
         track.camera.to_pixels(ray[None]), pano_px, np.array([CLICK_SD_RAD * track.camera.focal_px[0]])
     )
-    return LocatedFrame(
-        _tracked(track, frame, np.empty(0)), Keyframe(viewing, matches, head.spins[frame], pose=pose), 0
-    )
+    return LocatedFrame(_tracked(track, frame, np.empty(0), np.empty(0)), viewing, matches, 0, pose=pose)
 
 
 def _upright_pose(track: Track, frame: int) -> Array:
@@ -139,12 +143,16 @@ def _searched_around(
         if frame.time_ms > end_ms:
             break
         if frame.time_ms >= start_ms and not frame.damaged:
-            frames.append(_tracked(track, track.head.nearest_frame(frame.time_ms), frame.grey(size_px)))
+            frames.append(
+                _tracked(
+                    track, track.head.nearest_frame(frame.time_ms), frame.grey(size_px), frame.chroma(size_px)
+                )
+            )
             start_ms = frame.time_ms + SEARCH_STEP_MS
     earlier = [tracked for tracked in frames if tracked.time_ms < time_ms]
     for side in (earlier[::-1], frames[len(earlier) :]):
         guide = pin
         for tracked in side:
             hit = matcher.follow(tracked, guide)
-            if hit and hit.evidence >= FAR_EVIDENCE:
+            if hit and hit.evidence >= tuned.FAR_EVIDENCE:
                 yield (guide := hit)

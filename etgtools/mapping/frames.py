@@ -1,11 +1,13 @@
 """Each frame's homography, and the view of the panorama that it maps onto."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from etgtools.mapping.geometry.rotations import level_axes
 from etgtools.mapping.status import judged
-from etgtools.mapping.track import Placed, Track
+from etgtools.mapping.track import Track
 from gazemodel.arrays import Array
 from gazemodel.scene import to_yaw_pitch
 
@@ -36,10 +38,10 @@ def _rows(track: Track, frames: Array, max_error_deg: float) -> pd.DataFrame:
     size_px = np.array([camera.width_px, camera.height_px])
     probes_px = (size_px - 1) / 2 + PROBES * size_px
     rays = track.viewing.rays(probes_px[None], track.head.spins[frames, None])
-    placed = track.place(times_ms.repeat(len(PROBES)), rays.reshape(-1, 3))
+    placed = track.place_smoothly(times_ms.repeat(len(PROBES)), rays.reshape(-1, 3))
     # A frame is located if any part of it is: its middle may be sky, or the wall beside a picture.
     errors_deg, middle = placed.error_deg.reshape(-1, len(PROBES)).min(axis=1), np.s_[CENTRE :: len(PROBES)]
-    centres = Placed(placed.directions[middle], placed.pano_px[middle], errors_deg, placed.matched[middle])
+    centres = replace(placed[middle], error_deg=errors_deg)
     table = judged(track, times_ms, centres, max_error_deg)
     table.insert(0, "time_ms", times_ms)
     table.insert(0, "frame", frames)
@@ -67,7 +69,10 @@ def _homographies(source_px: Array, targets_px: Array, scale_px: float) -> Array
     design[:, :, 0, :3], design[:, :, 1, 3:6] = source, source
     design[..., 6:] = -targets[..., None] * source[:, None, :2]
     design = (design * known[..., None]).reshape(len(targets), -1, 8)
-    normal = design.swapaxes(1, 2) @ design + 1e-12 * np.eye(8)
+    normal = design.swapaxes(1, 2) @ design
+    # Points behind a flat picture are unknown, and those beside it are far off: too few may be left to solve.
+    normal += (1e-12 + 1e-14 * normal.max(axis=(1, 2), keepdims=True)) * np.eye(8)
     solved = np.linalg.solve(normal, design.swapaxes(1, 2) @ targets.reshape(len(targets), -1, 1))[..., 0]
     scales = np.array([scale_px, scale_px, 1])
+    solved[known.sum(axis=(1, 2)) < 5] = np.nan
     return np.pad(solved, ((0, 0), (0, 1)), constant_values=1).reshape(-1, 3, 3) * scales[:, None] / scales

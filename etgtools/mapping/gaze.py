@@ -6,18 +6,18 @@ import numpy as np
 import pandas as pd
 
 from etgtools.events import EventSettings, detect_events
+from etgtools.mapping import tuned
+from etgtools.mapping.cursor import has_cursor, past_cursor
 from etgtools.mapping.geometry.rotations import rotated
 from etgtools.mapping.motion.head import HeadMotion
 from etgtools.mapping.settings import MappingSettings
-from etgtools.mapping.stabilise import TimedRays, steps_deg, trace_of, tracked_steps_deg
+from etgtools.mapping.stabilise import TimedRays, trace_of, tracked_steps_deg
 from etgtools.mapping.status import UNKNOWN_DEG, judged
 from etgtools.mapping.sync.estimate import Sync
 from etgtools.mapping.track import GazePlacer, Placed, Track
 from etgtools.recordings.recording import Recording
 from gazemodel.arrays import Array
-from gazemodel.scene import normalised
-
-STEADY_ERROR_DEG = 0.6  # Gaze that is mapped better than this is steadier than head tracking alone makes it.
+from gazemodel.scene import angle_between_deg, normalised
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,15 +32,13 @@ class MappedGaze:
 
 
 def gaze_on_track(
-    track: Track, recording: Recording, settings: MappingSettings, events: EventSettings
+    track: Track, recording: Recording, sync: Sync, settings: MappingSettings, events: EventSettings
 ) -> MappedGaze:
     """Map every sample of a recording through its located video, and detect events on the stabilised gaze."""
-    timed = TimedRays.of(recording, track.head, track.camera, settings.sync_offset_ms)
+    timed = TimedRays.of(recording, track.head, track.camera, sync)
     placed = place_gaze(track, track.head, timed)
-    steps, rough = tracked_steps_deg(timed, track.head), timed.rays
+    steps, rough = tracked_steps_deg(timed, track.head, placed.slides), timed.rays
     if not track.scene.is_flat:
-        steady = np.maximum(placed.error_deg[:-1], placed.error_deg[1:]) < STEADY_ERROR_DEG
-        steps[steady] = steps_deg(placed.directions[:-1], placed.directions[1:])[steady]
         rough = np.where((placed.error_deg < UNKNOWN_DEG)[:, None], placed.directions, rough)
     trace = trace_of(recording, timed, track.head, steps, rough)
     found = detect_events(trace, events, recording.events, stabilised=True)
@@ -67,6 +65,8 @@ def place_gaze(placer: GazePlacer, head: HeadMotion, timed: TimedRays) -> Placed
     """Place the seen samples. Doubt about their timing costs more, the faster the head turns."""
     times_ms = timed.video_time_ms[timed.seen]
     placed = placer.place(times_ms, timed.rays)
+    if has_cursor(placer, times_ms, timed.rays, placed):
+        placed = past_cursor(placer, times_ms, timed.rays, placed)
     speed_deg_ms = np.interp(times_ms, head.times_ms, np.degrees(np.linalg.norm(head.spins, axis=1)))
     return replace(placed, error_deg=np.hypot(placed.error_deg, speed_deg_ms * timed.doubt_ms))
 
@@ -92,14 +92,39 @@ def place_fixations(
             np.concatenate([values, values[:1]]), np.column_stack([firsts, stops]).ravel()
         )[::2]
 
-    weights = 1 / np.clip(placed.error_deg, 0.3, 100) ** 2
-    directions = normalised(sums(placed.directions * weights[:, None]))
-    middles = (firsts + stops - 1) // 2
+    # A fixation beside a step in depth has samples on both sides of it, and their mean would be on neither.
+    weights = (
+        np.where(placed.likeness < tuned.OCCLUDED_LIKENESS, 0.01, 1)
+        / np.clip(placed.error_deg, 0.3, 100) ** 2
+    )
+    rows = np.concatenate([np.arange(0), *(np.arange(*span) for span in zip(firsts, stops, strict=True))])
+    owners, starts = (
+        np.repeat(np.arange(len(firsts)), stops - firsts),
+        np.cumsum(stops - firsts) - (stops - firsts),
+    )
+    apart_deg = angle_between_deg(
+        placed.directions[rows], normalised(sums(placed.directions * weights[:, None]))[owners]
+    )
+    leaders, kept = (
+        rows[np.lexsort((apart_deg - weights[rows] / 20, owners))[starts]],
+        np.ones(len(weights), bool),
+    )
+    kept[rows] = (
+        angle_between_deg(placed.directions[rows], placed.directions[leaders][owners]) < tuned.GROSS_DEG
+    )
+    directions, middles = (
+        normalised(sums(placed.directions * (weights * kept)[:, None])),
+        (firsts + stops - 1) // 2,
+    )
+    variances_deg2 = np.where(kept, np.minimum(placed.error_deg, 100) ** 2, tuned.SAME_PLACE_DEG**2)
     centres = Placed(
         directions,
-        track.viewing.shown_px(directions, placed.pano_px[middles, 0]),
-        np.sqrt(sums(np.minimum(placed.error_deg, 100) ** 2 * weights) / sums(weights)),
+        track.viewing.shown_px(directions, placed.pano_px[leaders, 0]),
+        np.sqrt(sums(variances_deg2 * weights) / sums(weights)),
         sums(placed.matched.astype(int)) > 0,
+        sums(placed.likeness) / (stops - firsts),
+        placed.agreement[middles],
+        placed.slides[middles],
     )
     # A reviewer is shown the middle frame, with the whole fixation's gaze carried onto it.
     head, video_time_ms = track.head, timed.video_time_ms[timed.seen]

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from etgtools.mapping import tuned
 from etgtools.mapping.geometry.rotations import nearest_rotation, to_turns
 from etgtools.mapping.matching.conflicts import without_conflicts
 from etgtools.mapping.matching.locator import Locator
@@ -14,11 +15,13 @@ from etgtools.mapping.motion.choosing import FrameChooser, TrackedFrame
 from etgtools.mapping.motion.flow import DRIFT_DEG2_PER_FRAME, LOST_VARIANCE_DEG2
 from etgtools.mapping.motion.scan import Batch, Scan, head_motion
 from etgtools.mapping.settings import MappingSettings
+from etgtools.mapping.surfaces.surface_map import SurfaceMap
 from etgtools.mapping.track import Track, TrackNotes
 from etgtools.recordings.camera import Camera
 from etgtools.recordings.video import Video
 from gazemodel.arrays import Array
 from gazemodel.errors import InputError
+from gazemodel.scene import Scene
 
 Progress = Callable[[float], None]
 
@@ -55,12 +58,14 @@ def locate_scan(
     for batch in scan:
         if settings.matcher == "keypoints":
             for index in np.flatnonzero(~batch.damaged).tolist():
-                locator.add_alone(TrackedFrame.alone(batch.greys[index], frames + index))
+                locator.add_alone(
+                    TrackedFrame.alone(batch.greys[index], batch.chromas[index], frames + index)
+                )
         else:
             for tracked in chooser.choose(batch, locator.viewing.camera if locator.viewing else camera):
                 locator.add(tracked)
         frames += len(batch.greys)
-        batches.append(replace(batch, greys=[]))
+        batches.append(replace(batch, greys=[], chromas=[]))
         if progress:
             progress(min(1, batch.times_ms[-1] / max(video.stated_duration_ms, 1)))
     viewing = locator.finish()
@@ -68,6 +73,11 @@ def locate_scan(
         raise InputError(
             f"{video.path}: none of its {frames} frames was found on {reference.path}; check that the video "
             "was recorded at this place, in similar light"
+        )
+    if not _is_same_place(viewing.scene, list(locator.maps.values())):
+        raise InputError(
+            f"{video.path}: parts of it match {reference.path}, but most of every view does not, so the "
+            "picture seems to be of another place; check the pairing"
         )
     notes = TrackNotes(
         video=str(video.path.absolute()),
@@ -78,29 +88,27 @@ def locate_scan(
         width_sd_deg=locator.finder.width_sd_deg,
     )
     matches = {frame: matches for frame, (matches, _) in locator.located.items()}
-    track = Track(viewing, head_motion(batches, viewing.camera), matches, notes)
+    track = Track(viewing, head_motion(batches, viewing.camera), matches, notes, maps=locator.maps)
     if settings.matcher == "keypoints":
         return _without_tracking(track)
-    return _with_true_gain(without_conflicts(track))
+    return without_conflicts(track)
+
+
+def _is_same_place(scene: Scene, maps: list[SurfaceMap]) -> bool:
+    """Paving and shop fronts look alike in many places, but then the rest of the view does not.
+
+    A flat picture of a thing may have been taken against another background, so less of it need agree.
+    """
+    usual, best = np.percentile([each.agreement for each in maps] or [1], (50, 90)) * (
+        2 if scene.is_flat else 1
+    )
+    return bool(usual >= tuned.USUAL_AGREEMENT or best >= tuned.BEST_AGREEMENT)
 
 
 def _turns_between(track: Track, frames: Array) -> Array:
     """The turn from each of these located frames to the next, by their matches."""
     poses = np.array([track.keyframe(frame).pose for frame in frames.tolist()])
     return to_turns(nearest_rotation(np.linalg.solve(poses[:-1], poses[1:])))
-
-
-def _with_true_gain(track: Track) -> Track:
-    """Flow overstates turns a little, as the camera swings round the neck. The matches tell by how much."""
-    frames, head = track.located_frames[:: min(4, len(track.matches) // 20 + 1)][:100], track.head
-    if len(frames) < 10 or track.scene.is_flat:
-        return track
-    matched = _turns_between(track, frames)
-    tracked = to_turns(head.orientations[frames[:-1]].swapaxes(1, 2) @ head.orientations[frames[1:]])
-    sound = np.linalg.norm(matched - tracked, axis=1) < 0.005 + 0.08 * np.linalg.norm(tracked, axis=1)
-    matched, tracked = matched[sound, :2], tracked[sound, :2]
-    gain = ((matched * tracked).sum() + 0.01) / ((tracked**2).sum() + 0.01)
-    return replace(track, head=replace(head, turns=head.turns * (gain, gain, 1)))
 
 
 def _without_tracking(track: Track) -> Track:

@@ -23,6 +23,7 @@ from gazemodel.scene import to_yaw_pitch
 
 # In frame widths. Trackers report gaze a little past the frame; beyond that it is noise.
 MAX_PAST_FRAME = 0.4
+LONGEST_SLIDE_MS = 500
 LEVELLING = "60s"
 
 
@@ -38,45 +39,49 @@ class TimedRays:
     doubt_ms: Array
 
     @classmethod
-    def of(
-        cls, recording: Recording, head: HeadMotion, camera: Camera, sync_offset_ms: float | None = None
-    ) -> "TimedRays":
-        video_time_ms = recording.video_time_ms(head.times_ms)
-        frame_px, size_px = (
-            recording.samples[["x_px", "y_px"]].to_numpy(float),
-            (camera.width_px, camera.height_px),
+    def of(cls, recording: Recording, head: HeadMotion, camera: Camera, sync: Sync) -> "TimedRays":
+        video_time_ms, (frame_px, seen) = (
+            recording.video_time_ms(head.times_ms),
+            _seen_gaze(recording, camera),
         )
-        if recording.frame_size_px not in (None, size_px):
-            raise InputError(
-                f"{recording.path}: was read for frames of another size than the video's, {size_px}; "
-                "read it with the video's size as frame_size_px"
-            )
-        past_px = np.abs(frame_px - np.divide(size_px, 2)) - np.divide(size_px, 2)
-        seen = (past_px < MAX_PAST_FRAME * camera.width_px).all(axis=1)
-        doubtful = may_be_scaled(recording, head.times_ms)
-        if doubtful and (scale := gaze_scale(head, camera, video_time_ms[seen], frame_px[seen])):
-            raise scaled_video(recording, scale)
-        rays = camera.to_rays(frame_px[seen])
-        sync = (
-            estimate_sync(head, video_time_ms[seen], rays)
-            if sync_offset_ms is None
-            else Sync("given", sync_offset_ms)
-        )
-        if sync.verdict == "unrelated":
-            raise InputError(
-                f"{recording.path}: the eye never turns against the head's movement in the video, so "
-                "they do not seem to be from one recording; check the pairing and `frame_size_px`, or insist "
-                "with `sync_offset_ms` 0"
-            )
-        return cls(
-            video_time_ms - sync.late_ms(video_time_ms), seen, rays, sync, sync.doubt_ms(video_time_ms[seen])
-        )
+        rays, doubt_ms = camera.to_rays(frame_px[seen]), sync.doubt_ms(video_time_ms[seen])
+        return cls(video_time_ms - sync.late_ms(video_time_ms), seen, rays, sync, doubt_ms)
 
     def spread(self, values: Array, missing: object = np.nan) -> Array:
         """Values for the seen samples, laid out for all of them."""
         everyone = np.full((len(self.seen), *values.shape[1:]), missing, values.dtype)
         everyone[self.seen] = values
         return everyone
+
+
+def _seen_gaze(recording: Recording, camera: Camera) -> tuple[Array, Array]:
+    if recording.frame_size_px not in (None, camera.size_px):
+        raise InputError(
+            f"{recording.path}: was read for frames of another size than the video's, {camera.size_px}; "
+            "read it with the video's size as frame_size_px"
+        )
+    frame_px, half_px = recording.samples[["x_px", "y_px"]].to_numpy(float), np.divide(camera.size_px, 2)
+    return frame_px, (np.abs(frame_px - half_px) - half_px < MAX_PAST_FRAME * camera.width_px).all(axis=1)
+
+
+def measure_sync(
+    recording: Recording, head: HeadMotion, camera: Camera, offset_ms: float | None = None
+) -> Sync:
+    """How late the gaze is, unless `offset_ms` says so. Gaze that cannot belong to this video is refused."""
+    frame_px, seen = _seen_gaze(recording, camera)
+    times_ms, frame_px = recording.video_time_ms(head.times_ms)[seen], frame_px[seen]
+    if may_be_scaled(recording, head.times_ms) and (scale := gaze_scale(head, camera, times_ms, frame_px)):
+        raise scaled_video(recording, scale)
+    if offset_ms is not None:
+        return Sync("given", offset_ms)
+    sync = estimate_sync(head, times_ms, camera.to_rays(frame_px))
+    if sync.verdict == "unrelated":
+        raise InputError(
+            f"{recording.path}: the eye never turns against the head's movement in the video, so they do not "
+            "seem to be from one recording; check the pairing and `frame_size_px`, or insist with "
+            "`sync_offset_ms` 0"
+        )
+    return sync
 
 
 def steps_deg(before: Array, after: Array) -> Array:
@@ -86,11 +91,18 @@ def steps_deg(before: Array, after: Array) -> Array:
     return np.degrees(np.column_stack([right, next_pitch - pitch]))
 
 
-def tracked_steps_deg(timed: TimedRays, head: HeadMotion) -> Array:
-    """The steps between seen samples, with the head's turn removed, along the camera's own axes."""
-    orientations = head.orientation_at(timed.video_time_ms[timed.seen])
-    carried = rotated(orientations[:-1].swapaxes(1, 2), rotated(orientations[1:], timed.rays[1:]))
-    return steps_deg(timed.rays[:-1], carried)
+def tracked_steps_deg(timed: TimedRays, head: HeadMotion, slides: Array | None = None) -> Array:
+    """The steps between seen samples, with the head's turn removed, along the camera's own axes.
+
+    `slides` (see `Placed`) also remove the wearer's movement, so that gaze which rests on a thing holds
+    still.
+    """
+    times_ms = timed.video_time_ms[timed.seen]
+    orientations = head.orientation_at(times_ms)
+    stable = rotated(orientations[1:], timed.rays[1:])
+    if slides is not None:
+        stable = stable - slides[1:] * np.diff(times_ms).clip(0, LONGEST_SLIDE_MS)[:, None]
+    return steps_deg(timed.rays[:-1], rotated(orientations[:-1].swapaxes(1, 2), stable))
 
 
 def trace_of(
@@ -123,8 +135,8 @@ def stabilise_gaze(video: Video | Path | str, recording: Recording) -> pd.DataFr
             f"{recording.path}: the camera's lens is unknown; give its width in degrees as `field_deg`"
         )
     with Scan(video, None, MappingSettings()) as scan:
-        head = head_motion([replace(batch, greys=[]) for batch in scan], camera)
-    timed = TimedRays.of(recording, head, camera)
+        head = head_motion([replace(batch, greys=[], chromas=[]) for batch in scan], camera)
+    timed = TimedRays.of(recording, head, camera, measure_sync(recording, head, camera))
     trace = trace_of(recording, timed, head, tracked_steps_deg(timed, head), timed.rays)
     trace.loc[head.unseen_deg2(timed.video_time_ms) > 1, ["x_deg", "y_deg"]] = np.nan
     return trace

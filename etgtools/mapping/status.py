@@ -3,8 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from etgtools.mapping import tuned
 from etgtools.mapping.track import Placed, Track
 from gazemodel.arrays import Array
+from gazemodel.fixations import BRIDGED, MATCHED, NOT_LOCATED, OCCLUDED, OUTSIDE
 from gazemodel.scene import angle_between_deg
 
 UNKNOWN_DEG = 15.0  # With more error than this, a guess is no better than none.
@@ -18,19 +20,27 @@ def judged(track: Track, video_time_ms: Array, placed: Placed, max_error_deg: fl
     beyond_deg = angle_between_deg(placed.directions, scene.to_directions(nearest_px))
     outside = ~on_picture & (trusted | ((beyond_deg > 3 * error_deg) & (error_deg < UNKNOWN_DEG)))
     unfilmed = track.head.unseen_deg2(video_time_ms) > max_error_deg**2 / 2
+    differs = on_picture & (placed.likeness < tuned.OCCLUDED_LIKENESS)
     # In order of precedence.
     cases = [
-        (outside, "outside", "off the panorama"),
-        (trusted & placed.matched, "matched", ""),
-        (trusted, "bridged", ""),
-        (unfilmed, "not_located", "no video at this time"),
-        (error_deg >= UNKNOWN_DEG, "not_located", "view not found on the panorama"),
-        (placed.matched, "not_located", "too few matches near this point"),
-        (np.ones_like(outside), "not_located", "too far from a matched frame"),
+        (outside, OUTSIDE, "off the panorama"),
+        (differs & unfilmed, NOT_LOCATED, "no video at this time"),
+        (
+            differs & (placed.agreement >= tuned.FAIR_AGREEMENT),
+            OCCLUDED,
+            "the picture shows something else there",
+        ),
+        (differs, NOT_LOCATED, "most of the view is unlike the picture"),
+        (trusted & placed.matched, MATCHED, ""),
+        (trusted, BRIDGED, ""),
+        (unfilmed, NOT_LOCATED, "no video at this time"),
+        (error_deg >= UNKNOWN_DEG, NOT_LOCATED, "view not found on the panorama"),
+        (placed.matched, NOT_LOCATED, "too few matches near this point"),
+        (np.ones_like(outside), NOT_LOCATED, "too far from a matched frame"),
     ]
     conditions, statuses, reasons = zip(*cases, strict=True)
     case = np.argmax(conditions, axis=0)
-    pano_x, pano_y = np.where((trusted & on_picture)[:, None], placed.pano_px, np.nan).T
+    pano_x, pano_y = np.where((trusted & on_picture & ~differs)[:, None], placed.pano_px, np.nan).T
     return pd.DataFrame(
         {
             "pano_x": pano_x,

@@ -62,18 +62,17 @@ def locate_picture(
 
     Pass a `Reference` to index the panorama once for many pictures.
     """
-    grey = picture if isinstance(picture, np.ndarray) else read_image(Path(picture), grey=True)
-    grey = cv2.cvtColor(grey, cv2.COLOR_RGB2GRAY) if grey.ndim == 3 else grey
+    rgb = picture if isinstance(picture, np.ndarray) else read_image(Path(picture))
     reference = panorama if isinstance(panorama, Reference) else Reference(panorama)
-    height_px, width_px = grey.shape
+    height_px, width_px = rgb.shape[:2]
     camera = camera.resized(width_px, height_px) if camera else Camera.guessed(width_px, height_px)
     with lean_threads():
         locator = Locator(reference, camera, settings)
-        locator.add_alone(
-            TrackedFrame.alone(shrunk(grey, working_size(width_px, height_px, reference.looks_flat)))
-        )
+        small = shrunk(rgb, working_size(width_px, height_px, reference.looks_flat))
+        colour = cv2.cvtColor(small if small.ndim == 3 else cv2.merge([small] * 3), cv2.COLOR_RGB2YCrCb)
+        locator.add_alone(TrackedFrame.alone(colour[..., 0].copy(), colour[..., 1:].copy()))
         viewing = locator.finish()
     if viewing is None:
         return None
     head = HeadMotion(np.zeros(1), np.zeros((1, 3)), np.zeros(1))
-    return LocatedPicture(Track(viewing, head, {0: locator.located[0][0]}))
+    return LocatedPicture(Track(viewing, head, {0: locator.located[0][0]}, maps=locator.maps))

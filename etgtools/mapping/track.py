@@ -10,10 +10,13 @@ from zipfile import BadZipFile
 import numpy as np
 
 from etgtools.files.writing import replacing
+from etgtools.mapping import tuned
 from etgtools.mapping.geometry.keyframe import Keyframe, PointPairs
 from etgtools.mapping.geometry.rotations import rotated
 from etgtools.mapping.geometry.viewing import Parallax, ViewGeometry
 from etgtools.mapping.motion.head import HeadMotion
+from etgtools.mapping.placing import place_on_surfaces
+from etgtools.mapping.surfaces.surface_map import SurfaceMap, stacked, unstacked
 from etgtools.recordings.camera import Camera
 from gazemodel.arrays import Array
 from gazemodel.errors import InputError
@@ -23,18 +26,26 @@ SIDE_KEYFRAMES = 2
 KEPT_FITS = 400
 FLOOR_DEG2 = 0.05**2
 MATCHED_WITHIN_MS = 450
-TRACK_FILE, TRACK_VERSION = "track.npz", 2
+TRACK_FILE, TRACK_VERSION = "track.npz", 3
 
 
 @dataclass(frozen=True)
 class Placed:
-    """Rays on the panorama: the best guess for each however poor, its estimated error, and whether a
-    matched frame is close by."""
+    """Rays on the panorama: the best guess for each however poor, its estimated error, and whether a matched
+    frame is close by. `likeness` is negative where the picture shows something else there, and 0 where that
+    cannot be told; `agreement` is the share of the whole view that is like the picture. `slides` is how fast
+    the thing moves against the head's turn, as in `OnSurfaces`."""
 
     directions: Array
     pano_px: Array
     error_deg: Array
     matched: Array
+    likeness: Array
+    agreement: Array
+    slides: Array
+
+    def __getitem__(self, rows: Array | slice) -> "Placed":
+        return Placed(*(values[rows] for values in vars(self).values()))
 
 
 class GazePlacer(Protocol):
@@ -59,7 +70,8 @@ class TrackNotes:
 class Track:
     """The viewing geometry, the head's motion, and the matches of the located frames by frame number.
 
-    `poses` holds the orientation of frames whose matches are too few to give one.
+    `poses` holds the orientation of frames whose matches are too few to give one. `maps` holds the surfaces
+    of the frames in which any were found.
     """
 
     viewing: ViewGeometry
@@ -67,6 +79,7 @@ class Track:
     matches: dict[int, PointPairs]
     notes: TrackNotes = TrackNotes()
     poses: dict[int, Array] = field(default_factory=dict)
+    maps: dict[int, SurfaceMap] = field(default_factory=dict)
     _fits: dict[int, Keyframe] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @property
@@ -93,8 +106,48 @@ class Track:
         return keyframe
 
     def place(self, video_time_ms: Array, rays: Array) -> Placed:
-        """Carry finite camera rays, each at its own time, into the located frames on either side, and from
-        those onto the panorama. The error grows with the way they were carried and with any disagreement."""
+        """Place finite camera rays, each at its own time, on the surfaces that the frames around it show.
+
+        Where those say little, and the place has no steps in depth to speak of, `place_smoothly` may do
+        better.
+        """
+        order = np.argsort(video_time_ms, kind="stable")
+        times_ms, rays, back = video_time_ms[order], rays[order], np.argsort(order)
+        near = place_on_surfaces(
+            self.viewing, self.head, self.maps, times_ms, self.head.stabilised(times_ms, rays)
+        )
+        directions, pano_px, variance = (
+            near.directions,
+            near.pano_px,
+            near.variance_deg2 + self.head.unseen_deg2(times_ms),
+        )
+        rows = np.flatnonzero(
+            np.isinf(variance)
+            | ((variance > tuned.SMOOTH_LEAD_DEG**2) & (near.steps_deg < tuned.DEEP_STEP_DEG))
+        )
+        smooth = self.place_smoothly(times_ms[rows], rays[rows])
+        smooth_deg2 = smooth.error_deg**2 + (tuned.SMOOTH_EXPOSURE * near.steps_deg[rows]) ** 2
+        better = smooth_deg2 + tuned.SMOOTH_LEAD_DEG**2 < variance[rows]
+        rows = rows[better]
+        directions[rows], pano_px[rows], variance[rows] = (
+            smooth.directions[better],
+            smooth.pano_px[better],
+            smooth_deg2[better],
+        )
+        return Placed(
+            directions,
+            pano_px,
+            np.sqrt(variance),
+            self._is_matched(times_ms),
+            near.likeness,
+            near.agreement,
+            near.slides,
+        )[back]
+
+    def place_smoothly(self, video_time_ms: Array, rays: Array) -> Placed:
+        """Carry rays into the located frames on either side, and from those onto the picture by one smooth
+        map each. The error grows with the way they were carried and with any disagreement, but knows no
+        depth."""
         order = np.argsort(video_time_ms, kind="stable")
         times_ms, head, frames = video_time_ms[order], self.head, self.located_frames
         stable, drifts_deg2 = head.stabilised(times_ms, rays[order]), head.drift_at(times_ms)
@@ -110,13 +163,19 @@ class Track:
                 guesses[rows, slots], variance = self.keyframe(frame).directions_and_variance(local)
                 variances[rows, slots] = variance + np.abs(drifts_deg2[first:stop] - head.drifts_deg2[frame])
         directions, variance = _combined(guesses, variances + FLOOR_DEG2)
-
-        sides = frames[np.clip([following - 1, following], 0, len(frames) - 1)]
-        close = np.abs(head.times_ms[sides] - times_ms) <= MATCHED_WITHIN_MS
-        matched = (close & (np.abs(head.drifts_deg2[sides] - drifts_deg2) < 1)).any(axis=0)
         error_deg, back = np.sqrt(variance + head.unseen_deg2(times_ms)), np.argsort(order)
         pano_px = self.viewing.shown_px(directions, self._columns_px[np.maximum(following - 1, 0)])
-        return Placed(directions[back], pano_px[back], error_deg[back], matched[back])
+        still = np.zeros(len(rays)), np.zeros(len(rays)), np.zeros(rays.shape)
+        return Placed(
+            directions[back], pano_px[back], error_deg[back], self._is_matched(video_time_ms), *still
+        )
+
+    def _is_matched(self, times_ms: Array) -> Array:
+        head, frames = self.head, self.located_frames
+        following = np.searchsorted(head.times_ms[frames], times_ms)
+        sides = frames[np.clip([following - 1, following], 0, len(frames) - 1)]
+        close = np.abs(head.times_ms[sides] - times_ms) <= MATCHED_WITHIN_MS
+        return (close & (np.abs(head.drifts_deg2[sides] - head.drift_at(times_ms)) < 1)).any(axis=0)
 
     @cached_property
     def _columns_px(self) -> Array:
@@ -134,8 +193,8 @@ class Track:
         times_ms = np.broadcast_to(np.asarray(video_time_ms, float), len(targets))
         inverse = np.linalg.inv(self.pose_at(times_ms))
         rays = normalised(rotated(inverse, targets))
-        for _ in range(5):
-            rays = normalised(rays + rotated(inverse, targets - self.place(times_ms, rays).directions))
+        for place in (*[self.place_smoothly] * 4, self.place, self.place):
+            rays = normalised(rays + rotated(inverse, targets - place(times_ms, rays).directions))
         return self.viewing.camera.to_pixels(rays)
 
     def pose_at(self, video_time_ms: Array) -> Array:
@@ -150,7 +209,7 @@ class Track:
         located = [self.matches[frame] for frame in self.located_frames.tolist()]
         facts = {"version": TRACK_VERSION, "viewing": asdict(self.viewing), "notes": astuple(self.notes)[2:]}
         with replacing(path) as draft, draft.open("wb") as file:
-            np.savez(
+            np.savez_compressed(
                 file,
                 facts=json.dumps(facts),
                 head=np.column_stack([part for part in astuple(self.head) if part is not None]),
@@ -158,6 +217,8 @@ class Track:
                 matches=np.concatenate(
                     [np.column_stack([m.frame_px, m.pano_px, m.noise_px]) for m in located]
                 ),
+                allow_pickle=False,
+                **stacked(self.maps),
             )
 
     @classmethod
@@ -167,9 +228,9 @@ class Track:
             with np.load(path) as stored:
                 facts, head = json.loads(str(stored["facts"])), stored["head"]
                 frames, firsts = np.unique(stored["frames"], return_index=True)
-                blocks = np.split(stored["matches"], firsts[1:])
-            if facts["version"] != TRACK_VERSION:
-                raise ValueError("another version of etgtools wrote it")
+                if facts["version"] != TRACK_VERSION:
+                    raise ValueError("another version of etgtools wrote it")
+                blocks, maps = np.split(stored["matches"], firsts[1:]), unstacked(stored)
         except (ValueError, KeyError, EOFError, BadZipFile) as error:
             raise InputError(f"{path}: not a usable track ({error}); map the recording again") from error
         parts = facts["viewing"]
@@ -180,7 +241,9 @@ class Track:
         matches = [PointPairs(block[:, :2], block[:, 2:4], block[:, 4]) for block in blocks]
         motion = HeadMotion(head[:, 0], head[:, 1:4], *head[:, 4:].T)
         located = dict(zip(frames.tolist(), matches, strict=True))
-        return cls(viewing, motion, located, TrackNotes(str(video), str(panorama), *facts["notes"]))
+        return cls(
+            viewing, motion, located, TrackNotes(str(video), str(panorama), *facts["notes"]), maps=maps
+        )
 
 
 def _combined(guesses: Array, variances: Array) -> tuple[Array, Array]:

@@ -23,7 +23,7 @@ def frame_outlines(mapping: Mapping, video_time_ms: Array) -> list[Array]:
     camera, count = mapping.track.camera, len(video_time_ms)
     # A frame is located if any part of it is, so some points inside it are placed too.
     rays = camera.to_rays(np.vstack([OUTLINE, 0.3 + 0.4 * CORNERS]) * camera.size_px - 0.5)
-    placed = mapping.track.place(video_time_ms.repeat(len(rays)), np.tile(rays, (count, 1)))
+    placed = mapping.track.place_smoothly(video_time_ms.repeat(len(rays)), np.tile(rays, (count, 1)))
     located = placed.error_deg.reshape(count, -1).min(axis=1) <= mapping.plan.settings.max_error_deg
     outlines = placed.pano_px.reshape(count, -1, 2)[:, : len(OUTLINE)]
     return [

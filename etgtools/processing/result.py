@@ -110,7 +110,8 @@ class Mapping(MappedGaze):
                 f"{count} {status}" for status, count in self.fixations["status"].value_counts().items()
             )
             lines += [
-                f"gaze: {found.mapped_share:.1%} mapped{error}; {found.outside_share:.1%} outside",
+                f"gaze: {found.mapped_share:.1%} mapped{error}; {found.outside_share:.1%} outside; "
+                f"{found.occluded_share or 0:.1%} occluded",
                 f"fixations: {', '.join(counts) or 'none'}",
                 f"sync: {self.sync}",
             ]

@@ -11,6 +11,7 @@ from etgtools.corrections.fixations import corrected_gaze
 from etgtools.events import EventSettings
 from etgtools.mapping import MappingSettings, Track
 from etgtools.mapping.gaze import gaze_on_track
+from etgtools.mapping.stabilise import measure_sync
 from etgtools.processing.eye_and_head import with_eye_and_head
 from etgtools.processing.plan import SINGLE_LOCATION, RecordingPlan
 from etgtools.processing.result import Mapping
@@ -31,7 +32,10 @@ def map_export(
 ) -> Mapping:
     """Map the plan's trial of a whole export, with the gaze offsets among the corrections and no others."""
     recording = corrections.shift_gaze(export).trimmed(plan.start_ms, plan.end_ms)
-    mapped = with_eye_and_head(gaze_on_track(track, recording, plan.settings, plan.events), recording)
+    # Sync is a property of the whole export: a trial may be too short to show it, and no offset may change
+    # it.
+    sync = measure_sync(export, track.head, track.camera, plan.settings.sync_offset_ms)
+    mapped = with_eye_and_head(gaze_on_track(track, recording, sync, plan.settings, plan.events), recording)
     findings = gaze_findings(map_frames(plan, track).findings, recording, mapped.gaze)
     return Mapping(**vars(mapped), plan=plan, findings=findings)
 

@@ -10,7 +10,7 @@ from etgtools.corrections import AuditSummary
 from etgtools.mapping import Track
 from etgtools.processing.plan import RecordingPlan
 from etgtools.recordings import Recording
-from gazemodel.fixations import NOT_LOCATED, OUTSIDE
+from gazemodel.fixations import NOT_LOCATED, OCCLUDED, OUTSIDE
 from gazemodel.scene import angle_between_deg
 
 LOW_SHARE = 0.8
@@ -32,6 +32,7 @@ class Findings:
     notes: tuple[str, ...] = ()
     mapped_share: float | None = None
     outside_share: float | None = None
+    occluded_share: float | None = None
     median_error_deg: float | None = None
     gaze_offsets: int = 0
     audit: AuditSummary | None = None
@@ -63,6 +64,7 @@ def gaze_findings(of_video: Findings, recording: Recording, gaze: pd.DataFrame) 
     shares = {
         "mapped_share": seen["pano_x"].notna().mean(),
         "outside_share": (seen["status"] == OUTSIDE).mean(),
+        "occluded_share": (seen["status"] == OCCLUDED).mean(),
         "median_error_deg": seen["error_deg"][seen["pano_x"].notna()].median(),
     }
     known: dict[str, Any] = {name: float(value) for name, value in shares.items() if not np.isnan(value)}

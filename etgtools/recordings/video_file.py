@@ -21,7 +21,8 @@ MAX_DURATION_H = 6
 REORDER_FRAMES = 8
 FIRST_STEP_BACK_MS = 500
 AVI_CHUNK_HEADER_BYTES = 8
-LUMA_FIRST = ("yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "yuv444p", "yuvj444p", "nv12", "gray")
+PLANAR = ("yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "yuv444p", "yuvj444p")
+LUMA_FIRST = (*PLANAR, "nv12", "gray")
 
 
 @dataclass(frozen=True)
@@ -59,13 +60,21 @@ class Frame:
 
     def luma(self) -> Array:
         """Brightness, read straight from the decoder's own plane where it has one."""
-        if self.decoded.format.name in LUMA_FIRST:
-            plane = self.decoded.planes[0]
-            rows = np.frombuffer(memoryview(plane), np.uint8)[: plane.height * plane.line_size]
-            pixels: Array = rows.reshape(plane.height, plane.line_size)[:, : plane.width]
-        else:
-            pixels = self.decoded.to_ndarray(format="gray")
-        return self.display.shown(pixels)
+        planar = self.decoded.format.name in LUMA_FIRST
+        return self.display.shown(self._plane(0) if planar else self.decoded.to_ndarray(format="gray"))
+
+    def chroma(self, size_px: tuple[int, int]) -> Array:
+        """The two channels of colour, Cr and Cb, for a size well under the frame's."""
+        if self.decoded.format.name in PLANAR:
+            return cv2.merge(
+                [cv2.resize(self.display.shown(self._plane(index)), size_px) for index in (2, 1)]
+            )
+        return cv2.cvtColor(shrunk(self.rgb(), size_px), cv2.COLOR_RGB2YCrCb)[..., 1:].copy()
+
+    def _plane(self, index: int) -> Array:
+        plane = self.decoded.planes[index]
+        rows = np.frombuffer(memoryview(plane), np.uint8)[: plane.height * plane.line_size]
+        return rows.reshape(plane.height, plane.line_size)[:, : plane.width]
 
 
 def shrunk(pixels: Array, size_px: tuple[int, int]) -> Array:

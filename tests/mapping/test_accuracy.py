@@ -14,7 +14,9 @@ from gazemodel.errors import InputError
 
 def test_gaze_lands_where_the_wearer_looked(mapped, filmed, errors_deg):
     errors, known = errors_deg(mapped), filmed.true_gaze["pano_x"].notna()
-    assert np.mean(errors[known] < 0.5) > 0.97
+    hidden = mapped.gaze["status"] == "occluded"  # Three people walk by, close to the camera.
+    assert 0.02 < hidden.mean() < 0.08
+    assert np.mean(errors[known & ~hidden] < 0.5) > 0.97
     assert np.nanmax(errors) < 1.5
     assert mapped.gaze["pano_x"][~known].isna().all()
     assert set(mapped.gaze["reason"][~known]) == {"blink"}
@@ -81,7 +83,7 @@ def test_a_blank_sector_is_bridged_or_withheld_and_its_errors_say_so(filmed, str
 
 def test_another_place_is_refused(filmed, tmp_path):
     write_image(tmp_path / "other.png", draw_street(seed=9, width_px=1536, plan="square").image)
-    with pytest.raises(InputError, match=r"none of its 288 frames was found on .*other\.png"):
+    with pytest.raises(InputError, match=r"other\.png.*(recorded at this place|of another place)"):
         map_recording(filmed.video, filmed.gaze, tmp_path / "other.png")
 
 

@@ -67,18 +67,18 @@ def test_an_anchor_carries_to_its_lost_neighbours(mapped, filmed, panorama):
     variances_deg2 = mapped.track.head.variances_deg2.copy()
     variances_deg2[70] = 400  # Tracking breaks here, so nothing reaches the rest.
     track = replace(
-        mapped.track, matches=early, head=replace(mapped.track.head, variances_deg2=variances_deg2)
+        mapped.track, matches=early, maps={}, head=replace(mapped.track.head, variances_deg2=variances_deg2)
     )
     lost = map_gaze(track, read_recording(filmed.gaze, frame_size_px=(320, 240)))
     assert lost.fixations.query("start_ms > 3500")["pano_x"].isna().all()
 
-    anchor = mapped.fixations.query("start_ms > 7000").head(1)
+    anchor = mapped.fixations.query("start_ms > 7000 and status == 'matched'").head(1)
     proposed = propose_from_anchors(lost, anchor, filmed.video, panorama)
     middles_ms = (proposed["start_ms"] + proposed["end_ms"]) / 2
     known = mapped.fixations.iloc[np.searchsorted(mapped.fixations["start_ms"], middles_ms) - 1]
     apart_deg = filmed.scene.distance_deg(*(t[["pano_x", "pano_y"]].to_numpy() for t in (proposed, known)))
     assert len(proposed) >= 0.9 * len(lost.fixations.query("start_ms > 3500")) - 1
-    assert np.mean(apart_deg < 1) > 0.9
+    assert np.mean(apart_deg[known["pano_x"].notna()] < 1) > 0.9
 
 
 def test_saving_never_touches_an_input(mapped, folder):

@@ -59,7 +59,8 @@ def test_the_projection_is_found(street, filmed, tmp_path, scene, save):
         filmed.scene.to_directions(filmed.true_gaze[["pano_x", "pano_y"]].to_numpy()) * (-1, 1, -1)
     )
     errors_deg = scene.distance_deg(true_px, mapping.gaze[["pano_x", "pano_y"]].to_numpy())
-    assert np.mean(errors_deg[scene.contains(true_px)] < 1) > 0.9
+    assert np.mean(errors_deg[scene.contains(true_px) & (mapping.gaze["status"] != "occluded")] < 1) > 0.9
+    assert np.mean(mapping.gaze["status"] == "occluded") < 0.1
     assert np.nanmax(errors_deg) < 2
     assert scene.wraps or "outside" in set(mapping.gaze["status"])
 

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from etgtools.mapping import tuned
 from etgtools.mapping.geometry.keyframe import PointPairs
 from etgtools.mapping.geometry.rotations import nearest_rotation, rotated
-from etgtools.mapping.matching.matcher import MAX_FOLLOWED_DRIFT_DEG2
 from etgtools.mapping.track import Track
 from gazemodel.arrays import Array
 from gazemodel.scene import angle_between_deg, normalised
@@ -27,7 +27,7 @@ def without_conflicts(track: Track) -> Track:
         turned = rotated(head.orientations[frames[:-1]].swapaxes(1, 2), head.orientations[frames[1:], :, 2])
         apart_deg = angle_between_deg(normalised(rotated(poses[:-1], turned)), poses[1:, :, 2])
         drifts_deg2 = np.diff(head.drifts_deg2[frames])
-        connected = drifts_deg2 < MAX_FOLLOWED_DRIFT_DEG2
+        connected = drifts_deg2 < tuned.MAX_FOLLOWED_DRIFT_DEG2
         excess_deg = np.where(connected, apart_deg - 3 * np.sqrt(drifts_deg2), 0)
         breaks = np.flatnonzero(~connected | (excess_deg > SLIP_DEG))
         runs = np.split(frames, breaks + 1)
@@ -43,7 +43,8 @@ def without_conflicts(track: Track) -> Track:
             break
         kept = ~np.isin(frames, runs[min(losers, key=strengths.__getitem__)])
         frames, poses = frames[kept], poses[kept]
-    return replace(track, matches={frame: track.matches[frame] for frame in frames.tolist()})
+    matches = {frame: track.matches[frame] for frame in frames.tolist()}
+    return replace(track, matches=matches, maps={f: found for f, found in track.maps.items() if f in matches})
 
 
 def _rough_pose(track: Track, matches: PointPairs) -> Array:

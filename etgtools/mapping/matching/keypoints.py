@@ -1,7 +1,7 @@
 """Search a whole panorama for a frame, with RootSIFT keypoints."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import cv2
@@ -18,11 +18,22 @@ MIN_GROUP = 4
 
 @dataclass(frozen=True)
 class Keypoints:
-    """Positions as x + iy, and `shapes` as size times exp(i angle), so that a similarity is a product."""
+    """Positions as x + iy, and `shapes` as size times exp(i angle), so that a similarity is a product.
+
+    Those of a tilted picture have the `untilt` that takes their positions back to the picture's own.
+    """
 
     positions: Array
     shapes: Array
     descriptors: Array
+    untilt: Array | None = None
+
+    @property
+    def pixels(self) -> Array:
+        return np.column_stack([self.positions.real, self.positions.imag])
+
+    def __getitem__(self, kept: Array) -> "Keypoints":
+        return Keypoints(self.positions[kept], self.shapes[kept], self.descriptors[kept], self.untilt)
 
 
 def find_keypoints(grey: Array, full_size_px: tuple[int, int], skipped_share: float = 0) -> Keypoints:
@@ -51,8 +62,24 @@ def find_keypoints(grey: Array, full_size_px: tuple[int, int], skipped_share: fl
     )
 
 
+def tilted_keypoints(grey: Array, full_size_px: tuple[int, int], angle_deg: float) -> Keypoints:
+    """Keypoints of a flat picture as it looks when tilted by 60 degrees about an axis (Morel and Yu 2009)."""
+    corners = np.array([(0, 0), (1, 0), (1, 1), (0, 1)]) * grey.shape[::-1]
+    turn = cv2.getRotationMatrix2D((0, 0), angle_deg, 1)
+    turn[:, 2] = -(corners @ turn[:, :2].T).min(axis=0)
+    width, height = np.ceil(np.ptp(corners @ turn[:, :2].T, axis=0) / 2).astype(int).tolist()
+    turned = cv2.warpAffine(grey, turn, (2 * width, 2 * height), borderValue=float(grey.mean()))
+    found = find_keypoints(
+        cv2.resize(turned, (width, 2 * height), interpolation=cv2.INTER_AREA), (width, 2 * height)
+    )
+    untilt = (
+        cv2.invertAffineTransform(turn * [[0.5], [1]]) * np.divide(full_size_px, grey.shape[::-1])[:, None]
+    )
+    return replace(found, untilt=untilt)
+
+
 def candidate_places(
-    frame: Keypoints, index: Keypoints, frame_width_px: int
+    frame: Keypoints, index: Keypoints, frame_width_px: int, least: int = MIN_GROUP
 ) -> Iterator[tuple[PointPairs, float]]:
     """Groups of matches that agree on one place, largest first, each with panorama pixels per frame pixel.
 
@@ -64,11 +91,11 @@ def candidate_places(
     source, target = frame.positions[own], index.positions[theirs]
     proposed = index.shapes[theirs] / frame.shapes[own]
     across, onto = source[:, None] - source, target[:, None] - target
-    distinct = (np.abs(across) > 0.02 * frame_width_px) & (np.abs(onto) > 0)
+    distinct = (np.abs(across) > 0.005 * least * frame_width_px) & (np.abs(onto) > 0)
     implied = np.where(distinct, onto, 0) / np.where(distinct, across, 1)
     agree = np.abs(implied - proposed) < 0.35 * np.abs(proposed)
     agree &= agree.T
-    while agree.sum(axis=1).max() >= MIN_GROUP - 1:
+    while agree.sum(axis=1).max() >= least - 1:
         seed = agree.sum(axis=1).argmax()
         group = np.flatnonzero(agree[seed])
         similarity = np.median(implied[seed, group].real) + 1j * np.median(implied[seed, group].imag)
@@ -79,9 +106,13 @@ def candidate_places(
         spent[seed] = True
         agree[spent], agree[:, spent] = False, False
         _, first = np.unique(np.round(source[members]), return_index=True)
-        if len(first) >= MIN_GROUP:
+        if len(first) >= least:
             frame_px, pano_px = (np.column_stack([z.real, z.imag])[members][first] for z in (source, target))
-            yield PointPairs(frame_px, pano_px, np.full(len(first), 0.005 * frame_width_px)), abs(similarity)
+            scale = abs(similarity)
+            if index.untilt is not None:
+                pano_px = pano_px @ index.untilt[:, :2].T + index.untilt[:, 2]
+                scale *= np.sqrt(np.linalg.det(index.untilt[:, :2]))
+            yield PointPairs(frame_px, pano_px, np.full(len(first), 0.005 * frame_width_px)), scale
 
 
 def _likely_pairs(frame: Keypoints, index: Keypoints) -> tuple[Array, Array]:

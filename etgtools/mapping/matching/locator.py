@@ -1,31 +1,29 @@
 """Tie chosen frames to the panorama: follow on from the last one, and search afresh when that fails."""
 
 from collections import deque
+from dataclasses import replace
 
 import numpy as np
 
-from etgtools.mapping.geometry.keyframe import Keyframe, PointPairs
+from etgtools.mapping import tuned
+from etgtools.mapping.geometry.keyframe import PointPairs
 from etgtools.mapping.geometry.projection import ProjectionFinder
 from etgtools.mapping.geometry.viewing import ViewGeometry
-from etgtools.mapping.matching.matcher import (
-    FRESH_EVIDENCE,
-    MAX_FOLLOWED_DRIFT_DEG2,
-    RIVAL_SHARE,
-    SAME_PLACE_DEG,
-    LocatedFrame,
-    Matcher,
-)
+from etgtools.mapping.matching.located import LocatedFrame
+from etgtools.mapping.matching.matcher import Matcher
 from etgtools.mapping.matching.reference import Reference
 from etgtools.mapping.motion.choosing import TrackedFrame
 from etgtools.mapping.settings import MappingSettings
+from etgtools.mapping.surfaces.surface_map import SurfaceMap
 from etgtools.recordings.camera import Camera
 from gazemodel.arrays import Array
 from gazemodel.scene import angle_between_deg, to_yaw_pitch
 
 MISSES_BEFORE_FINE_INDEX = 6
 KNOWN_DEG2 = 4.0
-REMEMBERED_BYTES = 40e6
+REMEMBERED_BYTES = 90e6
 CALIBRATION_VIEWS = 60
+UNLABELLED_FRAMES = 8
 
 
 class Locator:
@@ -35,7 +33,9 @@ class Locator:
         self.finder, self._matcher = ProjectionFinder(reference, camera, settings), Matcher(reference)
         self.viewing: ViewGeometry | None = None
         self.located: dict[int, tuple[PointPairs, Array]] = {}
+        self.maps: dict[int, SurfaceMap] = {}
         self._recent: deque[tuple[TrackedFrame, float]] = deque()
+        self._unlabelled: deque[LocatedFrame] = deque()
         self._last: LocatedFrame | None = None
         self._last_search: TrackedFrame | None = None
         self._misses = 0
@@ -49,7 +49,7 @@ class Locator:
 
     def add(self, tracked: TrackedFrame) -> None:
         hit = self._matcher.follow(tracked, self._last) if self._last else None
-        if (hit is None or hit.evidence < FRESH_EVIDENCE) and self._worth_searching(tracked):
+        if (hit is None or hit.evidence < tuned.FRESH_EVIDENCE) and self._worth_searching(tracked):
             fresh = self._search(tracked)
             if fresh and (hit is None or fresh.evidence > 2 * hit.evidence):
                 hit = fresh
@@ -59,16 +59,16 @@ class Locator:
             if previous:
                 self._measure_circle(previous, earliest)
         self._recent.append((tracked, hit.evidence if hit else 0))
-        if len(self._recent) * tracked.grey.size > REMEMBERED_BYTES:
+        if len(self._recent) * 2.2 * tracked.grey.size > REMEMBERED_BYTES:
             self._recent.popleft()
 
     def _measure_circle(self, before: LocatedFrame, after: LocatedFrame) -> None:
         """When the wearer turns off one end of a sweep and onto the other, the gap gives its true width."""
-        scene, drift_deg2 = after.keyframe.viewing.scene, before.drift_to(after.tracked)
-        crossed_px = before.keyframe.matches.x_px - after.keyframe.matches.x_px
-        if abs(crossed_px) < 280 * scene.px_per_deg or scene != before.keyframe.viewing.scene:
+        scene, drift_deg2 = after.viewing.scene, before.drift_to(after.tracked)
+        crossed_px = before.matches.x_px - after.matches.x_px
+        if abs(crossed_px) < 280 * scene.px_per_deg or scene != before.viewing.scene:
             return
-        if min(before.evidence, after.evidence) > FRESH_EVIDENCE and drift_deg2 < KNOWN_DEG2:
+        if min(before.evidence, after.evidence) > tuned.FRESH_EVIDENCE and drift_deg2 < KNOWN_DEG2:
             turned = before.keyframe.pose @ before.tracked.orientation.T @ after.tracked.orientation[:, 2]
             (expected, found), _ = to_yaw_pitch(np.stack([turned, after.keyframe.pose[:, 2]]))
             gap_deg = np.sign(crossed_px) * ((np.degrees(expected - found) + 180) % 360 - 180)
@@ -88,7 +88,7 @@ class Locator:
             return True
         turned_deg = angle_between_deg(previous.orientation[:, 2], tracked.orientation[:, 2])
         waited_ms = tracked.time_ms - previous.time_ms
-        lost_track = tracked.drift_deg2 - previous.drift_deg2 > MAX_FOLLOWED_DRIFT_DEG2
+        lost_track = tracked.drift_deg2 - previous.drift_deg2 > tuned.MAX_FOLLOWED_DRIFT_DEG2
         return bool(turned_deg > 15 or waited_ms > 1000 or lost_track)
 
     def _search(self, tracked: TrackedFrame) -> LocatedFrame | None:
@@ -107,24 +107,34 @@ class Locator:
             self._misses, self._last_search = MISSES_BEFORE_FINE_INDEX, None
             for tracked in unlocated:
                 self.add(tracked)
+        self._label(0)
         if self.viewing:
             self.viewing = self.finder.refined(self.viewing, self._views(), final=True)
         return self.viewing
 
     def _accept(self, hit: LocatedFrame) -> LocatedFrame:
         self._keep(hit)
-        self.viewing = self.viewing or hit.keyframe.viewing
+        self.viewing = self.viewing or hit.viewing
         if len(self.located) >= self._next_calibration:
             self._next_calibration = self.finder.next_calibration(len(self.located))
             self.viewing = self.finder.refined(self.viewing, self._views())
-            hit = LocatedFrame(
-                hit.tracked, Keyframe(self.viewing, *self.located[hit.tracked.frame]), hit.evidence
-            )
+            hit = replace(hit, viewing=self.viewing)
         self._last = hit
         return hit
 
     def _keep(self, hit: LocatedFrame) -> None:
-        self.located[hit.tracked.frame] = hit.keyframe.matches[hit.keyframe.kept], hit.tracked.spin
+        self.located[hit.tracked.frame] = hit.matches, hit.tracked.spin
+        self._unlabelled.append(hit)
+        self._label(UNLABELLED_FRAMES)
+
+    def _label(self, left: int) -> None:
+        """Frames wait a little to be labelled, for the surfaces that later frames pass back."""
+        while len(self._unlabelled) > left:
+            hit = self._unlabelled.popleft()
+            self.maps.pop(hit.tracked.frame, None)
+            if found := hit.surface_map():
+                self.maps[hit.tracked.frame] = found
+            hit.guide = None
 
     def _views(self) -> list[tuple[PointPairs, Array]]:
         frames = sorted(self.located)
@@ -136,18 +146,16 @@ class Locator:
         they fit clearly better: their trail has just run cold."""
         for position in reversed(range(len(self._recent))):
             tracked, evidence = self._recent[position]
-            if hit.drift_to(tracked) > MAX_FOLLOWED_DRIFT_DEG2:
+            if hit.drift_to(tracked) > tuned.MAX_FOLLOWED_DRIFT_DEG2:
                 break
             if evidence:
                 if position == len(self._recent) - 1 and hit.tracked is not self._last_search:
                     break
-                earlier = LocatedFrame(
-                    tracked, Keyframe(hit.keyframe.viewing, *self.located[tracked.frame]), evidence
-                )
-                if hit.apart_deg(earlier) < SAME_PLACE_DEG:
+                earlier = LocatedFrame(tracked, hit.viewing, self.located[tracked.frame][0], evidence)
+                if hit.apart_deg(earlier) < tuned.SAME_PLACE_DEG:
                     break
             found = self._matcher.follow(tracked, hit)
-            if found and found.evidence > RIVAL_SHARE * evidence:
+            if found and found.evidence > tuned.RIVAL_SHARE * evidence:
                 self._keep(hit := found)
                 self._recent[position] = tracked, found.evidence
             elif evidence:

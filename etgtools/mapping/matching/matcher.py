@@ -1,141 +1,206 @@
-"""Locate one frame on the panorama: from a located frame near it, or from nothing."""
+"""Locate one frame on the picture: from a located frame near it, or from nothing."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
 
-from etgtools.mapping.geometry.keyframe import Keyframe
+from etgtools.mapping import tuned
+from etgtools.mapping.geometry.keyframe import Keyframe, PointPairs
 from etgtools.mapping.geometry.projection import ProjectionFinder
 from etgtools.mapping.geometry.viewing import ViewGeometry
-from etgtools.mapping.matching.keypoints import candidate_places, find_keypoints
-from etgtools.mapping.matching.patches import match_patches
-from etgtools.mapping.matching.reference import Reference, texture_of
+from etgtools.mapping.matching import rough
+from etgtools.mapping.matching.keypoints import Keypoints, candidate_places, find_keypoints
+from etgtools.mapping.matching.located import LocatedFrame
+from etgtools.mapping.matching.reference import Reference
 from etgtools.mapping.motion.choosing import TrackedFrame
+from etgtools.mapping.surfaces.finding import Surfaces
+from etgtools.recordings.camera import Camera
 from etgtools.recordings.video import shrunk
-from gazemodel.arrays import Array
 from gazemodel.scene import angle_between_deg
 
-NEAR_REACH_PX, FAR_REACH_PX = 16, 32
-REMATCH_SHIFT_PX = 5
-MIN_MATCHES = 5
-# Half the detail stands blur better, where the picture fills enough of the frame to afford it.
-DETAILED_PX, AMPLE_SHARE = 400, 0.3
-ROUGH_DEG = 1.0  # In a rougher place, parts of a frame lie beyond the near reach.
-MAX_FOLLOWED_DRIFT_DEG2 = 25.0
-# Evidence is the sum, over agreeing patches, of how far their best correlation leads their next best.
-FOLLOW_EVIDENCE, FAR_EVIDENCE, FRESH_EVIDENCE = 0.4, 0.6, 1.0
-RIVAL_SHARE = 0.7  # A second place with this share of the best one's evidence leaves the frame in doubt.
-SAME_PLACE_DEG = 2.0
-
-
-@dataclass(frozen=True)
-class LocatedFrame:
-    """A frame that has been located."""
-
-    tracked: TrackedFrame
-    keyframe: Keyframe
-    evidence: float
-
-    def carried(self, tracked: TrackedFrame, rays: Array) -> Array:
-        """Where another frame's rays should lie on the panorama, going by the head's turn since."""
-        return self.keyframe.directions(rays @ (tracked.orientation.T @ self.tracked.orientation))
-
-    def drift_to(self, tracked: TrackedFrame) -> float:
-        return abs(tracked.drift_deg2 - self.tracked.drift_deg2)
-
-    def expects_picture(self, tracked: TrackedFrame) -> bool:
-        """Whether the middle of another frame should lie on the picture."""
-        scene = self.keyframe.viewing.scene
-        return bool(scene.contains(scene.to_pixels(self.carried(tracked, np.array([[0.0, 0, 1]]))))[0])
-
-    def apart_deg(self, other: "LocatedFrame") -> float:
-        """How far another hit lies from where this one would put it."""
-        centre = other.keyframe.viewing.camera.to_rays(other.keyframe.matches.frame_px.mean(axis=0)[None])
-        return float(
-            angle_between_deg(self.carried(other.tracked, centre), other.keyframe.directions(centre))[0]
-        )
+RIVALS = 3
+SMALL_GROUP, SMALL_GROUPS = 3, 6
+TILTED_GROUP = 7  # Each tilt is one more chance for a few keypoints to agree by accident.
 
 
 class Matcher:
-    """Locates one frame, from a hit near it or from nothing."""
+    """Locates the frames of one video on one picture."""
 
     def __init__(self, reference: Reference) -> None:
         self.reference = reference
-
-    def refine(self, tracked: TrackedFrame, start: LocatedFrame, reach_px: int) -> LocatedFrame | None:
-        """Match patches from where `start` expects them; again, if that was some way off."""
-        viewing, grey, hit = start.keyframe.viewing, tracked.grey, None
-        filled = np.prod(
-            np.ptp(start.keyframe.matches.frame_px, axis=0)
-            / (viewing.camera.width_px, viewing.camera.height_px)
-        )
-        if min(grey.shape) >= DETAILED_PX and filled > AMPLE_SHARE:
-            grey = shrunk(grey, (grey.shape[1] // 2, grey.shape[0] // 2))
-        texture = texture_of(grey)
-        for _ in range(3):
-            guide = hit or start
-
-            def expected(frame_px: Array, guide: LocatedFrame = guide) -> Array:
-                return guide.carried(tracked, viewing.rays(frame_px, tracked.spin))
-
-            found = match_patches(
-                texture, self.reference, viewing, expected, guide.keyframe.matches.x_px, reach_px
-            )
-            if found is None:
-                break
-            keyframe = Keyframe(viewing, found.matches, tracked.spin, doubtful=~found.clear)
-            evidence = float(found.evidence[keyframe.kept].sum())
-            if keyframe.kept.sum() < MIN_MATCHES or evidence < (hit.evidence if hit else FOLLOW_EVIDENCE / 2):
-                break
-            hit = LocatedFrame(tracked, keyframe, evidence)
-            if found.shift_px < REMATCH_SHIFT_PX:
-                break
-            reach_px = NEAR_REACH_PX if viewing.roughness_deg < ROUGH_DEG else FAR_REACH_PX
-        return hit
+        self._described: tuple[TrackedFrame, int, Keypoints] | None = None
+        self._keypoints_wait_ms = tuned.KEYPOINTS_EVERY_MS
+        self._swept_ms = -np.inf
 
     def follow(self, tracked: TrackedFrame, start: LocatedFrame) -> LocatedFrame | None:
-        drift_deg2, hit = start.drift_to(tracked), None
-        if drift_deg2 < 1 and start.keyframe.viewing.roughness_deg < ROUGH_DEG:
-            hit = self.refine(tracked, start, NEAR_REACH_PX)
-            if hit and hit.evidence >= max(FOLLOW_EVIDENCE, 0.3 * start.evidence):
-                return hit
-        wider = self.refine(tracked, start, FAR_REACH_PX) if drift_deg2 < MAX_FOLLOWED_DRIFT_DEG2 else None
-        if wider and wider.evidence >= max(FAR_EVIDENCE, 1.2 * hit.evidence if hit else 0):
-            return wider
-        return hit if hit and hit.evidence >= FOLLOW_EVIDENCE else None
+        """Carry over the surfaces of a frame nearby. Where little of them is left, match patches too."""
+        if start.drift_to(tracked) > tuned.MAX_FOLLOWED_DRIFT_DEG2:
+            return None
+        surfaces = Surfaces(tracked, self.reference, start.viewing, start.matches)
+        if start.surfaces:
+            surfaces.take_over(start.surfaces)
+        hit = None
+        if surfaces.evidence < tuned.AMPLE_EVIDENCE or _lacks_detail(surfaces):
+            hit = rough.followed(self.reference, tracked, start)
+        if hit:
+            surfaces.add_pairs(hit.matches)
+        return self._completed(surfaces, hit, start)
 
     def search(
         self, tracked: TrackedFrame, viewing: ViewGeometry | None, finder: ProjectionFinder, fine: bool
     ) -> LocatedFrame | None:
-        """Look over the whole panorama. Two places that fit about equally give no hit."""
+        """Look over the whole picture. Two places that fit about equally give no answer.
+
+        A `fine` search takes longer, and also tries a flat picture as it looks when tilted.
+        """
         camera = viewing.camera if viewing else finder.nominal
-        keypoints = find_keypoints(tracked.grey, (camera.width_px, camera.height_px))
-        hits, largest = [], 0
-        for matches, scale in islice(
-            candidate_places(keypoints, self.reference.index(fine), camera.width_px), 3
-        ):
-            largest = max(largest, len(matches))
-            trial = viewing or finder.first_viewing(scale)
-            if trial is None or len(matches) < largest / 4:
-                continue
-            expected_scale = trial.scene.focal_px / trial.camera.focal_px[0]
-            if trial.scene.is_flat or 0.65 < scale / expected_scale < 1.7:
-                start = LocatedFrame(
-                    tracked, Keyframe(trial, matches, tracked.spin, np.ones(len(matches), bool)), 0
+        keypoints = self._keypoints(tracked, camera, fine)
+        hits = list(
+            self._tried(
+                tracked,
+                viewing,
+                finder,
+                candidate_places(keypoints, self.reference.index(fine), camera.width_px),
+            )
+        )
+        if fine and not hits and (viewing.scene.is_flat if viewing else self.reference.looks_flat):
+            firsts = (
+                next(candidate_places(keypoints, index, camera.width_px, TILTED_GROUP), None)
+                for index in self.reference.tilted_indexes
+            )
+            hits = list(
+                self._tried(
+                    tracked,
+                    viewing,
+                    finder,
+                    iter(sorted(filter(None, firsts), key=lambda place: -len(place[0]))[:2]),
                 )
-                hits.append(self.refine(tracked, start, FAR_REACH_PX))
-        ranked = sorted(filter(None, hits), key=lambda hit: -hit.evidence)
-        if not ranked or ranked[0].evidence < FRESH_EVIDENCE:
+            )
+        best = max(hits, key=lambda hit: hit.evidence, default=None)
+        if not (best and best.surfaces) or any(are_rivals(best, hit) for hit in hits if hit is not best):
             return None
-        rivals = [hit for hit in ranked[1:] if hit.evidence > RIVAL_SHARE * ranked[0].evidence]
-        return None if any(_are_distinct(ranked[0], rival) for rival in rivals) else ranked[0]
+        return self._completed(best.surfaces, best if best.by_patches else None, None)
+
+    def _tried(
+        self,
+        tracked: TrackedFrame,
+        viewing: ViewGeometry | None,
+        finder: ProjectionFinder,
+        places: Iterator[tuple[PointPairs, float]],
+    ) -> Iterator[LocatedFrame]:
+        """The places that keypoints propose, if patches or surfaces bear them out."""
+        largest = 0
+        for pairs, scale in islice(places, RIVALS):
+            largest, trial = max(largest, len(pairs)), viewing or finder.first_viewing(scale)
+            if trial is None or len(pairs) < largest / 4:
+                continue
+            if not (trial.scene.is_flat or 0.5 < scale * trial.camera.focal_px[0] / trial.scene.focal_px < 2):
+                continue
+            kept = Keyframe(trial, pairs, tracked.spin, np.ones(len(pairs), bool)).kept
+            start = LocatedFrame(tracked, trial, pairs[kept], 0)
+            hit, surfaces = (
+                rough.refined(self.reference, tracked, start),
+                Surfaces(tracked, self.reference, trial, pairs),
+            )
+            for seed in (pairs, hit.matches) if hit else (pairs,):
+                surfaces.add_pairs(seed)
+            if (evidence := max(surfaces.evidence, (hit or start).evidence)) >= tuned.FRESH_EVIDENCE:
+                yield replace(hit or start, evidence=evidence, surfaces=surfaces)
+
+    def _keypoints(self, tracked: TrackedFrame, camera: Camera, fine: bool) -> Keypoints:
+        grey = tracked.grey
+        if not fine and min(grey.shape) >= rough.DETAILED_PX:
+            grey = shrunk(grey, (grey.shape[1] // 2, grey.shape[0] // 2))
+        if self._described is None or self._described[0] is not tracked or self._described[1] < grey.size:
+            self._described = tracked, grey.size, find_keypoints(grey, camera.size_px)
+        return self._described[2]
+
+    def _completed(
+        self, surfaces: Surfaces, rough_hit: LocatedFrame | None, guide: LocatedFrame | None
+    ) -> LocatedFrame | None:
+        """Look for more surfaces in what is still unexplained, and pass any new ones back to earlier
+        frames."""
+        tracked, viewing = surfaces.tracked, surfaces.viewing
+        if surfaces.evidence < tuned.FOLLOW_EVIDENCE:
+            return rough_hit and replace(rough_hit, surfaces=None)
+        waited_ms = abs(tracked.time_ms - self._described[0].time_ms) if self._described else np.inf
+        if (
+            guide is None or waited_ms > self._keypoints_wait_ms
+        ) and surfaces.open_share() > tuned.OPEN_SHARE:
+            self._seed_from_keypoints(surfaces)
+        surfaces.settle()
+        is_due = guide is None or abs(tracked.time_ms - self._swept_ms) >= tuned.SWEEP_EVERY_MS
+        if surfaces.sweep(tuned.SWEPT_NODES * is_due):
+            surfaces.settle()
+        self._swept_ms = tracked.time_ms if is_due else self._swept_ms
+        trusts_patches = rough_hit is not None and (
+            rough_hit.evidence > surfaces.evidence or _lacks_detail(surfaces)
+        )
+        hit = (
+            rough_hit
+            if rough_hit and trusts_patches
+            else LocatedFrame(tracked, viewing, surfaces.pairs(), surfaces.evidence)
+        )
+        hit.surfaces, hit.guide = surfaces, guide
+        pass_back(hit)
+        return hit
+
+    def _seed_from_keypoints(self, surfaces: Surfaces) -> None:
+        """Keypoints need no epipole, but are slow: wait longer after each time that they find nothing."""
+        camera = surfaces.viewing.camera
+        keypoints, index = self._keypoints(surfaces.tracked, camera, False), self.reference.index(False)
+        groups = candidate_places(
+            keypoints[surfaces.is_open(keypoints.pixels)], index, camera.width_px, SMALL_GROUP
+        )
+        found = [surfaces.add_pairs(pairs) for pairs, _ in islice(groups, SMALL_GROUPS)]
+        self._keypoints_wait_ms = (
+            tuned.KEYPOINTS_EVERY_MS
+            if any(found)
+            else min(
+                2 * self._keypoints_wait_ms,
+                (2 if surfaces.viewing.scene.is_flat else 8) * tuned.KEYPOINTS_EVERY_MS,
+            )
+        )
 
 
-def _are_distinct(a: LocatedFrame, b: LocatedFrame) -> bool:
-    """Whether two hits of one frame show different places, and not one place or its two ends of a sweep."""
-    viewing, matches = a.keyframe.viewing, b.keyframe.matches
-    expected = a.keyframe.directions(viewing.rays(matches.frame_px, a.tracked.spin))
-    apart_deg = float(np.median(angle_between_deg(expected, viewing.scene.to_directions(matches.pano_px))))
-    apart_px = abs(a.keyframe.matches.x_px - matches.x_px)
-    return apart_deg > SAME_PLACE_DEG and (viewing.scene.is_flat or apart_px < 0.8 * viewing.scene.width_px)
+def _lacks_detail(surfaces: Surfaces) -> bool:
+    """Whether a panorama seems to have no steps in depth here, and yet much is unexplained, as under
+    shadows."""
+    return (
+        not surfaces.viewing.scene.is_flat
+        and len(surfaces.found) <= 2
+        and surfaces.open_share() > 2 * tuned.OPEN_SHARE
+    )
+
+
+def pass_back(hit: LocatedFrame) -> None:
+    """A surface is often in view for a while before it is found: offer it to the frames that led here."""
+    later, earlier = hit.surfaces, hit.guide
+    new = (
+        [surface for surface in later.found if surface.is_new and surface.evidence > tuned.PASSED_EVIDENCE]
+        if later
+        else []
+    )
+    while new and later and earlier and earlier.surfaces:
+        new, later, earlier = earlier.surfaces.take_over(later, new), earlier.surfaces, earlier.guide
+
+
+def are_rivals(best: LocatedFrame, other: LocatedFrame) -> bool:
+    """Whether another hit explains the same part of a frame nearly as well, by another place.
+
+    Two things at different depths are no rivals, and nor are the two ends of a sweep.
+    """
+    if other.evidence < tuned.RIVAL_SHARE * best.evidence:
+        return False
+    if best.surfaces and other.surfaces and best.surfaces.found and other.surfaces.found:
+        theirs = other.surfaces.explained
+        if (best.surfaces.explained & theirs).sum() < 0.4 * theirs.sum():
+            return False
+    scene, matches = best.viewing.scene, other.matches
+    expected = best.keyframe.directions(best.viewing.rays(matches.frame_px, best.tracked.spin))
+    apart_deg = float(np.median(angle_between_deg(expected, scene.to_directions(matches.pano_px))))
+    return apart_deg > tuned.SAME_PLACE_DEG and (
+        scene.is_flat or abs(best.matches.x_px - matches.x_px) < 0.8 * scene.width_px
+    )

@@ -8,7 +8,7 @@ import numpy as np
 
 from etgtools.files.images import image_size, read_image
 from etgtools.files.scenes import ends_join, is_two_to_one
-from etgtools.mapping.matching.keypoints import Keypoints, find_keypoints
+from etgtools.mapping.matching.keypoints import Keypoints, find_keypoints, tilted_keypoints
 from gazemodel.arrays import Array
 from gazemodel.errors import InputError
 
@@ -17,6 +17,8 @@ MAX_TEXTURE_PIXELS = 16e6
 SCALE_STEPS_PER_OCTAVE = 4
 KEPT_TEXTURES = 4
 INDEX_PIXELS = (0.25e6, 1.0e6)  # The coarse index is four times cheaper, and usually enough.
+COLOUR_WIDTH_PX = 1280
+TILT_AXES_DEG = range(0, 180, 30)
 MIN_SIDE_PX = 64
 
 
@@ -47,6 +49,7 @@ class Reference:
         self._grey = read_image(self.path, LOADED_WIDTH_PX, grey=True)
         self.looks_flat = looks_flat(self.width_px, self.height_px)
         self._textures: dict[int, Array] = {}
+        self._levels: dict[int, Array] = {}
         self._indexes: dict[bool, Keypoints] = {}
 
     @cached_property
@@ -70,6 +73,47 @@ class Reference:
                 del self._textures[next(iter(self._textures))]
             self._textures[step] = texture_of(self._resized(2 ** (step / SCALE_STEPS_PER_OCTAVE)))
         return self._textures[step]
+
+    def level(self, halvings: int) -> Array:
+        """The grey picture at its size halved this often."""
+        if halvings not in self._levels:
+            self._levels[halvings] = self._resized(0.5**halvings)
+        return self._levels[halvings]
+
+    def sampled(self, lookup_px: Array, spacing: int, step_px: float, wraps: bool) -> Array:
+        """The grey picture through a grid of its pixels that are `spacing` apart in the result, and reach
+        one step past it on every side. `step_px` is how many of the picture's pixels make one of those."""
+        level = self.level(int(np.clip(np.log2(max(step_px, 1e-3)) + 0.45, 0, 7)))
+        return self._through(level, lookup_px, spacing, wraps)
+
+    def colours(self, lookup_px: Array, spacing: int, step_px: float, wraps: bool) -> Array:
+        """The same in brightness and two chroma channels."""
+        wanted = int(np.clip(np.log2(max(step_px * self._colours[0].shape[1] / self.width_px, 1)), 0, 5))
+        while len(self._colours) <= wanted:
+            self._colours.append(cv2.pyrDown(self._colours[-1]))
+        return self._through(self._colours[wanted], lookup_px, spacing, wraps)
+
+    @cached_property
+    def _colours(self) -> list[Array]:
+        return [
+            cv2.cvtColor(
+                read_image(self.path, COLOUR_WIDTH_PX // (2 if self.looks_flat else 1)), cv2.COLOR_RGB2YCrCb
+            )
+        ]
+
+    def _through(self, pixels: Array, lookup_px: Array, spacing: int, wraps: bool) -> Array:
+        scale = np.divide(pixels.shape[1::-1], (self.width_px, self.height_px), dtype=np.float32)
+        dense = cv2.resize((lookup_px + 0.5) * scale - 0.5, None, fx=spacing, fy=spacing)
+        border = cv2.BORDER_WRAP if wraps else cv2.BORDER_REPLICATE
+        return cv2.remap(
+            pixels, dense[spacing:-spacing, spacing:-spacing], None, cv2.INTER_LINEAR, borderMode=border
+        )
+
+    @cached_property
+    def tilted_indexes(self) -> list[Keypoints]:
+        size_px = self.width_px, self.height_px
+        grey = self._resized(min(1, np.sqrt(INDEX_PIXELS[0] / np.prod(size_px))))
+        return [tilted_keypoints(grey, size_px, angle_deg) for angle_deg in TILT_AXES_DEG]
 
     def index(self, fine: bool) -> Keypoints:
         """Keypoints of the whole picture, in its own pixels."""

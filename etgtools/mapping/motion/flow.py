@@ -8,7 +8,7 @@ from etgtools.recordings.camera import Camera
 from etgtools.recordings.video import shrunk
 from gazemodel.arrays import Array
 
-FLOW_WIDTH_PX = 320
+FLOW_WIDTH_PX = 324  # As most frames are matched, which saves scaling them twice.
 POINTS = 56
 MIN_AGREEING = 7
 TRIAL_PAIRS = np.array([(first, (first + 17) % 40) for first in range(0, 40, 3)])

@@ -19,6 +19,7 @@ from etgtools.mapping.motion.flow import FlowTracker, fit_turns
 from etgtools.mapping.motion.head import HeadMotion
 from etgtools.mapping.motion.slip import slips_deg
 from etgtools.mapping.settings import MappingSettings
+from etgtools.mapping.surfaces.detail import CELL_PX, NODE_PX
 from etgtools.recordings.camera import Camera
 from etgtools.recordings.video import Video
 from gazemodel.arrays import Array
@@ -34,7 +35,9 @@ def working_size(width_px: int, height_px: int, flat: bool) -> tuple[int, int]:
     short_px = min(width_px, height_px)
     scale = min(480, max(240, short_px)) / short_px if flat else np.clip(short_px / 4, 240, 300) / short_px
     scale = min(scale, 1280 / max(width_px, height_px))
-    return max(1, round(width_px * scale)), max(1, round(height_px * scale))
+    return NODE_PX * max(2, round(width_px * scale / NODE_PX)), NODE_PX * max(
+        2, round(height_px * scale / NODE_PX)
+    )
 
 
 @contextmanager
@@ -60,6 +63,7 @@ class Batch:
     damaged: Array
     pairs_px: Array
     greys: list[Array]
+    chromas: list[Array]
 
 
 def head_motion(batches: list[Batch], camera: Camera) -> HeadMotion:
@@ -106,13 +110,17 @@ class Scan:
         try:
             rows = self._tracked_frames()
             while batch := list(islice(rows, BATCH_FRAMES)):
-                times_ms, damaged, pairs_px, greys = zip(*batch, strict=True)
-                self._queue.put(Batch(np.array(times_ms), np.array(damaged), np.array(pairs_px), list(greys)))
+                times_ms, damaged, pairs_px, greys, chromas = zip(*batch, strict=True)
+                self._queue.put(
+                    Batch(
+                        np.array(times_ms), np.array(damaged), np.array(pairs_px), list(greys), list(chromas)
+                    )
+                )
             self._queue.put(None)
         except Exception as error:  # Raised again in the thread that reads the batches.
             self._queue.put(error)
 
-    def _tracked_frames(self) -> Iterator[tuple[float, bool, Array, Array]]:
+    def _tracked_frames(self) -> Iterator[tuple[float, bool, Array, Array, Array]]:
         tracker = FlowTracker((self.video.width_px, self.video.height_px))
         previous_ms, was_damaged = 0.0, False
         for frame in self.video.frames(threads=self._threads, draft=True):
@@ -124,4 +132,10 @@ class Scan:
             if frame.damaged or was_damaged or frame.time_ms - previous_ms > LONGEST_STEP_MS:
                 pairs_px[:] = np.nan
             previous_ms, was_damaged = frame.time_ms, frame.damaged
-            yield frame.time_ms, frame.damaged, pairs_px, grey
+            yield (
+                frame.time_ms,
+                frame.damaged,
+                pairs_px,
+                grey,
+                frame.chroma((grey.shape[1] // CELL_PX, grey.shape[0] // CELL_PX)),
+            )

@@ -1,0 +1,77 @@
+"""Find what the known surfaces leave unexplained, along the lines on which depth can move it.
+
+Seen through one plane's homography, everything off that plane is shifted towards or away from one point,
+the epipole (Irani and Anandan 1996). That holds whatever lens took the picture.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from etgtools.mapping.surfaces.detail import homogeneous
+from etgtools.mapping.surfaces.warp import changed, design, inverted, misses
+from gazemodel.arrays import Array
+from gazemodel.scene import normalised
+
+_AROUND = np.array([(-1, -1), (0, -1), (1, -1), (-1, 0), (1, 0), (-1, 1), (0, 1), (1, 1)])
+_TURNS, _HEIGHTS = np.arange(300) * 2.399963, (np.arange(300) + 0.5) / 300
+HEMISPHERE = np.column_stack(
+    [np.cos(_TURNS) * np.sqrt(1 - _HEIGHTS**2), np.sin(_TURNS) * np.sqrt(1 - _HEIGHTS**2), _HEIGHTS]
+)
+
+
+@dataclass(frozen=True)
+class Epipolar:
+    """A plane's homography, and the epipole on the frame's plane as a unit vector."""
+
+    matrix: Array
+    epipole: Array
+
+    def lines(self, plane: Array) -> Array:
+        """How each point moves with depth."""
+        return self.epipole[:2] - plane * self.epipole[2]
+
+    def off_line(self, plane: Array, targets: Array) -> Array:
+        return _crossed(normalised(self.lines(plane)), misses(self.matrix, plane, targets))
+
+    def constraints(self, matrix: Array, plane: Array) -> tuple[Array, Array, Array]:
+        """Made-up point pairs, around these points, that hold a plane's matrix to the lines but not to a
+        depth."""
+        around = plane.mean(axis=0) + _AROUND * ((plane.max(axis=0) - plane.min(axis=0)) / 2 + 0.08)
+        along = normalised(self.lines(around) + 1e-9)
+        across = along[:, ::-1] * (-1, 1)
+        shifts = misses(self.matrix, around, homogeneous(around) @ matrix.T)
+        on_line = around + along * (along * shifts).sum(axis=1, keepdims=True)
+        return around, homogeneous(on_line) @ self.matrix.T, 0.15 * across[:, :, None] * across[:, None]
+
+
+def _crossed(a: Array, b: Array) -> Array:
+    return a[..., 0] * b[..., 1] - a[..., 1] * b[..., 0]
+
+
+def fit_epipolar(matrix: Array, plane: Array, targets: Array, weights: Array, pixel: float) -> Epipolar:
+    """From points on the plane of `matrix` and off it. `pixel` is one pixel's size on the plane."""
+    shifts = misses(matrix, plane, targets)
+    (x, y), (u, v), (a, b, c) = (
+        each.astype(np.float32) for each in (plane.T, shifts.T, HEMISPHERE.T[..., None])
+    )
+    along_x, along_y = a - x * c, b - y * c
+    squared = (along_x * v - along_y * u) ** 2 / (along_x**2 + along_y**2 + 1e-9)
+    tolerances = float(pixel) ** 2 + 0.01 * (u**2 + v**2)
+    found = Epipolar(matrix, HEMISPHERE[(np.log1p(squared / tolerances) @ weights).argmin()])
+    rows = design(plane)
+    for loosening in (16, 6, 2, 1):
+        shifts, lines = misses(found.matrix, plane, targets), found.lines(plane)
+        lengths = np.hypot(*lines.T) + 1e-6
+        across = np.column_stack([-lines[:, 1], lines[:, 0]]) / lengths[:, None]
+        off = (across * shifts).sum(axis=1)
+        by_epipole = (
+            np.column_stack([shifts[:, 1], -shifts[:, 0], -_crossed(plane, shifts)]) / lengths[:, None]
+        )
+        jacobian = np.column_stack([np.einsum("ni,nij->nj", across, rows), -by_epipole])
+        weighted = jacobian.T * (weights / (1 + off**2 / (loosening * pixel**2 / 2)) ** 2)
+        prior = np.diag([*[(pixel / 0.05) ** 2] * 8, *[(pixel / 0.3) ** 2] * 3])
+        prior[8:, 8:] += np.outer(found.epipole, found.epipole)
+        terms = inverted(weighted @ jacobian + prior) @ (weighted @ off)
+        found = Epipolar(found.matrix @ changed(terms[:8]), normalised(found.epipole + terms[8:]))
+    return found

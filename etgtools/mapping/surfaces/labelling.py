@@ -1,0 +1,127 @@
+"""Give each cell of a frame to the surface that explains it best, and say how sure that is."""
+
+import cv2
+import numpy as np
+
+from etgtools.mapping import tuned
+from etgtools.mapping.geometry.keyframe import Keyframe
+from etgtools.mapping.surfaces.account import NO_SCORE, Account, Lighting
+from etgtools.mapping.surfaces.detail import CELL_PX, NODE_PX
+from etgtools.mapping.surfaces.finding import Surfaces
+from etgtools.mapping.surfaces.screens import outlines
+from etgtools.mapping.surfaces.surface_map import SurfaceMap
+from gazemodel.arrays import Array
+
+STEP_CELLS = 4
+
+
+def labelled(surfaces: Surfaces, smooth: Keyframe | None = None) -> SurfaceMap:
+    """`smooth` is a map of the whole frame. It competes for the cells in which no surface could be found."""
+    frame, grower, scene = surfaces.frame, surfaces.grower, surfaces.viewing.scene
+    reaches = [
+        99.0,
+        *[tuned.LABELLING_REACH] * len(surfaces.found),
+    ]  # The strongest surface tries every cell.
+    accounts = [
+        Account(grower, surface, grower.view(surface, reach))
+        for surface, reach in zip(surfaces.found, reaches, strict=False)
+    ]
+    lighting, flow = Lighting.of(accounts), surfaces.flow
+    if smooth:
+        accounts.append(Account(grower, surfaces.found[0], grower.smooth_view(smooth)))
+    smoother = cv2.ximgproc.createDTFilter(
+        frame.colour, tuned.POOLING_CELLS, tuned.POOLING_LEVELS, cv2.ximgproc.DTF_RF, 2
+    )
+    scores = np.full((len(accounts), *frame.energy.shape), NO_SCORE, np.float32)
+    facts, places_px = np.zeros((*scores.shape, 4), np.float32), np.zeros(scores.shape, np.complex64)
+    for number, account in enumerate(accounts):
+        scores[number][account.cells], facts[number][account.cells] = account.judged(lighting, flow, smoother)
+        places_px[number][account.cells] = account.places_px.view(np.complex64)[..., 0]
+
+    labels, grid = scores.argmax(axis=0), np.indices(frame.energy.shape)
+    on_screen = _relabel_screens(frame.grey, accounts, labels, scores, facts[labels, *grid, 0])
+    best, (likeness, variance_deg2, apart_deg, drift) = (
+        scores[labels, *grid],
+        np.moveaxis(facts[labels, *grid], -1, 0),
+    )
+    likeness[on_screen], apart_deg[on_screen] = (
+        np.maximum(likeness[on_screen], tuned.CLEAR_LIKENESS),
+        np.minimum(apart_deg[on_screen], 3),
+    )
+
+    # Every surface has its chance of being the right one, and so has one that was never found.
+    scale = tuned.SCORE_SCALE * (1 + tuned.PLAIN_DOUBT * np.maximum(1 - 2 * frame.energy, 0))
+    chances = np.exp(np.maximum(scores - scores.max(axis=0), -1) / scale) * ~on_screen
+    rivals_deg = np.abs(places_px - places_px[labels, *grid]) / np.float32(scene.px_per_deg)
+    total = chances.sum(axis=0) + on_screen
+    variance_deg2 += (chances * np.minimum(rivals_deg, tuned.GROSS_DEG) ** 2).sum(axis=0) / total
+    variance_deg2 += tuned.FLOOR_DEG**2 + (tuned.BEND_PER_DEG * apart_deg) ** 2
+    unfound = np.exp(np.minimum((tuned.UNFOUND_SCORE - best) / tuned.SCORE_SCALE, 20)) * ~on_screen
+    exposure = np.sqrt(unfound / (total + unfound) + (tuned.STEPS_PER_DEG * apart_deg) ** 2)
+
+    movers, speeds_px_ms = flow.movers((drift > 1) & (likeness < tuned.MOVER_LIKENESS))
+    motions = [
+        account.surface.motion or (np.full((3, 3), np.nan), surfaces.tracked.frame) for account in accounts
+    ]
+    return SurfaceMap(
+        SurfaceMap.packed(
+            labels, np.where(best > NO_SCORE, likeness, np.nan), np.sqrt(variance_deg2), exposure, movers
+        ),
+        np.array(
+            [(*account.view.window, partner) for account, (_, partner) in zip(accounts, motions, strict=True)]
+        ),
+        np.concatenate([account.view.lookup_px.reshape(-1, 2) for account in accounts]),
+        np.array([matrix for matrix, _ in motions]),
+        speeds_px_ms,
+        _step_deg(
+            labels,
+            (best > tuned.CLEAR_LIKENESS) & (apart_deg < 2),
+            np.where(scores > NO_SCORE, rivals_deg, 0),
+        ),
+    )
+
+
+def _relabel_screens(
+    grey: Array, accounts: list[Account], labels: Array, scores: Array, likeness: Array
+) -> Array:
+    """Find what differs only inside the outline of a screen or poster, give it to that outline's surface, and
+    return those cells. Whatever stands in front of such a thing crosses its outline."""
+    on_screen = np.zeros(labels.shape, bool)
+    if np.count_nonzero(likeness < tuned.OCCLUDED_LIKENESS) < 5:
+        return on_screen
+    picture, owners = (
+        np.zeros_like(grey),
+        cv2.resize(labels.astype(np.uint8), grey.shape[::-1], interpolation=cv2.INTER_NEAREST),
+    )
+    for number, account in enumerate(accounts):
+        pixels = account.view.window.at(NODE_PX)
+        np.copyto(picture[pixels], account.bordered(), where=owners[pixels] == number)
+    count, parts = cv2.connectedComponents((likeness < tuned.OCCLUDED_LIKENESS / 3).view(np.uint8))
+    areas = np.bincount(parts.ravel())
+    for corners_px in outlines(grey, picture):
+        corners = np.round((corners_px + 0.5) / CELL_PX - 0.5).astype(np.int32)
+        inside = cv2.fillConvexPoly(np.zeros(labels.shape, np.uint8), corners, 1) > 0
+        within = np.bincount(parts[inside], minlength=count) > tuned.ENCLOSED_SHARE * areas
+        if within[1:].any():
+            rim = cv2.polylines(np.zeros(labels.shape, np.uint8), [corners], True, 1) > 0
+            owner, within[0] = (
+                np.bincount(labels[rim]).argmax(),
+                areas[1:][within[1:]].sum() > inside.sum() / 4,
+            )
+            content = inside & within[parts] & (scores[owner] > NO_SCORE) & (likeness < tuned.CLEAR_LIKENESS)
+            labels[content], on_screen[content] = owner, True
+    return on_screen
+
+
+def _step_deg(labels: Array, sure: Array, rivals_deg: Array) -> float:
+    """How far apart the picture puts neighbouring surfaces: the size of the mistake of taking one for
+    another."""
+    steps_deg = [np.zeros(20)]
+    for there, here in (
+        (np.s_[:, STEP_CELLS:], np.s_[:, :-STEP_CELLS]),
+        (np.s_[STEP_CELLS:], np.s_[:-STEP_CELLS]),
+    ):
+        rows, columns = np.nonzero(sure[there] & sure[here] & (labels[there] != labels[here]))
+        steps_deg.append(rivals_deg[labels[there][rows, columns], rows, columns])
+    ordered = np.sort(np.concatenate(steps_deg))
+    return float(ordered[int(0.8 * len(ordered))])

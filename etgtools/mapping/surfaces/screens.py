@@ -1,0 +1,94 @@
+"""Find screens and posters: four-sided outlines that both the frame and the picture show."""
+
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+
+from etgtools.mapping import tuned
+from gazemodel.arrays import Array
+
+MIN_SIDE_PX = 20
+GAP_PX = 7  # Content as dark as its frame hides the edge for a little way.
+CORNER_PX = 5
+
+
+def _long_edges(across: list[Array], along: list[Array]) -> Array:
+    """Both ends, as x + iy, of the roughly level edges that all the images share. A lens may have bent
+    them."""
+    shared = np.ones(across[0].shape, np.uint8)
+    for steep, slight in zip(across, along, strict=True):
+        edge = (
+            (steep > tuned.EDGE_LEVELS)
+            & (steep // 2 > slight)
+            & (steep >= cv2.dilate(steep, np.ones((3, 1), np.uint8)))
+        )
+        shared &= cv2.dilate(edge.view(np.uint8), np.ones((2, 1), np.uint8))
+    shared = cv2.morphologyEx(shared, cv2.MORPH_OPEN, np.ones((1, 3), np.uint8))
+    _, parts, stats, _ = cv2.connectedComponentsWithStats(cv2.dilate(shared, np.ones((1, GAP_PX), np.uint8)))
+    long = np.flatnonzero(stats[1:, cv2.CC_STAT_WIDTH] >= MIN_SIDE_PX + GAP_PX) + 1
+    y, x = np.divmod(np.flatnonzero(shared), shared.shape[1])
+    members = parts[y, x] == long[:, None]
+    members, y, x = members[:, (wanted := members.any(axis=0))], y[wanted], x[wanted]
+    powers, weights = (x / shared.shape[1] - 0.5)[:, None] ** np.arange(3), members.astype(float)
+    for _ in range(4):  # A curve through each part, less and less swayed by the clutter that touches it.
+        normals = (weights @ (powers[:, :, None] * powers[:, None]).reshape(-1, 9)).reshape(
+            -1, 3, 3
+        ) + np.diag([1e-6, 1e-6, 1e-3])
+        curves = np.linalg.solve(normals, (weights @ (powers * y[:, None]))[..., None])[..., 0] @ powers.T
+        weights = members / (1 + (y - curves) ** 2 / 2) ** 2
+    ends = [
+        (x[on] + 1j * curve[on])[[x[on].argmin(), x[on].argmax()]]
+        for on, curve in zip(weights > 0.1, curves, strict=True)
+        if len(np.unique(x[on])) >= max(MIN_SIDE_PX, 0.6 * np.ptp(x[on] if on.any() else 0))
+    ]
+    return np.array(ends, complex).reshape(-1, 2)
+
+
+def _mended(edges: Array) -> Array:
+    """The edges, and as one more each pair of them that lies on one line with a gap shorter than either."""
+    (left, right), lengths = edges.T, np.abs(edges[:, 1] - edges[:, 0])
+    wholes = right - left[:, None]
+    off_px = np.maximum(
+        *(
+            np.abs(((inner - left[:, None]) / (wholes + 1e-9)).imag * wholes)
+            for inner in (right[:, None], left)
+        )
+    )
+    gaps_px = (left - right[:, None]).real
+    firsts, seconds = np.nonzero(
+        (gaps_px > 0)
+        & (gaps_px < np.minimum(lengths, lengths[:, None]))
+        & (off_px < 1.5 + 0.02 * np.abs(wholes))
+    )
+    return np.concatenate([edges, np.column_stack([left[firsts], right[seconds]])])
+
+
+def outlines(frame: Array, picture: Array) -> Iterator[Array]:
+    """The corners of each outline, in order round it. The two grey images are aligned."""
+    by_x, by_y = (
+        [cv2.convertScaleAbs(cv2.Sobel(image, cv2.CV_16S, *order), None, 0.25) for image in (frame, picture)]
+        for order in ((1, 0), (0, 1))
+    )
+    level = _mended(_long_edges(by_y, by_x))
+    if len(level) < 2:
+        return
+    upright = 1j * np.conj(
+        _mended(_long_edges(*([cv2.transpose(image) for image in images] for images in (by_x, by_y))))
+    )
+    along, down, between = np.diff(level), np.diff(upright).T, upright[:, 0] - level[:, :1]
+    shares = [(between * np.conj(other)).imag / (along * np.conj(down)).imag for other in (down, along)]
+    meet = np.all(
+        [
+            np.abs(share - 0.5) < 0.55 + CORNER_PX / np.abs(edge)
+            for share, edge in zip(shares, (along, down), strict=True)
+        ],
+        axis=0,
+    )
+    crossings = level[:, :1] + shares[0] * along
+    for one, other in zip(*np.nonzero(np.triu(meet.astype(int) @ meet.T, 1) >= 2), strict=True):
+        sides = np.flatnonzero(meet[one] & meet[other])
+        first, last = sides[shares[0][one, sides].argmin()], sides[shares[0][one, sides].argmax()]
+        corners = crossings[(one, one, other, other), (first, last, last, first)]
+        if np.abs(corners - np.roll(corners, 1)).min() >= MIN_SIDE_PX:
+            yield np.column_stack([corners.real, corners.imag])

@@ -1,0 +1,103 @@
+"""What is kept of a frame's surfaces: enough to place any point of it, and no pixels."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from etgtools.mapping import tuned
+from etgtools.mapping.surfaces.detail import CELL_PX, NODE_PX, between
+from gazemodel.arrays import Array
+
+# A cell's five bytes, what one step of each stands for, and the byte that stands for 0.
+LABEL, LIKENESS, ERROR_DEG, EXPOSURE, MOVER = range(5)
+STEPS, ZEROS = np.array([1, 1 / 200, 1 / 50, 1 / 200, 1]), np.array([0, 128, 0, 0, 0])
+UNJUDGED = -127.5 * STEPS[LIKENESS]
+
+
+@dataclass(frozen=True)
+class SurfaceMap:
+    """Each of the `cells` has the number of its surface; its likeness to the picture, which is below
+    `UNJUDGED` where no surface reaches; its error; its exposure, the share of a step in depth that adds to
+    that error; and the number from 1 of any moving thing that it is on.
+
+    For each surface, `windows` has its left, top, right and bottom node and the number of another frame;
+    `motions` has the matrix from its rays to its rays in that frame, or NaN; and `lookups_px` has its nodes'
+    places on the picture, row by row, with one more on every side. `speeds_px_ms` are those of the moving
+    things. `step_deg` is how far apart neighbouring surfaces lie on the picture.
+    """
+
+    cells: Array
+    windows: Array
+    lookups_px: Array
+    motions: Array
+    speeds_px_ms: Array
+    step_deg: float
+
+    @staticmethod
+    def packed(*channels: Array) -> Array:
+        """Values by cell as bytes. NaN is the least byte, which no likeness takes."""
+        steps = np.clip(np.round(np.dstack(channels) / STEPS) + ZEROS, ZEROS > 0, 255)
+        return np.fmax(steps, 0).astype(np.uint8)
+
+    @property
+    def size_px(self) -> Array:
+        return np.array(self.cells.shape[1::-1]) * CELL_PX
+
+    @cached_property
+    def agreement(self) -> float:
+        """Of the cells that clearly do or clearly do not look like the picture, the share that do."""
+        likeness = (self.cells[..., LIKENESS] - ZEROS[LIKENESS]) * STEPS[LIKENESS]
+        like = np.count_nonzero(likeness > tuned.CLEAR_LIKENESS)
+        return float(
+            like / (like + np.count_nonzero((likeness < -tuned.CLEAR_LIKENESS) & (likeness > UNJUDGED)) + 1)
+        )
+
+    def at(self, points_px: Array) -> Array:
+        """The values of the cell that holds each point, given at this map's size."""
+        places = np.minimum(np.maximum(points_px + 0.5, 0), self.size_px - 1).astype(int) // CELL_PX
+        return (self.cells[places[..., 1], places[..., 0]] - ZEROS) * STEPS
+
+    def on_picture(self, labels: Array, points_px: Array) -> Array:
+        """Where the points lie on the picture, each by its own surface."""
+        shapes = self.windows[:, 3:1:-1] - self.windows[:, 1::-1] + 2
+        firsts, pano_px = np.append(0, shapes.prod(axis=1).cumsum()), np.empty(points_px.shape)
+        for label in np.unique(labels).tolist():
+            own, grid = labels == label, self.lookups_px[firsts[label] : firsts[label + 1]]
+            places = (points_px[own] + 0.5) / NODE_PX + 0.5 - self.windows[label, :2]
+            pano_px[own] = between(grid.reshape(*shapes[label], 2), places)
+        return pano_px
+
+
+ARRAYS = ("cells", "windows", "lookups_px", "motions", "speeds_px_ms")
+
+
+def stacked(maps: dict[int, SurfaceMap]) -> dict[str, Array]:
+    """Many maps as a few arrays, for a file."""
+    parts = {name: [getattr(each, name) for each in maps.values()] for name in ARRAYS}
+    parts["cells"] = [cells.reshape(-1, len(STEPS)) for cells in parts["cells"]]
+    index = [
+        (frame, each.step_deg, each.cells.shape[1], *(len(parts[name][row]) for name in ARRAYS))
+        for row, (frame, each) in enumerate(maps.items())
+    ]
+    return {"maps": np.reshape(index, (-1, 3 + len(ARRAYS)))} | {
+        name: np.concatenate(parts[name] or [[]]) for name in ARRAYS
+    }
+
+
+def unstacked(stored: Mapping[str, Array]) -> dict[int, SurfaceMap]:
+    """The inverse of `stacked`."""
+    index = stored["maps"]
+    parts = (
+        np.split(stored[name], ends)
+        for name, ends in zip(ARRAYS, index[:, 3:].cumsum(axis=0).astype(int).T, strict=True)
+    )
+    return {
+        int(frame): SurfaceMap(
+            cells.reshape(-1, int(width), len(STEPS)), windows, lookups_px, motions, speeds, step_deg
+        )
+        for (frame, step_deg, width), cells, windows, lookups_px, motions, speeds in zip(
+            index[:, :3].tolist(), *parts, strict=False
+        )
+    }
