@@ -75,6 +75,18 @@ def place_on_surfaces(
     return _combined(viewing, readings, steps_deg)
 
 
+def slides_in(
+    head: HeadMotion, frame: int, surfaces: SurfaceMap, rays: Array, since_ms: Array
+) -> tuple[Array, Array]:
+    """By surface and ray of a frame: how the ray would change per ms, if it stayed on that surface while the
+    head's turn is taken out; and the time to the other frame by which that was measured."""
+    partners, later = surfaces.windows[:, 4:], (since_ms > 0).astype(int)
+    motions = head.orientations[frame].T @ head.orientations[partners] @ surfaces.motions
+    spans_ms = (head.times_ms[partners] - head.times_ms[frame])[:, later]
+    moved = normalised((rays @ motions.swapaxes(2, 3))[:, later, np.arange(len(rays))])
+    return (moved - rays) / np.where(spans_ms, spans_ms, np.inf)[..., None], spans_ms
+
+
 def _read(
     viewing: ViewGeometry,
     head: HeadMotion,
@@ -86,14 +98,8 @@ def _read(
 ) -> Array:
     """What one frame says of each ray."""
     orientation, camera = head.orientations[frame], viewing.camera.resized(*surfaces.size_px.tolist())
-    rays, since_ms, partners = stable @ orientation, times_ms - head.times_ms[frame], surfaces.windows[:, 4]
-    spans_ms = head.times_ms[partners] - head.times_ms[frame]
-    motions = orientation.T @ head.orientations[partners] @ surfaces.motions
-    slides = (normalised(rays @ motions.swapaxes(1, 2)) - rays) / np.where(spans_ms, spans_ms, 1)[
-        :, None, None
-    ]
-    unknown = spans_ms == 0
-    slides[unknown] = 0 if unknown.all() else slides[unknown.argmin()]
+    rays, since_ms = stable @ orientation, times_ms - head.times_ms[frame]
+    slides, spans_ms = slides_in(head, frame, surfaces, rays, since_ms)
     # Each surface has slid in its own way since. A ray is on the one that was then where it would have had to
     # be.
     then = np.concatenate([rays - slides * since_ms[:, None], rays[None]])
@@ -102,9 +108,9 @@ def _read(
         camera.to_pixels(then - viewing.readout_ms * rows * (rays @ cross_matrix(head.spins[frame]).T)), -1e4
     )
     now_px, cells = points_px[-1], surfaces.at(points_px[:-1])
-    own = cells[..., LABEL] == np.arange(len(motions))[:, None]
+    own = cells[..., LABEL] == np.arange(len(slides))[:, None]
     choice = (cells[..., LIKENESS] + 9 * own).argmax(axis=0), np.arange(len(rays))
-    points_px, cells, slides, span_ms = points_px[choice], cells[choice], slides[choice], spans_ms[choice[0]]
+    points_px, cells, slides, span_ms = points_px[choice], cells[choice], slides[choice], spans_ms[choice]
 
     reading = np.zeros(len(rays), READING)
     reading["pano_px"], reading["slide"] = (

@@ -15,7 +15,7 @@ from etgtools.mapping.geometry.keyframe import Keyframe, PointPairs
 from etgtools.mapping.geometry.rotations import rotated
 from etgtools.mapping.geometry.viewing import Parallax, ViewGeometry
 from etgtools.mapping.motion.head import HeadMotion
-from etgtools.mapping.placing import place_on_surfaces
+from etgtools.mapping.placing import place_on_surfaces, slides_in
 from etgtools.mapping.surfaces.surface_map import SurfaceMap, stacked, unstacked
 from etgtools.recordings.camera import Camera
 from gazemodel.arrays import Array
@@ -26,7 +26,7 @@ SIDE_KEYFRAMES = 2
 KEPT_FITS = 400
 FLOOR_DEG2 = 0.05**2
 MATCHED_WITHIN_MS = 450
-TRACK_FILE, TRACK_VERSION = "track.npz", 3
+TRACK_FILE, TRACK_VERSION = "track.npz", 4
 
 
 @dataclass(frozen=True)
@@ -160,6 +160,13 @@ class Track:
                 frame, rows = int(frames[rank]), np.arange(first, stop)
                 slots = rank - following[rows] + SIDE_KEYFRAMES
                 local = stable[first:stop] @ head.orientations[frame]
+                if self.scene.is_flat and frame in self.maps:  # Its matches are those of the first surface.
+                    since_ms = (times_ms[first:stop] - head.times_ms[frame]).clip(
+                        -MATCHED_WITHIN_MS, MATCHED_WITHIN_MS
+                    )
+                    local -= (
+                        slides_in(head, frame, self.maps[frame], local, since_ms)[0][0] * since_ms[:, None]
+                    )
                 guesses[rows, slots], variance = self.keyframe(frame).directions_and_variance(local)
                 variances[rows, slots] = variance + np.abs(drifts_deg2[first:stop] - head.drifts_deg2[frame])
         directions, variance = _combined(guesses, variances + FLOOR_DEG2)

@@ -15,6 +15,7 @@ SAME_PLACE_DEG = 2.0  # Two answers nearer than this are one answer.
 MAX_FOLLOWED_DRIFT_DEG2 = 25.0  # Five degrees of drift is as far as patches are searched for.
 USUAL_AGREEMENT = 0.5  # Another street with like shops reaches 0.4 of a view; dusk against day has 0.55.
 BEST_AGREEMENT = 0.8  # Or the best views agree this well, as for a wearer who only passes the picture's spot.
+HURRIED_DEG_S, HURRIED_WARP_PER_S = 12, 0.2  # A page that slides or turns faster is lost in 0.4 s.
 
 # Detail.
 SURFACE_SIDE_PX, SURFACE_FOCAL_PX = 240, 270  # About 5 px a degree: finer costs time and suffers from blur.
@@ -61,19 +62,19 @@ SCORE_COLOUR = 0.24  # Colour decides between surfaces only where detail does no
 LIKENESS_COLOUR = 0.4  # Another colour is enough to make a thing another thing.
 PLAIN_COLOUR = 0.15  # It counts for less where all is plain, as that may be sky.
 COLOUR_EVEN = 0.15  # Many things share a colour, so the same colour proves little.
-LIKENESS_SHADE = 0.15  # Brightness alone hardly counts, or every shadow would occlude.
+LIKENESS_SHADE = 0.4  # Brightness counts for less than hue, or every shadow would occlude.
 SCORE_MOTION = 0.15  # Moving unlike a surface outweighs a faint likeness to it, but not a clear one.
 MOVING_DEG_S = 5.0  # Well above the noise of flow; a walker 10 m away crosses at 7.
 SCORE_PER_DEG = 0.003  # With nothing else to go by, a cell is on the nearest surface,
 SCORE_SUPPORT, SUPPORT_FLOOR = 0.015, 0.05  # and on one that it is joined to by its colour.
 FIRM_ALONG = 0.4  # A node fixes depth if its detail runs across its epipolar line at least this much.
-POOLING_CELLS, POOLING_LEVELS = 14, 25  # Evidence spreads over ten degrees, but not across an edge.
+POOLING_CELLS, POOLING_LEVELS = 8, 20  # Evidence spreads over six degrees, but not across an edge.
 EDGE_LEVELS = 6  # The faintest edge of a screen, such as a black frame against a dark room.
 ENCLOSED_SHARE = 0.85  # Of a changed patch inside an outline. The rest allows for bulging sides and blur.
 
 # Verdicts.
 CLEAR_LIKENESS = 0.1  # The picture shows the same thing.
-OCCLUDED_LIKENESS = -0.12  # It shows something else. Dappled shade stays above this.
+OCCLUDED_LIKENESS = -0.08  # It shows something else. Dappled shade stays above this.
 MOVER_LIKENESS = 0.05  # What moves and is no more like the picture than this is a passer-by,
 MOVER_PENALTY = 0.15  # and so is occluded unless it does look a little like it.
 FAIR_AGREEMENT = (

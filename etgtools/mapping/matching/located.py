@@ -5,14 +5,16 @@ from functools import cached_property
 
 import numpy as np
 
+from etgtools.mapping import tuned
 from etgtools.mapping.geometry.keyframe import Keyframe, PointPairs
 from etgtools.mapping.geometry.viewing import ViewGeometry
 from etgtools.mapping.motion.choosing import TrackedFrame
+from etgtools.mapping.surfaces.detail import homogeneous
 from etgtools.mapping.surfaces.finding import Surfaces
 from etgtools.mapping.surfaces.labelling import labelled
 from etgtools.mapping.surfaces.surface_map import SurfaceMap
 from gazemodel.arrays import Array
-from gazemodel.scene import angle_between_deg
+from gazemodel.scene import angle_between_deg, normalised
 
 
 @dataclass(eq=False)
@@ -35,6 +37,24 @@ class LocatedFrame:
     @cached_property
     def keyframe(self) -> Keyframe:
         return Keyframe(self.viewing, self.matches, self.tracked.spin, pose=self.pose)
+
+    @property
+    def is_hurried(self) -> bool:
+        """Whether the main surface moves or turns too fast for the usual pace of frames, or may do so."""
+        surface = self.surfaces.found[0] if self.surfaces else None
+        if not (self.surfaces and surface and surface.motions and self.guide):
+            return self.guide is None
+        rays = normalised(homogeneous(self.surfaces.frame.plane_at(surface.nodes)))
+        slid = normalised(rays @ (self.turn_from(self.guide.tracked) @ surface.motions[0].matrix).T) - rays
+        seconds = abs(self.tracked.time_ms - self.guide.tracked.time_ms) / 1000
+        warp = np.sqrt(slid.var(axis=0).sum() / rays.var(axis=0).sum())
+        return bool(
+            max(
+                np.degrees(np.linalg.norm(slid.mean(axis=0))) / tuned.HURRIED_DEG_S,
+                warp / tuned.HURRIED_WARP_PER_S,
+            )
+            > seconds
+        )
 
     def surface_map(self) -> SurfaceMap | None:
         return labelled(self.surfaces, self.keyframe if self.by_patches else None) if self.surfaces else None

@@ -1,6 +1,7 @@
 """Tie chosen frames to the panorama: follow on from the last one, and search afresh when that fails."""
 
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -38,7 +39,7 @@ class Locator:
         self._unlabelled: deque[LocatedFrame] = deque()
         self._last: LocatedFrame | None = None
         self._last_search: TrackedFrame | None = None
-        self._misses = 0
+        self._misses, self._last_chance = 0, False
         self._next_calibration = 1
 
     def add_alone(self, tracked: TrackedFrame) -> None:
@@ -48,6 +49,8 @@ class Locator:
             self._accept(hit)
 
     def add(self, tracked: TrackedFrame) -> None:
+        if self._last and self._recent and self._last.tracked.frame == self._recent[-1][0].frame:
+            self._last = self._through(tracked.spares, self._last)
         hit = self._matcher.follow(tracked, self._last) if self._last else None
         if (hit is None or hit.evidence < tuned.FRESH_EVIDENCE) and self._worth_searching(tracked):
             fresh = self._search(tracked)
@@ -59,8 +62,19 @@ class Locator:
             if previous:
                 self._measure_circle(previous, earliest)
         self._recent.append((tracked, hit.evidence if hit else 0))
+        if len(self._recent) > UNLABELLED_FRAMES:
+            older, evidence = self._recent[-UNLABELLED_FRAMES - 1]
+            self._recent[-UNLABELLED_FRAMES - 1] = replace(older, spares=()), evidence
         if len(self._recent) * 2.2 * tracked.grey.size > REMEMBERED_BYTES:
             self._recent.popleft()
+
+    def _through(self, spares: Sequence[TrackedFrame], hit: LocatedFrame) -> LocatedFrame:
+        """Follow a flat picture through the frames in between, for as long as it is moving or tilting
+        fast."""
+        for spare in spares:
+            if hit.viewing.scene.is_flat and hit.is_hurried and (found := self._matcher.follow(spare, hit)):
+                self._keep(hit := found)
+        return hit
 
     def _measure_circle(self, before: LocatedFrame, after: LocatedFrame) -> None:
         """When the wearer turns off one end of a sweep and onto the other, the gap gives its true width."""
@@ -77,13 +91,11 @@ class Locator:
 
     def _worth_searching(self, tracked: TrackedFrame) -> bool:
         """Not while the camera is known to point off the picture, or at the view that has just failed."""
-        if (
-            self._last
-            and self._last.drift_to(tracked) < KNOWN_DEG2
-            and not self._last.expects_picture(tracked)
-        ):
-            return False
-        previous = self._last_search
+        last, previous = self._last, self._last_search
+        if last and last.drift_to(tracked) < KNOWN_DEG2 and not last.expects_picture(tracked):
+            # A flat picture may be held in the hand, and come back by itself.
+            waited_ms = tracked.time_ms - max(last.tracked.time_ms, previous.time_ms if previous else 0)
+            return last.viewing.scene.is_flat and waited_ms > 1000
         if previous is None:
             return True
         turned_deg = angle_between_deg(previous.orientation[:, 2], tracked.orientation[:, 2])
@@ -93,9 +105,13 @@ class Locator:
 
     def _search(self, tracked: TrackedFrame) -> LocatedFrame | None:
         self._last_search = tracked
-        hit = self._matcher.search(
-            tracked, self.viewing, self.finder, self._misses >= MISSES_BEFORE_FINE_INDEX
+        # On a flat picture a fine search costs four coarse ones, so they take turns.
+        fine = (
+            self._misses % 3 == 2
+            if self._matcher.reference.looks_flat
+            else self._misses >= MISSES_BEFORE_FINE_INDEX
         )
+        hit = self._matcher.search(tracked, self.viewing, self.finder, fine or self._last_chance)
         self._misses += hit is None
         return hit
 
@@ -104,7 +120,7 @@ class Locator:
         if not self.located and self._misses <= MISSES_BEFORE_FINE_INDEX:
             unlocated = [tracked for tracked, _ in self._recent]
             self._recent.clear()
-            self._misses, self._last_search = MISSES_BEFORE_FINE_INDEX, None
+            self._last_chance, self._last_search = True, None
             for tracked in unlocated:
                 self.add(tracked)
         self._label(0)
@@ -154,7 +170,9 @@ class Locator:
                 earlier = LocatedFrame(tracked, hit.viewing, self.located[tracked.frame][0], evidence)
                 if hit.apart_deg(earlier) < tuned.SAME_PLACE_DEG:
                     break
-            found = self._matcher.follow(tracked, hit)
+            found = self._matcher.follow(
+                tracked, hit := hit if evidence else self._through(hit.tracked.spares[::-1], hit)
+            )
             if found and found.evidence > tuned.RIVAL_SHARE * evidence:
                 self._keep(hit := found)
                 self._recent[position] = tracked, found.evidence

@@ -14,13 +14,17 @@ from gazemodel.arrays import Array
 
 CHOSEN_EVERY_MS = 200
 STILL_CHOSEN_EVERY_MS = 400
+SPARE_EVERY_MS = 110
 STILL_DEG = 3.0
 STILL_PARALLAX_DEG = 0.6  # Of the median corner. Near things move several times as far.
 
 
 @dataclass(frozen=True)
 class TrackedFrame:
-    """A small frame, with what head tracking knows of it (see `HeadMotion`), and the frame `beside` it."""
+    """A small frame, with what head tracking knows of it (see `HeadMotion`), and the frame `beside` it.
+
+    `spares` are frames since the one chosen before, for when the picture itself moves fast.
+    """
 
     frame: int
     time_ms: float
@@ -30,11 +34,13 @@ class TrackedFrame:
     drift_deg2: float
     spin: Array
     beside: "TrackedFrame | None" = None
+    spares: tuple["TrackedFrame", ...] = ()
+    is_alone: bool = False
 
     @classmethod
     def alone(cls, grey: Array, chroma: Array, frame: int = 0) -> "TrackedFrame":
         """A picture with no head tracking."""
-        return cls(frame, 0, grey, chroma, np.eye(3), 0, np.zeros(3))
+        return cls(frame, 0, grey, chroma, np.eye(3), 0, np.zeros(3), is_alone=True)
 
 
 class FrameChooser:
@@ -44,6 +50,7 @@ class FrameChooser:
         self._frames, self._moved_deg = 0, 0.0
         self._last_ms, self._orientation, self._drift_deg2 = -1.0, np.eye(3), 0.0
         self._chosen: TrackedFrame | None = None
+        self._spares: list[TrackedFrame] = []
 
     def choose(self, batch: Batch, camera: Camera) -> Iterator[TrackedFrame]:
         turns, variances_deg2 = fit_turns(batch.pairs_px, camera)
@@ -62,28 +69,34 @@ class FrameChooser:
         windows = np.floor((batch.times_ms - batch.times_ms[0]) / CHOSEN_EVERY_MS + 1e-6)
         windows += np.cumsum(variances_deg2 >= LOST_VARIANCE_DEG2)
 
-        def at(index: int) -> TrackedFrame:
+        def at(index: int, beside: TrackedFrame | None = None) -> TrackedFrame:
             pixels, time_ms = (batch.greys[index], batch.chromas[index]), float(batch.times_ms[index])
-            return TrackedFrame(
-                self._frames + index,
-                time_ms,
-                *pixels,
-                orientations[index],
-                float(drifts_deg2[index]),
-                head.spins[index + 1],
-            )
+            motion = orientations[index], float(drifts_deg2[index]), head.spins[index + 1]
+            return TrackedFrame(self._frames + index, time_ms, *pixels, *motion, beside)
+
+        def paired(index: int) -> TrackedFrame:
+            other = index - 1 if index and not batch.damaged[index - 1] else index + 1
+            is_linked = other < len(turns) and variances_deg2[max(index, other)] < LOST_VARIANCE_DEG2
+            return at(index, at(other) if is_linked else None)
 
         for window in np.unique(windows):
             members = np.flatnonzero(windows == window)
-            best = int(members[blur[members].argmin()])
-            other = best - 1 if best and not batch.damaged[best - 1] else best + 1
-            tracked = at(best)
-            if other < len(turns) and variances_deg2[max(best, other)] < LOST_VARIANCE_DEG2:
-                tracked = replace(tracked, beside=at(other))
+            best = members[blur[members].argmin()]
             self._moved_deg += float(parallaxes_deg[members].sum())
-            if not batch.damaged[best] and self._is_news(tracked):
-                self._chosen, self._moved_deg = tracked, 0.0
-                yield tracked
+            for index in members[~batch.damaged[members]].tolist():
+                if index == best and self._is_news(tracked := paired(index)):
+                    spares = tuple(
+                        spare
+                        for spare in self._spares
+                        if tracked.time_ms - spare.time_ms > SPARE_EVERY_MS / 2
+                    )
+                    self._chosen, self._moved_deg, self._spares = tracked, 0.0, []
+                    yield replace(tracked, spares=spares)
+                elif (
+                    self._chosen
+                    and batch.times_ms[index] - (self._spares or [self._chosen])[-1].time_ms > SPARE_EVERY_MS
+                ):
+                    self._spares.append(paired(index))
         self._frames += len(turns)
         self._last_ms, self._orientation, self._drift_deg2 = (
             batch.times_ms[-1],

@@ -37,7 +37,7 @@ class Surfaces:
         self, tracked: TrackedFrame, reference: Reference, viewing: ViewGeometry, near: PointPairs
     ) -> None:
         self.tracked, self.viewing, self._near, self._lost = tracked, viewing, near, AROUND[:0]
-        self.frame = FrameDetail(_sized(tracked.grey, viewing, near), tracked.chroma, viewing.camera)
+        self.frame = FrameDetail(_sized(tracked, viewing, near), tracked.chroma, viewing.camera)
         self.grower = Grower(self.frame, reference, viewing, near.x_px)
         self.found: list[Surface] = []
         self._correlations = np.zeros(self.frame.shape)
@@ -102,7 +102,7 @@ class Surfaces:
             known = [other._guessed(*pair) for pair in pairs]
         following, arrived, lost = Following(other, self), [], []
         for surface in following.carried(known):
-            if found := self.add(surface, 2, tuned.KEPT_EVIDENCE, levels=int(surface.motion is None)):
+            if found := self.add(surface, 2, tuned.KEPT_EVIDENCE, levels=int(not surface.motions)):
                 arrived.append(found)
             elif len(surface) >= MIN_NODES and surface.evidence > tuned.NEW_EVIDENCE:
                 lost.append(surface.nodes[np.argsort(-surface.cornerness * surface.correlations)[:4]])
@@ -213,10 +213,10 @@ class Surfaces:
         return PointPairs(self._frame_px(picks.nodes), picks.pano_px, noise_px)
 
 
-def _sized(grey: Array, viewing: ViewGeometry, near: PointPairs) -> Array:
+def _sized(tracked: TrackedFrame, viewing: ViewGeometry, near: PointPairs) -> Array:
     """Less detail is quicker and stands blur better, where the picture fills enough of the frame to afford
     it."""
-    height_px, width_px = grey.shape
+    grey, (height_px, width_px) = tracked.grey, tracked.grey.shape
     spread_px = [np.sqrt(points.var(axis=0).sum()) for points in (near.frame_px, near.pano_px)]
     scene, camera = viewing.scene, viewing.camera
     filled = (
@@ -229,7 +229,7 @@ def _sized(grey: Array, viewing: ViewGeometry, near: PointPairs) -> Array:
         tuned.SURFACE_SIDE_PX / min(grey.shape),
         tuned.SURFACE_FOCAL_PX * camera.width_px / width_px / camera.focal_px[0],
     )
-    scale = scale if filled > tuned.AMPLE_FILL or not scene.is_flat else 1
+    scale = scale if (filled > tuned.AMPLE_FILL or not scene.is_flat) and not tracked.is_alone else 1
     size_px = [
         NODE_PX * max(2, round(side * (scale if scale < 0.79 else 1) / NODE_PX))
         for side in (width_px, height_px)

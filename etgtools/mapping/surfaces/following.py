@@ -32,7 +32,11 @@ class Following:
     """From one frame to another of the same size and lens."""
 
     def __init__(self, before: DetailedFrame, now: DetailedFrame) -> None:
-        self._before, self._now, self._number = before.frame, now.frame, before.tracked.frame
+        self._before, self._now, self._numbers = (
+            before.frame,
+            now.frame,
+            (before.tracked.frame, now.tracked.frame),
+        )
         self._turn = before.tracked.orientation.T @ now.tracked.orientation
         flow, span_ms = before.flow, now.tracked.time_ms - before.tracked.time_ms
         self._slid_px = flow.shifts_px[1::CELLS_PER_NODE, 1::CELLS_PER_NODE] * (
@@ -67,13 +71,13 @@ class Following:
 
     def _moved(self, surface: Surface, nodes: Array, plane: Array) -> Surface:
         """The surface in the new frame, given where some of its nodes now are."""
-        step, motion = self._turn, None
+        step, motions = self._turn, []
         if len(nodes) >= 2:
             weights = self._before.firmness[nodes[:, 1], nodes[:, 0]]
             step = refitted(step, plane, self._rays(nodes), weights, 1 / self._now.focal_px)[0]
-            motion = Motion(step, self._number)
+            motions.append(Motion(step, self._numbers[0]))
         moved = self._now.nearest_nodes(self._rays(surface.nodes) @ inverted(step).T)
-        return Surface(surface.matrix @ step, moved, surface.facts, None, motion, False)[
+        return Surface(surface.matrix @ step, moved, surface.facts, None, motions, False)[
             self._now.holds(moved)
         ]
 
@@ -82,7 +86,9 @@ class Following:
         (plane, sound), first = self._tracked(np.concatenate(picks)), 0
         for surface, nodes in zip(surfaces, picks, strict=True):
             own = np.flatnonzero(sound[first : first + len(nodes)])
-            yield self._moved(surface, nodes[own], plane[first + own])
+            moved = self._moved(surface, nodes[own], plane[first + own])
+            surface.motions.extend(Motion(inverted(step), self._numbers[1]) for step, _ in moved.motions)
+            yield moved
             first += len(nodes)
 
     def split_off(self, surfaces: list[Surface], explained: Array) -> Iterator[Surface]:

@@ -141,7 +141,7 @@ class Grower:
             correlations,
             frame.cornerness[at],
         )
-        rough = Surface(surface.matrix, nodes[good], facts[good], None, surface.motion, surface.is_new)
+        rough = Surface(surface.matrix, nodes[good], facts[good], None, surface.motions, surface.is_new)
         fitted = (
             self._fitted(rough, weights[good])
             if len(rough) >= MIN_NODES and rough.evidence >= least
@@ -169,7 +169,7 @@ class Grower:
             x - 0.1 * (yy * x - xy * y) / (xx * yy - xy**2),
             y - 0.1 * (xx * y - xy * x) / (xx * yy - xy**2),
         )
-        surface = Surface(matrix, nodes, facts, covariance, surface.motion, surface.is_new)
+        surface = Surface(matrix, nodes, facts, covariance, surface.motions, surface.is_new)
         surface = surface[np.hypot(facts[:, 0], facts[:, 1]) < tuned.MAX_RELIEF_PX / frame.focal_px]
         strays = surface.facts[:, :2] - surface.relief_field(frame.shape)[1:, 1:][surface.at]
         surface = surface[np.hypot(*strays.T) < tuned.MAX_STRAY_PX / frame.focal_px]

@@ -9,6 +9,7 @@ from etgtools.mapping.surfaces.account import NO_SCORE, Account, Lighting
 from etgtools.mapping.surfaces.detail import CELL_PX, NODE_PX
 from etgtools.mapping.surfaces.finding import Surfaces
 from etgtools.mapping.surfaces.screens import outlines
+from etgtools.mapping.surfaces.surface import Motion
 from etgtools.mapping.surfaces.surface_map import SurfaceMap
 from gazemodel.arrays import Array
 
@@ -61,17 +62,21 @@ def labelled(surfaces: Surfaces, smooth: Keyframe | None = None) -> SurfaceMap:
 
     movers, speeds_px_ms = flow.movers((drift > 1) & (likeness < tuned.MOVER_LIKENESS))
     motions = [
-        account.surface.motion or (np.full((3, 3), np.nan), surfaces.tracked.frame) for account in accounts
+        _either_side(account.surface.motions or surfaces.found[0].motions, surfaces.tracked.frame)
+        for account in accounts
     ]
     return SurfaceMap(
         SurfaceMap.packed(
             labels, np.where(best > NO_SCORE, likeness, np.nan), np.sqrt(variance_deg2), exposure, movers
         ),
         np.array(
-            [(*account.view.window, partner) for account, (_, partner) in zip(accounts, motions, strict=True)]
+            [
+                (*account.view.window, a.frame, b.frame)
+                for account, (a, b) in zip(accounts, motions, strict=True)
+            ]
         ),
         np.concatenate([account.view.lookup_px.reshape(-1, 2) for account in accounts]),
-        np.array([matrix for matrix, _ in motions]),
+        np.array([(a.matrix, b.matrix) for a, b in motions]),
         speeds_px_ms,
         _step_deg(
             labels,
@@ -79,6 +84,15 @@ def labelled(surfaces: Surfaces, smooth: Keyframe | None = None) -> SurfaceMap:
             np.where(scores > NO_SCORE, rivals_deg, 0),
         ),
     )
+
+
+def _either_side(motions: list[Motion], frame: int) -> list[Motion]:
+    """The motions to the nearest earlier and the nearest later frame; one stands in for the other."""
+    nearest = sorted(motions, key=lambda motion: abs(motion.frame - frame)) or [Motion(np.eye(3), frame)]
+    return [
+        next((motion for motion in nearest if (motion.frame > frame) == later), nearest[0])
+        for later in (False, True)
+    ]
 
 
 def _relabel_screens(
@@ -96,7 +110,7 @@ def _relabel_screens(
     for number, account in enumerate(accounts):
         pixels = account.view.window.at(NODE_PX)
         np.copyto(picture[pixels], account.bordered(), where=owners[pixels] == number)
-    count, parts = cv2.connectedComponents((likeness < tuned.OCCLUDED_LIKENESS / 3).view(np.uint8))
+    count, parts = cv2.connectedComponents((likeness < tuned.OCCLUDED_LIKENESS / 2).view(np.uint8))
     areas = np.bincount(parts.ravel())
     for corners_px in outlines(grey, picture):
         corners = np.round((corners_px + 0.5) / CELL_PX - 0.5).astype(np.int32)

@@ -1,6 +1,6 @@
 """One surface: a plane's homography, a little relief on top, and the nodes at which the picture agrees."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -45,14 +45,15 @@ class Surface:
     """`matrix` takes the frame's plane to directions on the picture, with the `covariance` of its terms.
 
     Each of the `nodes` has a row of `facts`: its relief (the shift on the plane that the matrix leaves), its
-    place on the picture, its correlation and its cornerness.
+    place on the picture, its correlation and its cornerness. `motions` gains one for each frame that it is
+    followed from or into.
     """
 
     matrix: Array
     nodes: Array
     facts: Array
     covariance: Array | None = None
-    motion: Motion | None = None
+    motions: list[Motion] = field(default_factory=list)
     is_new: bool = True
 
     @classmethod
@@ -73,7 +74,7 @@ class Surface:
 
     def __getitem__(self, kept: Array | slice) -> "Surface":
         return Surface(
-            self.matrix, self.nodes[kept], self.facts[kept], self.covariance, self.motion, self.is_new
+            self.matrix, self.nodes[kept], self.facts[kept], self.covariance, self.motions, self.is_new
         )
 
     @property

@@ -22,10 +22,10 @@ class SurfaceMap:
     `UNJUDGED` where no surface reaches; its error; its exposure, the share of a step in depth that adds to
     that error; and the number from 1 of any moving thing that it is on.
 
-    For each surface, `windows` has its left, top, right and bottom node and the number of another frame;
-    `motions` has the matrix from its rays to its rays in that frame, or NaN; and `lookups_px` has its nodes'
-    places on the picture, row by row, with one more on every side. `speeds_px_ms` are those of the moving
-    things. `step_deg` is how far apart neighbouring surfaces lie on the picture.
+    For each surface, `windows` has its left, top, right and bottom node and the numbers of an earlier and a
+    later frame; `motions` has the matrices from its rays to its rays in those frames; and `lookups_px` has
+    its nodes' places on the picture, row by row, with one more on every side. `speeds_px_ms` are those of the
+    moving things. `step_deg` is how far apart neighbouring surfaces lie on the picture.
     """
 
     cells: Array

@@ -12,6 +12,8 @@ from gazemodel.arrays import Array
 
 NEAR_LATES_MS = np.arange(-1500, 1501, 25.0)
 FAR_LATES_MS = np.arange(-60_000, 60_001, 50.0)
+SLIGHT_LATES_MS = np.arange(-300, 301, 5.0)  # A walker's next step, which looks the same, is further off.
+SLIGHT_PAIRS, SLIGHT_SD_MS = 5, 30
 FAR_PAIRS = 300
 BLOCK_PAIRS = 15
 SAME_PEAK_MS = 200
@@ -78,7 +80,7 @@ def estimate_sync(head: HeadMotion, video_time_ms: Array, rays: Array) -> Sync:
         far_ms = FAR_LATES_MS[pairs.still_counts(FAR_LATES_MS, rows[:: len(rows) // FAR_PAIRS + 1]).argmax()]
         rough_ms = _rough_lateness(pairs, far_ms + NEAR_LATES_MS, clarity=3)
     if rough_ms is None:
-        return Sync("unrelated") if _are_unrelated(pairs, head) else unclear
+        return Sync("unrelated") if _are_unrelated(pairs, head) else _slight_lateness(pairs) or unclear
 
     # One line first: a slow drift looks like a staircase of small jumps.
     line = pairs.fitted_line(rows, rough_ms)
@@ -88,7 +90,7 @@ def estimate_sync(head: HeadMotion, video_time_ms: Array, rays: Array) -> Sync:
         stairs, lines = [rows], [line]
     sd_ms = float(np.median([own.late_sd_ms for own in lines]))
     if not sd_ms < UNKNOWN_SD_MS:
-        return unclear
+        return _slight_lateness(pairs) or unclear
     lines = [
         _without_slight_drift(own, np.ptp(pairs.starts_ms[stair]))
         for own, stair in zip(lines, stairs, strict=True)
@@ -98,6 +100,39 @@ def estimate_sync(head: HeadMotion, video_time_ms: Array, rays: Array) -> Sync:
     starts_ms = [float(pairs.starts_ms[[a[-1], b[0]]].mean()) for a, b in pairwise(stairs)]
     jumps = tuple((ms, _at(own, ms), own.drift * 1e6) for ms, own in zip(starts_ms, lines[1:], strict=True))
     return Sync("applied", _at(lines[0], 0), lines[0].drift * 1e6, sd_ms, jumps)
+
+
+def _slight_lateness(pairs: SamplePairs) -> Sync | None:
+    """One offset from a few seconds of gaze. That is too little to search widely, but most are small.
+
+    The best lateness must stand out on both sides, and hold up when the half-seconds are drawn again at
+    random.
+    """
+    rows = np.arange(len(pairs.starts_ms))
+    blocks = np.split(
+        rows, np.flatnonzero(np.diff(pairs.starts_ms // (500 + np.ptp(pairs.starts_ms) // 50))) + 1
+    )
+    counts = np.array([pairs.still_counts(SLIGHT_LATES_MS, block) for block in blocks])
+    totals = counts.sum(axis=0)
+    best = int(totals.argmax())
+    standing = totals[best] - (totals[: best + 1].min() + totals[best:].min()) / 2
+    is_peak = totals[best] - max(totals[0], totals[-1]) > standing / 2
+    rival = pairs.still_counts(NEAR_LATES_MS, rows[:: len(rows) // 2000 + 1]).max() * (len(rows) // 2000 + 1)
+    if not is_peak or standing < max(SLIGHT_PAIRS, CLEAR_SHARE * len(rows)) or totals[best] < 0.85 * rival:
+        return None
+    drawn = np.random.default_rng(0).multinomial(len(blocks), np.full(len(blocks), 1 / len(blocks)), 200)
+    late_ms = float(SLIGHT_LATES_MS[best])
+    sd_ms = max(
+        SMALLEST_SHIFT_MS,
+        float(np.percentile(np.abs(SLIGHT_LATES_MS[(drawn @ counts).argmax(axis=1)] - late_ms), 68)),
+    )
+    if sd_ms > SLIGHT_SD_MS:
+        return None
+    return (
+        Sync("applied", late_ms, sd_ms=sd_ms)
+        if abs(late_ms) > 2 * sd_ms
+        else Sync("in_step", sd_ms=float(np.hypot(sd_ms, late_ms)))
+    )
 
 
 def _at(line: LagLine, time_ms: float) -> float:

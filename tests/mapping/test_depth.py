@@ -1,0 +1,172 @@
+"""A wearer who moves among signs, a screen, a van and a passer-by."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.spatial.transform import Rotation
+
+from benchmarks.synthetic.filming import write_video
+from benchmarks.synthetic.yard import PHOTOGRAPH, Board, build_yard, film_visit, painting, photograph, view
+from etgtools.files.images import write_image
+from etgtools.mapping import locate_picture, locate_video
+from etgtools.mapping.track import Track
+from etgtools.processing import map_recording
+from etgtools.recordings import ReadOptions
+from etgtools.recordings.camera import Camera
+
+CAMERA = Camera.pinhole(320, 240, 60)
+LOOKS = [
+    *[
+        ("near sign", -0.2, 0.1),
+        ("near sign", 0.25, -0.2),
+        ("wall", -0.12, 0.05),
+        ("screen", -0.2, 0.1),
+        ("screen", 0.2, -0.1),
+    ],
+    *[
+        ("wall", 0.1, 0.05),
+        ("far sign", 0.1, 0.1),
+        ("far sign", -0.2, -0.2),
+        ("van", 0.1, 0),
+        ("van", -0.2, 0.1),
+    ],
+    *[("ground", 0.02, -0.05), ("passer-by", 0, 0.2), ("passer-by", 0, 0.2), ("near sign", 0, 0)],
+]
+
+
+def sideways(time_s):
+    return 0.35 * time_s - 1, -0.1, 0.3
+
+
+@pytest.fixture(scope="module")
+def yard():
+    return build_yard()
+
+
+@pytest.fixture(scope="module")
+def visit(yard, tmp_path_factory):
+    return film_visit(tmp_path_factory.mktemp("yard"), yard, LOOKS, sideways)
+
+
+def mapping_of(visit):
+    return map_recording(visit.video, visit.gaze, visit.picture, reading=ReadOptions(field_deg=60))
+
+
+@pytest.fixture(scope="module")
+def walked(visit):
+    return mapping_of(visit)
+
+
+def resting_on(visit, thing):
+    return (visit.truth["rests"] & (visit.truth["thing"] == thing)).to_numpy()
+
+
+@pytest.mark.parametrize("thing", ["near sign", "far sign", "wall", "ground", "screen"])
+def test_gaze_is_placed_at_the_depth_of_its_thing_in_shade_or_with_new_content(walked, visit, thing):
+    rows = resting_on(visit, thing) & visit.truth["shown"]
+    assert rows.sum() > 15
+    assert np.mean(visit.errors_deg(walked.gaze)[rows] < 0.7) > 0.9
+
+
+@pytest.mark.parametrize("thing", ["van", "passer-by"])
+def test_gaze_on_what_the_picture_does_not_show_is_occluded(walked, visit, thing):
+    gaze = walked.gaze[resting_on(visit, thing)]
+    assert np.mean(gaze["status"] == "occluded") > 0.9
+    assert gaze.query("status == 'occluded'")["pano_x"].isna().all()
+
+
+def test_the_occluded_share_reaches_the_fixations_and_the_summary(walked, visit):
+    on_van = walked.fixations.query("3150 < start_ms < 3900")
+    assert list(on_van["status"]) == ["occluded"] * 2
+    assert walked.summary["occluded_share"] == pytest.approx(1 - visit.truth["shown"].mean(), abs=0.05)
+    assert f"{walked.summary['occluded_share']:.1%} occluded" in str(walked)
+
+
+def test_errors_cover_the_truth_without_being_vague(walked, visit):
+    placed = walked.gaze["pano_x"].notna() & visit.truth["shown"]
+    estimates_deg = walked.gaze["error_deg"][placed]
+    assert np.mean(visit.errors_deg(walked.gaze)[placed] <= 2 * estimates_deg) > 0.95
+    assert estimates_deg.median() < 0.5
+
+
+def test_gaze_on_a_near_thing_holds_still_while_the_wearer_moves(walked):
+    resting = walked.gaze.query("450 < time_ms < 790")  # The sign slides 2.3 degrees against the wall.
+    assert np.ptp(resting["x_deg"]) < 0.6
+
+
+def test_surfaces_survive_saving(walked, visit, tmp_path):
+    walked.track.save(tmp_path / "track.npz")
+    loaded = Track.load(tmp_path / "track.npz", visit.video, visit.picture)
+    points = walked.gaze["video_time_ms"].to_numpy(), walked.gaze[["x_px", "y_px"]].to_numpy()
+    assert np.array_equal(loaded.to_panorama(*points), walked.track.to_panorama(*points))
+
+
+def test_a_gaze_cursor_in_the_video_occludes_nothing(yard, tmp_path):
+    looks = [("wall", across, down) for across in (-0.08, 0.1) for down in (0.25, 0.15, -0.15)]
+    looks += [("screen", 0.8, 0), ("wall", 0.02, 0.3), ("wall", -0.02, 0.22), ("wall", 0.05, 0.2)]
+    visit = film_visit(tmp_path, (yard[0], yard[0]), looks, lambda _: (0.1, 0, 0), cursor_deg=3)
+    errors_deg = visit.errors_deg(mapping_of(visit).gaze)
+    assert np.mean(errors_deg[visit.truth["rests"] & visit.truth["shown"]] < 1) > 0.9
+
+
+def true_px(boards, eye, frame_px, depth_m):
+    """Where the photograph shows points of an unturned camera that lie this far ahead of the origin."""
+    rays = CAMERA.to_rays(np.array(frame_px, float))
+    return PHOTOGRAPH.to_pixels(eye + rays * (depth_m - eye[2]) / rays[:, 2:])
+
+
+def test_a_look_alike_does_not_draw_gaze_to_itself(yard, tmp_path):
+    """A second copy of a sign has been put up, where the photograph has bare wall."""
+    wall, sign = yard[0][0], Board("sign", (-1, 0, 7.9), (2, 0, 0), (0, 1.5, 0), painting(7, 110, 80))
+    write_image(tmp_path / "yard.png", photograph([wall, sign]))
+    frame = view([wall, sign, replace(sign, middle=(1.5, 0, 7.9))], CAMERA, np.zeros(3), np.eye(3))
+    placed = locate_picture(frame, tmp_path / "yard.png", CAMERA).track.place(
+        np.zeros(2), np.array([[-0.125, 0, 0.99], [0.19, 0, 0.98]])
+    )
+    assert placed.likeness[0] > 0.2 > -0.1 > placed.likeness[1]
+
+
+def test_a_frame_that_fits_two_places_is_not_located(tmp_path):
+    poster, wall = painting(1, 400, 300), painting(2, 1000, 700)
+    wall[200:500, 50:450] = poster
+    write_image(tmp_path / "once.png", wall)
+    wall[200:500, 550:950] = poster
+    write_image(tmp_path / "twice.png", wall)
+    assert locate_picture(poster[30:270, 40:360], tmp_path / "once.png") is not None
+    assert locate_picture(poster[30:270, 40:360], tmp_path / "twice.png") is None
+
+
+def held_page(page, tilt_deg, axis=(0.6, 0.8, 0)):
+    across, down, _ = Rotation.from_rotvec(np.radians(tilt_deg) * np.array(axis)).as_matrix().T
+    return Board("page", (0, 0, 0.5), 0.32 * across, 0.24 * down, page)
+
+
+def page_errors_px(board, to_picture):
+    places = np.array([(-0.3, -0.3, 1), (0.3, -0.2, 1), (0, 0.3, 1)])
+    found_px = to_picture(CAMERA.to_pixels(places @ board.axes(np.zeros(3), 0).T))
+    return np.hypot(*(found_px - ((places[:, :2] + 0.5) * board.picture.shape[1::-1] - 0.5)).T)
+
+
+def test_a_steeply_tilted_page_is_found(tmp_path):
+    write_image(tmp_path / "page.png", page := painting(3, 240, 180))
+    board = held_page(page, 66)
+    located = locate_picture(view([board], CAMERA, np.zeros(3), np.eye(3)), tmp_path / "page.png", CAMERA)
+    assert page_errors_px(board, located.to_panorama).max() < 2
+
+
+def test_a_page_is_followed_as_it_tilts_and_back_to_before_it_was_found(yard, tmp_path):
+    write_image(tmp_path / "page.png", page := painting(3, 240, 180))
+    boards = [held_page(page, 72 * np.cos(np.pi * frame / 71)) for frame in range(72)]
+    frames = (view([yard[0][0], board], CAMERA, np.zeros(3), np.eye(3)) for board in boards)
+    write_video(tmp_path / "page.avi", frames, CAMERA.size_px, 24, 20, "ultrafast")
+    track = locate_video(tmp_path / "page.avi", tmp_path / "page.png", CAMERA)
+    errors_px = pd.Series(
+        [
+            page_errors_px(board, lambda px, n=n: track.to_panorama(n * 1000 / 24, px)).max()
+            for n, board in enumerate(boards)
+        ]
+    )
+    print(errors_px.round(1).tolist(), track.located_frames)
+    assert np.mean(errors_px < 6) > 0.9
