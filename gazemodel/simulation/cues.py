@@ -40,6 +40,10 @@ class CueInput:
         return across_seam(apply, np.ascontiguousarray(self.lab[..., 0]), self.scene, margin_px)
 
     @cached_property
+    def enclosed(self) -> Array:
+        return _enclosed(self)
+
+    @cached_property
     def slopes(self) -> tuple[Array, Array]:
         """Of the lightness, across and down."""
         return (
@@ -129,7 +133,7 @@ def _figure(picture: CueInput) -> Array:
 
 
 def _middle(objects: Array, grid: Scene) -> Array:
-    """Peaks in the middle of each piece of text or face, however small: people aim there."""
+    """Peaks in the middle of each text, face or shape, however small: people aim there."""
     spread = blur(objects, grid, 1.0)
     return np.sqrt(blur(objects * (spread / (patch_max(spread, grid, 2.0) + 1e-4)) ** 2, grid, 0.6))
 
@@ -149,7 +153,8 @@ APPEARANCE_CUES: dict[str, Callable[[CueInput], Array]] = {
     "upright_edges": _upright_edges,
     "straight_edges": _straight_edges,
     "sharpness": _sharpness,
-    "enclosed": _enclosed,
+    "enclosed": lambda picture: picture.enclosed,
+    "enclosed_middle": lambda picture: _middle(picture.enclosed**2, picture.grid),
 }
 TEXT_CUES: dict[str, Callable[[Array, Scene], Array]] = {
     "text": lambda text, grid: blur(text, grid, 0.3),
@@ -163,6 +168,7 @@ JOINT_CUES = {
     "text_rare_colour": ("near_text", "rare_colour"),
     "text_skin": ("near_text", "skin"),
     "skin_corners": ("skin", "corners"),
+    "text_enclosed": ("near_text", "enclosed"),
 }
 FACE_CUES: dict[str, Callable[[Array, Scene], Array]] = {
     "faces": lambda faces, grid: blur(faces, grid, 0.5),

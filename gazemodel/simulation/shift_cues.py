@@ -19,20 +19,27 @@ from gazemodel.simulation.prepared import CUE_STEP, PreparedScene
 from gazemodel.simulation.walk import Candidates
 
 LAYOUT_CUES = ("off_centre", "off_horizon", "border", "height")
-RETURN_CUES = ("revisit", "explored", "dwelt", "exact_return")
+RETURN_CUES = ("revisit", "explored", "dwelt", "exact_return", "near_return")
 MOVEMENT_CUES = ("onward_if_short", "new_headings", "sweep", "recent_sweep")
-SHORT_CUES = {"saliency_if_short": "saliency", "corners_if_short": "corners"}
-SHIFT_FEATURES = (
-    *MAP_CUES,
-    *LAYOUT_CUES,
-    *RETURN_CUES,
-    *MOVEMENT_CUES,
-    *SHORT_CUES,
-    *("eccentric_if_short", "eccentric", "length", "onward"),
+# Things that catch a saccade on its way past, hold the gaze, and draw it less once they have been seen.
+OBJECTS = ("enclosed", "text_middle", "face_middle")
+PASSING_CUES = {f"passes_{name}": name for name in OBJECTS}
+PRODUCT_CUES = {f"revisit_{name}": ("revisit", name) for name in OBJECTS} | {
+    "explored_enclosed": ("explored", "enclosed"),
+    "saliency_if_short": ("short", "saliency"),
+    "corners_if_short": ("short", "corners"),
+    "eccentric_if_short": ("short", "eccentric"),
+}
+OWN_CUES = (*MAP_CUES, *LAYOUT_CUES, *RETURN_CUES, *MOVEMENT_CUES, *PASSING_CUES, *PRODUCT_CUES)
+SHIFT_FEATURES = (*OWN_CUES, "eccentric", "length", "short", "onward")
+SITUATIONS = (
+    *("always", "early", "last_length", "usual_length"),
+    *("near_text", "faces", "corners", "skin", "eccentric", *OBJECTS),
 )
-SITUATIONS = ("always", "near_text", "faces", "corners", "skin", "eccentric", "early", "last_length")
 # By name: the situation, of the present fixation, and the feature of the shift.
-CUES = {name: ("always", name) for name in SHIFT_FEATURES[:-3]} | {
+CUES = {name: ("always", name) for name in OWN_CUES} | {
+    **{f"short_from_{name}": (name, "short") for name in OBJECTS},
+    "length_as_usual": ("usual_length", "length"),
     "length_from_text": ("near_text", "length"),
     "length_from_face": ("faces", "length"),
     "length_from_corners": ("corners", "length"),
@@ -53,7 +60,7 @@ TURN_DEG = 15.0  # The scale of the cues about turning, which level off beyond i
 
 
 def _cues_using(*parts: str) -> frozenset[str]:
-    made_of = JOINT_CUES | {name: (part,) for name, part in SHORT_CUES.items()}
+    made_of = JOINT_CUES | PRODUCT_CUES | {name: (part,) for name, part in PASSING_CUES.items()}
     return frozenset(name for name, pair in CUES.items() if {*pair, *made_of.get(name, ())} & set(parts))
 
 
@@ -61,9 +68,11 @@ CUE_GROUPS = {
     "text": _cues_using(*TEXT_CUES),
     "faces": _cues_using(*FACE_CUES),
     "appearance": _cues_using(*APPEARANCE_CUES),
-    "position": _cues_using(*LAYOUT_CUES, "eccentric", "eccentric_if_short"),
+    "position": _cues_using(*LAYOUT_CUES, "eccentric"),
     "return": _cues_using(*RETURN_CUES),
-    "momentum": _cues_using("onward", "onward_if_short", "new_headings", "sweep", "recent_sweep"),
+    "momentum": _cues_using(
+        "usual_length", "onward", "onward_if_short", "new_headings", "sweep", "recent_sweep"
+    ),
 }
 
 
@@ -105,8 +114,7 @@ def shift_cues(
 ) -> ShiftCues:
     scene, table = prepared.scene, prepared.cue_tables[source]
 
-    def at(points_px: Array) -> tuple[Array, dict[str, Array]]:
-        rows, columns = prepared.cells(points_px)
+    def at(rows: Array, columns: Array) -> tuple[Array, dict[str, Array]]:
         cells = table.reshape(-1, len(MAP_CUES)).take(rows * prepared.grid.width_px + columns, axis=0)
         maps, layout = (
             np.multiply(cells, CUE_STEP, dtype=np.float32),
@@ -122,13 +130,17 @@ def shift_cues(
     is_missing = np.isnan(earlier_deg)
     back_deg = np.where(is_missing[:, 0], np.float32(0), earlier_deg[:, 0])
     last_deg = np.hypot(*back_deg.T)
-    situation = at(history.gaze_px)[1] | {
+    steps_deg = np.linalg.norm(np.diff(earlier_deg, axis=1, prepend=np.float32(0)), axis=-1)
+    gaze_cells, landing_cells = prepared.cells(history.gaze_px), prepared.cells(shifts.points_px)
+    situation = at(*gaze_cells)[1] | {
         "always": np.ones_like(last_deg),
         "early": 1 / np.maximum(history.fixation_counts, 1),
         "last_length": _length(last_deg),
+        "usual_length": np.nansum(_length(steps_deg), axis=1)
+        / (2 + np.isfinite(steps_deg).sum(axis=1, dtype=np.float32)),
     }
 
-    maps, features = at(shifts.points_px)
+    maps, features = at(*landing_cells)
     right_deg, up_deg = np.moveaxis(shifts.offsets_deg, -1, 0)
     amplitude_deg = np.sqrt(right_deg * right_deg + up_deg * up_deg) + 1e-6
     short = np.exp(-amplitude_deg / SHORT_DEG)
@@ -142,24 +154,43 @@ def shift_cues(
     leftmost, rightmost, recent = history.headings_deg.T[..., None]
     turning = np.tanh(turn_deg / TURN_DEG)
     beyond_deg = np.minimum(np.maximum(turn_deg - rightmost, leftmost - turn_deg), 360 - rightmost + leftmost)
-    features |= {name: short * features[part] for name, part in SHORT_CUES.items()} | {
+    features |= _passed_over(prepared, source, gaze_cells, landing_cells) | {
         "revisit": bell(nearest),
         "explored": bell(nearest / 4.0**2),
         "dwelt": bell(squared / 2.0**2).sum(axis=1) / 4,
         "exact_return": bell(nearest / 0.5**2),
+        "near_return": bell(nearest / 2.0**2),
         "onward_if_short": short * onward,
         "new_headings": np.tanh(np.maximum(beyond_deg, 0) / (2 * TURN_DEG)) * 2,
         "sweep": np.tanh(-(leftmost + rightmost) / (2 * TURN_DEG)) * turning,
         "recent_sweep": np.tanh(-recent / (4 * TURN_DEG)) * turning,
-        "eccentric_if_short": short * features["eccentric"],
+        "short": short,
         "length": _length(amplitude_deg),
         "onward": onward,
     }
+    features |= {name: features[first] * features[second] for name, (first, second) in PRODUCT_CUES.items()}
     return ShiftCues(
         np.stack([situation[name] for name in SITUATIONS], axis=1),
         maps,
         np.stack([features[name] for name in SHIFT_FEATURES[len(MAP_CUES) :]], axis=1),
     )
+
+
+def _passed_over(
+    prepared: PreparedScene, source: TextSource, gaze: tuple[Array, Array], landings: tuple[Array, Array]
+) -> dict[str, Array]:
+    """The mean of each kind of object at the quarters of the way between these cells."""
+    row, column, width = gaze[0][:, None], gaze[1][:, None], prepared.grid.width_px
+    down, across, quarters = landings[0] - row, landings[1] - column, np.arange(1, 4)[:, None, None]
+    if prepared.grid.wraps:
+        across = (across + width // 2) % width - width // 2
+    cells = (row + (down * quarters + 2) // 4) * width + (column + (across * quarters + 2) // 4) % width
+    cells *= len(MAP_CUES)
+    table = prepared.cue_tables[source].ravel()
+    return {
+        name: table[MAP_CUES.index(part) :].take(cells).sum(axis=0, dtype=np.float32) * (CUE_STEP / 3)
+        for name, part in PASSING_CUES.items()
+    }
 
 
 def _length(amplitude_deg: Array) -> Array:
