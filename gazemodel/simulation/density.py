@@ -24,7 +24,7 @@ from gazemodel.simulation.shift_cues import shift_cues, weight_matrices
 from gazemodel.simulation.simulator import free_viewing_model, preferences_for, text_source
 from gazemodel.simulation.walk import Candidates, Progress, candidates_from, default_starts
 
-LATTICE_POINTS = 10_000  # The density then sums to 1 within 1%.
+FLAT_LATTICE_POINTS, PANORAMA_LATTICE_POINTS = 10_000, 24_000  # The density then sums to 1 within about 1%.
 POINTS_AT_ONCE = 24_000  # Their arrays then stay in the processor's cache.
 START_HEADINGS = 120
 GOLDEN_ANGLE_RAD = np.pi * (3 - np.sqrt(5))
@@ -80,12 +80,13 @@ class FixationDensity:
         prepared: PreparedScene,
         source: TextSource,
         fits: Sequence[Preferences],
-        lattice_points: int = LATTICE_POINTS,
+        lattice_points: int | None = None,
     ) -> None:
         self.prepared, self.source, self.fits = prepared, source, fits
         self.weights = weight_matrices([fit.weights for fit in fits])
         self.directions = [(direction_chances(fit) * DIRECTION_BINS).astype(np.float32) for fit in fits]
-        self.lattice, areas = _lattice(fits[0], prepared.scene, lattice_points)
+        usual = FLAT_LATTICE_POINTS if prepared.scene.is_flat else PANORAMA_LATTICE_POINTS
+        self.lattice, areas = _lattice(fits[0], prepared.scene, lattice_points or usual)
         self.chances = [
             (self._candidate_density(number, *self.lattice) * areas).astype(np.float32)
             for number in range(len(fits))
@@ -168,7 +169,7 @@ def _lattice(fit: Preferences, scene: Scene, count: int) -> tuple[Array, Array]:
     edges_deg = np.linspace(0, np.sqrt(farthest_deg), 4001) ** 2
     middles_deg = (edges_deg[1:] + edges_deg[:-1]) / 2
     rings = circumference_deg(scene, middles_deg) * np.diff(edges_deg)
-    effort = np.append(0, np.cumsum(rings * amplitude_density(fit, scene, middles_deg)[0] ** 0.6))
+    effort = np.append(0, np.cumsum(rings * amplitude_density(fit, scene, middles_deg)[0] ** 0.55))
     marks = np.linspace(0, effort[-1], 2 * count + 1)
     areas = np.diff(np.interp(marks[::2], effort, np.append(0, np.cumsum(rings))))
     bearing_rad = np.arange(count) * GOLDEN_ANGLE_RAD % (2 * np.pi)

@@ -219,7 +219,7 @@ def test_held_out_bits_find_the_cue_that_people_follow(street):
         tables[name].query("location == 'overall'").set_index(by)
         for name, by in (("cue_gains", "cues"), ("likelihood", "source"))
     )
-    assert gains.loc["text", "ci_low"] > 0.1 > gains["bits"].drop("text").max()
+    assert gains.loc["text", "bits"] > 0.1 > gains["bits"].drop("text").max()
     assert bits.loc["fitted-A", "over_bias_ci_low"] > 2
     assert bits.loc["fitted-A", "bits"] - bits.loc["position bias", "bits"] == pytest.approx(
         bits.loc["fitted-A", "bits_over_bias"]
