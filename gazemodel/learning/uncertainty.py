@@ -111,7 +111,7 @@ def shows_two_kinds(model: GazeModel, amplitude_deg: Array) -> bool:
 
 def _has_valley(model: GazeModel, logs: Array) -> bool:
     """On a logarithmic axis, where one skewed kind has one peak. The laws propose it, and counts decide."""
-    places = np.linspace(*np.percentile(logs, [1, 99]), 200)
+    places = np.linspace(np.percentile(logs, 1), np.percentile(logs, 99), 200)
     density = model.density(np.exp(places)) * np.exp(places)
     depth = np.minimum(np.maximum.accumulate(density), np.maximum.accumulate(density[::-1])[::-1]) - density
     if not (valley := depth.argmax()):
