@@ -9,6 +9,7 @@ FIXATION_COLUMNS = [
     *("start_ms", "end_ms", "duration_ms", "trial_start_ms", "trial_end_ms", "response_ms", "video_time_ms"),
     *("pano_x", "pano_y", "x_px", "y_px", "status", "error_deg", "after_gap", "correction"),
     *("pupil_mm", "pupil_px", "blinks", "head_turn_deg", "saccade_head_deg", "saccade_eye_deg"),
+    *("fixation_number", "saccade_deg", "saccade_bearing_rad"),
 ]
 OVERALL = "overall"  # In place of a location: all of them together.
 

@@ -1,10 +1,39 @@
+import shutil
+from pathlib import Path
+
 import pytest
 from hypothesis import settings
 
+from etgtools import run_study
 from etgtools.cli.main import main
 
 settings.register_profile("seeded", derandomize=True, max_examples=30, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+SAMPLE = Path(__file__).parents[1] / "sample_data"
+LOCATION = '[locations.{0}]\npanorama = "{0}.jpg"\nregions = "{0}_regions.json"\n'
+RECORDING = """[[recordings]]
+participant = "{0}"
+location = ["shop_1", "elsewhere", "shop_2", "shop_3"]
+video = "{0}_walk_free-recording.avi"
+gaze = "{0}_walk_free.txt"
+"""
+QUICK = '[locations.elsewhere]\npanorama = "high_street.jpg"\n'
+QUICK += "[simulation]\nvariants = []\n[analysis]\nfeature_maps = []\n"
+
+
+@pytest.fixture(scope="session")
+def walked(tmp_path_factory):
+    """A study, run, of two synthetic walks past three shops. Its fourth picture is of another street."""
+    folder = tmp_path_factory.mktemp("walk")
+    for pattern in ("locations/shop_*", "locations/high_street.jpg", "recordings/P0[12]_walk*"):
+        for file in SAMPLE.glob(pattern):
+            shutil.copy(file, folder)
+    tables = [*map(LOCATION.format, ["shop_1", "shop_2", "shop_3"]), *map(RECORDING.format, ["P01", "P02"])]
+    (folder / "study.toml").write_text("".join([*tables, QUICK]), encoding="utf-8")
+    assert not run_study(folder, jobs=1).errors
+    return folder
 
 
 @pytest.fixture

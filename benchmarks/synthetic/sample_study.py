@@ -14,12 +14,14 @@ from benchmarks.synthetic.canvas import REGIONS, Canvas
 from benchmarks.synthetic.facades import PHARMACY_GREEN, paint_cross
 from benchmarks.synthetic.observers import Habits, Sights, look_around
 from benchmarks.synthetic.recording import RenderSettings, render_recording
+from benchmarks.synthetic.shop_row import ShopRow
 from benchmarks.synthetic.street import Street, draw_street
 from etgtools.files.images import write_image
 from etgtools.files.writing import write_table, write_text
 
 TARGET, ICON_FILE = "pharmacy sign", "locations/pharmacy_icon.png"
 LOCATIONS = {"high_street": (0, "street"), "market_square": (2, "square")}
+SHOPS = ["shop_1", "shop_2", "shop_3"]
 # Each person's mean fixation in milliseconds, and which way they turn.
 PARTICIPANTS = {"P01": (235, 1), "P02": (270, -1), "P03": (250, 1), "P04": (290, 1)}
 SHEET = {"participant": list(PARTICIPANTS), "group": ["resident", "visitor"] * 2, "age": [24, 31, 45, 28]}
@@ -133,13 +135,9 @@ def _record(
 def _save_location(folder: Path, name: str, street: Street) -> dict:
     """Write a location's files; return its entry in the study file."""
     endings = {"panorama": ".jpg", "mask": "_text.png", "regions": "_regions.json"}
-    files = {
-        key: f"locations/{name}{end}" for key, end in (endings | {"target_picture": "_target.png"}).items()
-    }
+    files = {key: f"locations/{name}{end}" for key, end in endings.items()}
     write_image(folder / files["panorama"], street.image)
     write_image(folder / files["mask"], street.text_mask)
-    x, y, width, height = cv2.boundingRect(street.region_mask(TARGET).astype(np.uint8))
-    write_image(folder / files["target_picture"], street.image[y : y + height, x : x + width])
     shapes = [
         {"label": region, "points": outline.tolist(), "shape_type": "polygon", "group_id": None, "flags": {}}
         for region in REGIONS
@@ -154,11 +152,40 @@ def _save_location(folder: Path, name: str, street: Street) -> dict:
         "imageData": None,
     }
     write_text(folder / files["regions"], json.dumps(labelme | size) + "\n")
+    return files
+
+
+def _save_target(folder: Path, name: str, street: Street) -> dict:
+    x, y, width, height = cv2.boundingRect(street.region_mask(TARGET).astype(np.uint8))
+    write_image(
+        folder / (file := f"locations/{name}_target.png"), street.image[y : y + height, x : x + width]
+    )
     icon = Canvas(1, 1, 64)
     icon.rectangle((0, 0, 1, 1), PHARMACY_GREEN)
     paint_cross(icon, 0.5, 0.5)
     write_image(folder / ICON_FILE, np.asarray(icon.paint.convert("RGB")))
-    return files | {"target_icon": ICON_FILE}
+    return {"target_picture": file, "target_icon": ICON_FILE}
+
+
+def write_walks(folder: Path) -> tuple[list[str], list[str]]:
+    """Write the shops, everyone's walk past them and its truth; return the two kinds of study entries."""
+    row, walks, truths = ShopRow(len(SHOPS), seed=1), [], []
+    shops = [
+        _section(f"[locations.{name}]", _save_location(folder, name, row.photograph(shop)))
+        for shop, name in enumerate(SHOPS)
+    ]
+    for seed, participant in enumerate(PARTICIPANTS, start=100):
+        walk = row.walk(folder / "recordings", name := f"{participant}_walk_free", participant, seed)
+        add_streams(walk.gaze, participant, "free", seed)
+        files = {"video": f"recordings/{walk.video.name}", "gaze": f"recordings/{walk.gaze.name}"}
+        entry = {"participant": participant, "location": SHOPS, "task": "free"}
+        walks.append(_section("[[recordings]]", entry | files))
+        for shop, location in enumerate(SHOPS):
+            x, y = row.on_photograph(shop, walk.true_fixations).T
+            own = walk.true_fixations.drop(columns=["x_m", "y_m"])
+            truths.append(own.assign(recording=name, location=location, pano_x=x, pano_y=y))
+    write_table(folder / "truth" / "walks.csv", pd.concat(truths), decimals=1)
+    return shops, walks
 
 
 def _toml(value: object) -> str:
@@ -182,8 +209,10 @@ def write_sample_study(folder: Path) -> None:
     ]
     streets = {name: draw_street(seed, 4096, plan) for name, (seed, plan) in LOCATIONS.items()}
     for name, street in streets.items():
-        sections.append(_section(f"[locations.{name}]", _save_location(folder, name, street)))
-    truths = []
+        files = _save_location(folder, name, street) | _save_target(folder, name, street)
+        sections.append(_section(f"[locations.{name}]", files))
+    (shops, walks), truths = write_walks(folder), []
+    sections += shops
     trials = product(enumerate(PARTICIPANTS), enumerate(streets), APPEAL)
     for seed, ((person, participant), (place, location), task) in enumerate(trials):
         entry = {"participant": participant, "location": location, "task": task}
@@ -192,7 +221,7 @@ def write_sample_study(folder: Path) -> None:
         truths.append(truth)
     write_table(folder / "truth" / "fixations.csv", pd.concat(truths), decimals=1)
     write_table(folder / "participants.csv", pd.DataFrame(SHEET))
-    write_text(folder / "study.toml", "\n\n".join(sections) + "\n")
+    write_text(folder / "study.toml", "\n\n".join(sections + walks) + "\n")
 
 
 if __name__ == "__main__":

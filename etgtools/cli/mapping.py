@@ -31,7 +31,12 @@ def map_command(
     video: Annotated[
         Path, typer.Argument(metavar="VIDEO", help="The scene video, one picture, or a vendor's folder.")
     ],
-    panorama: Annotated[Path, typer.Option(help="A panorama of the place, or a flat photograph.")],
+    panorama: Annotated[
+        list[Path],
+        typer.Option(
+            help="A panorama of the place, or a flat photograph. For a walk, give it once for each."
+        ),
+    ],
     output: OutputOption,
     reading: "ReadOptions",
     events: "EventSettings",
@@ -72,6 +77,10 @@ def render(
         Path, typer.Option("--output", "-o", help="NAME.mp4 for a video; NAME.png for one frame's matches.")
     ],
     time_ms: Annotated[float | None, typer.Option(help="For a picture: the time in the video.")] = None,
+    rectified: Annotated[
+        bool, typer.Option("--rectified", help="Warp the video onto its flat picture.")
+    ] = False,
+    location: Annotated[str | None, typer.Option(help="Show only this one of several pictures.")] = None,
     overwrite: OverwriteOption = False,
 ) -> None:
     """Show a mapping: the scene video with its gaze beside the panorama, or one frame's matches."""
@@ -80,9 +89,10 @@ def render(
 
     mapping = load_mapping(mapped)
     refuse_replacing(output, is_drawing, overwrite, mapping.plan.inputs)
-    if output.suffix.lower() in (".png", ".jpg", ".jpeg"):
+    mapping = mapping.on(location) if location else mapping
+    if output.suffix.lower() in (".png", ".jpg", ".jpeg") and not rectified:
         write_image(output, render_matches(mapping, time_ms), SIGNATURE)
     else:
         with progress_bar(f"Rendering {output.name}") as progress:
-            render_video(mapping, output, progress)
+            render_video(mapping, output, progress, rectified)
     print(output)

@@ -15,7 +15,7 @@ from etgtools.location import Location
 from etgtools.recordings.mapped import read_mapped_fixations
 from gazemodel.errors import InputError
 from gazemodel.maps import DEFAULT_DETECTOR
-from gazemodel.scoring.table_checks import recordings_apart, refuse_other_size
+from gazemodel.scoring.table_checks import at_location, recordings_apart, refuse_other_size
 from gazemodel.simulation import PreparedScene, prepare_scene
 
 
@@ -46,6 +46,16 @@ def prepared(location: Location, text_model: Path | None, always_detect: bool = 
         )
     detector = (text_model or DEFAULT_DETECTOR) if detects else None
     return prepare_scene(location.image(), location.scene, location.mask(), detector=detector)
+
+
+def walked_fixations(tables: Sequence[Path], stated: Stated) -> pd.DataFrame:
+    """Tables whose saccades were measured in the video, and so need no picture."""
+    pieces = recordings_apart(tables, [read_mapped_fixations(path) for path in tables])
+    for path, table in zip(tables, pieces, strict=True):
+        if "saccade_deg" not in table or table["saccade_deg"].isna().all():
+            raise InputError(f'{path}: it has no measured "saccade_deg"; give its one picture as --panorama')
+    joined = pd.concat(pieces, ignore_index=True)
+    return at_location(tables[0], joined, stated.location) if stated.location else joined
 
 
 def find_locations(

@@ -67,9 +67,11 @@ def _settings(
 @option_groups(stated=Stated)
 def learn(
     fixations: FixationsArgument,
-    panorama: Annotated[Path, typer.Option(help="The panorama or flat picture that they lie on.")],
     output: OutputOption,
     stated: Stated,
+    panorama: Annotated[
+        list[Path] | None, typer.Option(help="The picture that they lie on. A walk's tables need none.")
+    ] = None,
     generic: Annotated[
         Path | None,
         typer.Option(help="A model of other locations, whose directions fill in for scarce data."),
@@ -78,15 +80,20 @@ def learn(
 ) -> None:
     """Learn the amplitudes and directions of short and long saccades."""
     from etgtools.cli.inputs import naming, open_location
+    from etgtools.cli.model_files import walked_fixations
     from etgtools.files.models import read_model, write_model
     from gazemodel.learning import learn_model
 
-    refuse_replacing(output, is_model, overwrite, [*fixations, panorama, generic])
+    refuse_replacing(output, is_model, overwrite, [*fixations, *(panorama or ()), generic])
     elsewhere = read_model(generic) if generic else None
-    place = open_location(panorama, fixations, stated, needs_degrees=True)
+    if panorama and len(panorama) == 1:
+        place = open_location(panorama[0], fixations, stated, needs_degrees=True)
+        table, scene, scenes = place.fixations, place.scene, {place.picture: place.scene}
+    else:
+        table, scene, scenes = walked_fixations(fixations, stated), None, None
     with naming(fixations[0]):
-        model = learn_model(place.fixations, place.scene, elsewhere)
-    write_model(output, model, {panorama: place.scene})
+        model = learn_model(table, scene, elsewhere)
+    write_model(output, model, scenes)
     _describe(output, model)
 
 

@@ -4,15 +4,15 @@ import numpy as np
 import pandas as pd
 
 from etgtools.corrections.entries import Answer
-from etgtools.corrections.fixations import positions_px
+from etgtools.corrections.fixations import distances_deg
+from etgtools.corrections.matching import Pictures
 from gazemodel.fixations import MAPPED_STATUSES
-from gazemodel.scene import Scene
 from gazemodel.scoring.audit import AuditSummary, summarise_audit
 
 __all__ = ["AuditSummary", "audit_table", "summarise_audit"]
 
 
-def audit_table(fixations: pd.DataFrame, by_row: dict[int, Answer], scene: Scene) -> pd.DataFrame:
+def audit_table(fixations: pd.DataFrame, by_row: dict[int, Answer], pictures: Pictures) -> pd.DataFrame:
     """One row for each answer about an automatically mapped fixation, with the distance between the two."""
     mapped = (
         fixations["status"].isin(MAPPED_STATUSES).to_numpy()
@@ -21,13 +21,13 @@ def audit_table(fixations: pd.DataFrame, by_row: dict[int, Answer], scene: Scene
     )
     rows_by_answer = {answer: row for row, answer in sorted(by_row.items()) if mapped[row]}
     answers, audited = list(rows_by_answer), fixations.iloc[list(rows_by_answer.values())]
-    mapped_px = audited[["pano_x", "pano_y"]].to_numpy(float)
+    errors_deg = distances_deg(fixations, {row: answer for answer, row in rows_by_answer.items()}, pictures)
     return pd.DataFrame(
         {
             "recording": pd.Series([answer.recording for answer in answers], dtype="str"),
             "start_ms": audited["start_ms"].to_numpy(float),
             "end_ms": audited["end_ms"].to_numpy(float),
             "verdict": pd.Series([answer.verdict for answer in answers], dtype="str"),
-            "error_deg": scene.distance_deg(mapped_px, positions_px(answers)) if answers else np.empty(0),
+            "error_deg": errors_deg,
         }
     )

@@ -13,7 +13,7 @@ import pandas as pd
 from etgtools.corrections.audit import audit_table
 from etgtools.corrections.entries import Answer, Entry, GazeSignature, Offset, Shape, fingerprint
 from etgtools.corrections.fixations import corrected_fixations
-from etgtools.corrections.matching import MatchedAnswers, match_answers
+from etgtools.corrections.matching import MatchedAnswers, Pictures, match_answers
 from etgtools.corrections.offsets import offset_px_at, offsets_in_force
 from etgtools.corrections.signature import has_signature
 from etgtools.corrections.store import Action, Store, in_force
@@ -102,24 +102,24 @@ class Corrections:
         samples[["x_px", "y_px"]] += offset_px_at(offsets, samples["time_ms"].to_numpy())
         return replace(recording, samples=samples)
 
-    def matches(
-        self, kind: str, fixations: pd.DataFrame, name: str, scene: Scene, panorama: Path | str | None
-    ) -> MatchedAnswers:
+    def matches(self, kind: str, fixations: pd.DataFrame, name: str, pictures: Pictures) -> MatchedAnswers:
         """Pair one recording's `fixation` or `audit` answers with the rows of its table."""
         if not (answers := self.answers(kind, name)):
             return MatchedAnswers({}, [])
-        return match_answers(
-            answers, fixations, scene, fingerprint(panorama) if panorama else None, self.offsets(name)
-        )
+        return match_answers(answers, fixations, pictures, self.offsets(name))
 
     def apply(
         self, fixations: pd.DataFrame, name: str, scene: Scene, panorama: Path | str | None
     ) -> Corrected:
-        """Correct the fixations of the recording `name`, as they came from the mapping."""
-        answers, audited = (self.matches(k, fixations, name, scene, panorama) for k in ("fixation", "audit"))
+        """Correct the fixations of the recording `name`, as they came from its mapping onto one picture."""
+        return self.apply_on(fixations, name, {"": (scene, fingerprint(panorama) if panorama else None)})
+
+    def apply_on(self, fixations: pd.DataFrame, name: str, pictures: Pictures) -> Corrected:
+        """`apply` for any number of pictures."""
+        answers, audited = (self.matches(kind, fixations, name, pictures) for kind in ("fixation", "audit"))
         return Corrected(
-            corrected_fixations(fixations, answers.by_row, scene),
-            audit_table(fixations, audited.by_row, scene),
+            corrected_fixations(fixations, answers.by_row, pictures),
+            audit_table(fixations, audited.by_row, pictures),
             unused_sentences(answers, audited),
             len(offsets_in_force(self.offsets(name))),
         )

@@ -22,7 +22,8 @@ class Answer:
     A `fixation` answer changes the fixation; an `audit` answer only measures the mapping's error.
     The verdict `withdrawn` returns it to the automatic mapping. `label` names what was looked at in place
     of the picture. A proposal holds only while its `anchor` does: the time, x and y of the click behind it.
-    `panorama` is the picture's `fingerprint`; without one the answer holds for any picture.
+    `panorama` is the picture's `fingerprint` and `location` its name; without both, the answer is about
+    the picture that the fixation was mapped onto.
     `offset_deg` is the gaze offset (right, up) that was in force when the answer was given.
     `gaze` has a few samples of the export; without them the answer holds for any gaze.
     """
@@ -36,6 +37,7 @@ class Answer:
     pano_x: float | None = None
     pano_y: float | None = None
     error_deg: float | None = None
+    location: str | None = None
     label: str | None = None
     anchor: tuple[float, float, float] | None = None
     panorama: str | None = None

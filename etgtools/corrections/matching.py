@@ -1,6 +1,6 @@
 """Find the fixations that answers are about, by time alone, whatever detected them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,6 +9,10 @@ import pandas as pd
 from etgtools.corrections.entries import PLACED, Answer, Offset
 from etgtools.corrections.offsets import offset_deg_at
 from gazemodel.scene import Scene
+from gazemodel.scoring.trials import labels
+
+# The scene and the fingerprint of each picture that a recording meets, by its location's name.
+Pictures = Mapping[str, tuple[Scene, str | None]]
 
 
 @dataclass(frozen=True)
@@ -22,18 +26,21 @@ class MatchedAnswers:
 def match_answers(
     answers: Sequence[Answer],
     fixations: pd.DataFrame,
-    scene: Scene,
-    panorama: str | None,
+    pictures: Pictures,
     offsets: Sequence[Offset] = (),
 ) -> MatchedAnswers:
-    """An answer fits a fixation if they share over half of the shorter one's time. The latest wins."""
+    """An answer fits a fixation if they share over half of the shorter one's time. The latest wins.
+
+    Each answer that is returned names its `location`.
+    """
     start_ms, end_ms = (fixations[column].to_numpy(float) for column in ("start_ms", "end_ms"))
     order = np.argsort(start_ms, kind="stable")
     starts_ms, latest_ends_ms = start_ms[order], np.maximum.accumulate(end_ms[order])
+    mapped_onto = labels(fixations, ["location"])["location"].to_numpy()
     by_row: dict[int, Answer] = {}
     unused = []
     spans_seen = set()
-    for answer in _moved_with_offsets(_with_their_anchors(answers), offsets, scene)[::-1]:
+    for answer in _with_their_anchors(answers)[::-1]:
         if (answer.start_ms, answer.end_ms) in spans_seen:
             continue
         first, last = (
@@ -48,10 +55,13 @@ def match_answers(
             spans_seen.add((answer.start_ms, answer.end_ms))
             by_row.update(dict.fromkeys(free, answer))
             continue
-        if panorama and answer.panorama not in (None, panorama):
+        location = _location_of(answer, mapped_onto[rows[:1]], pictures)
+        if location is None:
             unused.append((answer, "the panorama has changed since"))
             continue
         spans_seen.add((answer.start_ms, answer.end_ms))
+        scene = pictures[location][0]
+        answer = _moved_with_offsets(replace(answer, location=location), offsets, scene)
         if not rows:
             unused.append((answer, "no fixation lies at that time"))
         elif not free:
@@ -62,6 +72,14 @@ def match_answers(
             by_row.update(dict.fromkeys(free, answer))
     standing = {row: answer for row, answer in by_row.items() if answer.verdict != "withdrawn"}
     return MatchedAnswers(standing, unused[::-1])
+
+
+def _location_of(answer: Answer, mapped_onto: Iterable[str], pictures: Pictures) -> str | None:
+    """The picture's content counts before its name, so a location may be renamed. None if it has changed."""
+    fitting = [name for name, (_, known) in pictures.items() if not known or answer.panorama in (None, known)]
+    if answer.location and not answer.panorama and len(pictures) > 1:
+        return answer.location if answer.location in pictures else None
+    return next((name for name in (answer.location, *mapped_onto, *fitting) if name in fitting), None)
 
 
 def anchor_at(answers: Sequence[Answer], time_ms: float) -> tuple[float, float, float] | None:
@@ -88,17 +106,12 @@ def _on_picture(answer: Answer, scene: Scene) -> bool:
     return -0.5 <= x <= scene.width_px - 0.5 and -0.5 <= y <= scene.height_px - 0.5
 
 
-def _moved_with_offsets(answers: Sequence[Answer], offsets: Sequence[Offset], scene: Scene) -> list[Answer]:
+def _moved_with_offsets(answer: Answer, offsets: Sequence[Offset], scene: Scene) -> Answer:
     """A reviewer copies the gaze mark on the frame, so an offset that moves the mark moves the answer."""
-    now_deg = offset_deg_at(offsets, np.array([(a.start_ms + a.end_ms) / 2 for a in answers])).tolist()
-    moved = []
-    for answer, (right_deg, up_deg) in zip(answers, now_deg, strict=True):
-        if answer.offset_deg is not None and answer.verdict in PLACED:
-            change = complex(right_deg, up_deg) - complex(*answer.offset_deg)
-            if abs(change) > 0.01:
-                x, y = scene.shifted(
-                    np.array([answer.pano_x, answer.pano_y]), np.abs(change), np.array(np.angle(change))
-                )
-                answer = replace(answer, pano_x=float(x), pano_y=float(y))
-        moved.append(answer)
-    return moved
+    if answer.offset_deg is None or answer.verdict not in PLACED:
+        return answer
+    now_deg = offset_deg_at(offsets, np.array([(answer.start_ms + answer.end_ms) / 2]))[0]
+    if abs(change := complex(*now_deg) - complex(*answer.offset_deg)) <= 0.01:
+        return answer
+    x, y = scene.shifted(np.array([answer.pano_x, answer.pano_y]), np.abs(change), np.array(np.angle(change)))
+    return replace(answer, pano_x=float(x), pano_y=float(y))

@@ -15,7 +15,9 @@ NUMBERS = ("start_ms", "end_ms", "pano_x", "pano_y")
 
 def read_corrections(path: Path | str, recording: str | None = None) -> Corrections:
     """Read a table as `corrections_from_table` describes it."""
-    table = read_table(path, required=("start_ms",), numbers=NUMBERS, text=("recording", "verdict", "label"))
+    table = read_table(
+        path, required=("start_ms",), numbers=NUMBERS, text=("recording", "verdict", "label", "location")
+    )
     try:
         return corrections_from_table(table, recording)
     except InputError as error:
@@ -23,7 +25,7 @@ def read_corrections(path: Path | str, recording: str | None = None) -> Correcti
 
 
 def corrections_from_table(table: pd.DataFrame, recording: str | None = None) -> Corrections:
-    """One correction for each row of `recording, start_ms, end_ms, pano_x, pano_y, verdict, label`.
+    """One correction for each row of `recording, start_ms, end_ms, pano_x, pano_y, verdict, label, location`.
 
     Without `end_ms`, `start_ms` is any moment in the fixation. A row with a position needs no verdict;
     one without says `outside`, `occluded` or `unknown`, or has a label.
@@ -56,5 +58,5 @@ def _answer(cells: dict[Any, Any], recording: str | None) -> Answer:
         raise ValueError("it has no position; give pano_x and pano_y, or the verdict outside or unknown")
     wanted = NUMBERS if verdict in PLACED else NUMBERS[:2]
     fields: dict[str, Any] = {key: float(cells[key]) for key in wanted if key in cells}
-    fields["label"] = str(cells["label"]) if cells.get("label") else None
+    fields |= {key: str(cells[key]) for key in ("label", "location") if cells.get(key)}
     return Answer(recording=str(name), **{"verdict": verdict, "end_ms": fields["start_ms"]} | fields)

@@ -18,8 +18,9 @@ UNNAMED_TASK = "viewing"
 ON_THE_PANORAMA = "in the location's panorama, with the origin top left and pixel centres at integers"
 README = """Gaze from eye-tracking glasses, mapped onto a panorama of each location by etgtools.
 
-The acq entity names the location. Coordinates are pixels of that location's panorama, with manual
-corrections applied. Samples without a position are n/a. Events were detected with the head's turn removed.
+The acq entity names the location, or is "walk" where a column does. Coordinates are pixels of that
+location's panorama, with manual corrections applied.
+Samples without a position are n/a. Events were detected with the head's turn removed.
 """
 
 
@@ -70,7 +71,7 @@ def write_bids_description(
 
 def write_bids_recording(stem: Path, gaze: pd.DataFrame, events: pd.DataFrame) -> None:
     """Write the `physio` and `physioevents` files of one recording, from the tables of its `Mapping`."""
-    samples = {
+    samples: dict[str, tuple[pd.Series, str, str | None]] = {
         "timestamp": (gaze["time_ms"], "Time since the recording's first sample", "ms"),
         "x_coordinate": (gaze["pano_x"], f"Gaze column {ON_THE_PANORAMA}", "pixel"),
         "y_coordinate": (gaze["pano_y"], f"Gaze row {ON_THE_PANORAMA}", "pixel"),
@@ -79,7 +80,16 @@ def write_bids_recording(stem: Path, gaze: pd.DataFrame, events: pd.DataFrame) -
     for name, unit in {"pupil_mm": "mm", "pupil_px": "pixel"}.items():
         if name in gaze:
             samples["pupil_size"] = gaze[name], "Pupil diameter, without the values around blinks", unit
-    about_samples = {
+    levels = {}
+    if "location" in gaze:  # The file holds only numbers.
+        numbers, names = pd.factorize(gaze["location"], sort=True)
+        samples["location"] = (
+            pd.Series(numbers + 1, gaze.index),
+            "The picture, by its number in Locations",
+            None,
+        )
+        levels["Locations"] = dict(enumerate(names, start=1))
+    about_samples = levels | {
         "SamplingFrequency": round(1000 / sample_period_ms(gaze["time_ms"].to_numpy()), 2),
         "StartTime": 0,
         "PhysioType": "eyetrack",

@@ -17,17 +17,17 @@ CHUNK_FRAMES = 3000  # Keeps memory level over a long video.
 HOMOGRAPHY_COLUMNS = [f"h{row}{column}" for row in (1, 2, 3) for column in (1, 2, 3)]
 
 
-def frame_table(track: Track, max_error_deg: float = 1.0) -> pd.DataFrame:
-    """One row per frame; the position is its centre's, and the error that of its best-placed part.
+def frame_table(track: Track, max_error_deg: float = 1.0, frames: Array | None = None) -> pd.DataFrame:
+    """A row for each frame, or each of `frames`, with its centre's position and its best part's error.
 
     `h11` to `h33` take frame pixels to a flat picture's pixels. On a panorama they lead to a level pinhole
     view of the frame's size, with focal length `view_focal_px`, aimed at `view_yaw_deg`, `view_pitch_deg`.
     """
-    frames = np.arange(len(track.head.times_ms))
+    frames = np.arange(len(track.head.times_ms)) if frames is None else frames
     parts = [
         _rows(track, part, max_error_deg) for part in np.array_split(frames, len(frames) // CHUNK_FRAMES + 1)
     ]
-    table = pd.concat(parts, ignore_index=True)
+    table = pd.concat(parts, ignore_index=True).set_axis(pd.Index(frames))
     counts = pd.Series({frame: len(matches) for frame, matches in track.matches.items()}, dtype="Int64")
     table.insert(table.columns.get_loc("view_yaw_deg"), "matches", counts)
     return table

@@ -7,6 +7,7 @@ import pandas as pd
 
 from etgtools.events import EventSettings, detect_events
 from etgtools.mapping import tuned
+from etgtools.mapping.choice import RANK, cheapest, costs, reached_rows
 from etgtools.mapping.cursor import has_cursor, past_cursor
 from etgtools.mapping.geometry.rotations import rotated
 from etgtools.mapping.motion.head import HeadMotion
@@ -22,70 +23,135 @@ from gazemodel.scene import angle_between_deg, normalised
 
 @dataclass(frozen=True, eq=False, repr=False)
 class MappedGaze:
-    """A located video and the gaze on it. Without gaze there is no `sync`, and the tables are empty."""
+    """A located video and the gaze on it. Without gaze there is no `sync`, and the tables are empty.
 
-    track: Track
+    `tracks` has the video's track on each picture that it meets, by the location's name.
+    """
+
+    tracks: dict[str, Track]
     sync: Sync | None = None
     gaze: pd.DataFrame = field(default_factory=pd.DataFrame)
     events: pd.DataFrame = field(default_factory=pd.DataFrame)
     fixations: pd.DataFrame = field(default_factory=pd.DataFrame)
 
+    @property
+    def track(self) -> Track:
+        """The only track, or the one that best knows the lens and the head's motion."""
+        return main_track(self.tracks)
 
-def gaze_on_track(
-    track: Track, recording: Recording, sync: Sync, settings: MappingSettings, events: EventSettings
+
+def main_track(tracks: dict[str, Track]) -> Track:
+    return max(tracks.values(), key=lambda track: (not track.scene.is_flat, len(track.matches)))
+
+
+@dataclass(frozen=True)
+class _OnPicture:
+    """The seen samples that one picture may show. `rows` are their numbers among the seen ones."""
+
+    track: Track
+    rows: Array
+    video_time_ms: Array
+    rays: Array
+    placed: Placed
+    verdicts: pd.DataFrame
+
+
+def gaze_on_tracks(
+    tracks: dict[str, Track],
+    recording: Recording,
+    sync: Sync,
+    settings: MappingSettings,
+    events: EventSettings,
 ) -> MappedGaze:
-    """Map every sample of a recording through its located video, and detect events on the stabilised gaze."""
-    timed = TimedRays.of(recording, track.head, track.camera, sync)
-    placed = place_gaze(track, track.head, timed)
-    steps, rough = tracked_steps_deg(timed, track.head, placed.slides), timed.rays
-    if not track.scene.is_flat:
-        rough = np.where((placed.error_deg < UNKNOWN_DEG)[:, None], placed.directions, rough)
-    trace = trace_of(recording, timed, track.head, steps, rough)
+    """Map every sample of a recording through its located video, and detect events on the stabilised gaze.
+
+    Each fixation goes with all its samples to the picture that shows it best, which `location` names.
+    """
+    main, samples = main_track(tracks), recording.samples.reset_index(drop=True)
+    timed = TimedRays.of(recording, main.head, main.camera, sync)
+    reached = reached_rows(list(tracks.values()), timed.video_time_ms[timed.seen])
+    parts = [
+        _on_picture(track, samples, timed, rows, name, settings)
+        for (name, track), rows in zip(tracks.items(), reached, strict=True)
+    ]
+    owners = np.repeat(np.arange(len(parts)), [len(rows) for rows in reached])
+    each_cost = [costs(part.track, part.verdicts, part.placed) for part in parts]
+    best = cheapest(reached, each_cost)
+    placed = Placed.joined(part.placed for part in parts)[best]
+    on_panorama = ~np.array([track.scene.is_flat for track in tracks.values()])[owners[best]]
+    rough = np.where((on_panorama & (placed.error_deg < UNKNOWN_DEG))[:, None], placed.directions, timed.rays)
+    trace = trace_of(recording, timed, main.head, tracked_steps_deg(timed, main.head, placed.slides), rough)
     found = detect_events(trace, events, recording.events, stabilised=True)
 
-    samples = recording.samples.reset_index(drop=True)
-    gaze = judged(track, timed.video_time_ms[timed.seen], placed, settings.max_error_deg)
-    gaze = gaze.set_axis(np.flatnonzero(timed.seen)).reindex(samples.index).fillna({"status": "not_located"})
+    times_ms = samples["time_ms"].to_numpy()[timed.seen]
+    fixations, chosen = _fixations(parts, times_ms, found[found["kind"] == "fixation"], settings)
+    fixations.insert(0, "recording", recording.name)
+    fixations.insert(1, "location", pd.array(list(tracks), dtype="str")[chosen])
+    latest = fixations["start_ms"].searchsorted(times_ms, "right")
+    within = times_ms <= np.append(-np.inf, fixations["end_ms"])[latest]
+    wanted = np.where(within, np.append(0, chosen)[latest], owners[best])
+    best = cheapest(reached, [wanted[rows] != number for number, rows in enumerate(reached)])
+
+    gaze = pd.concat([part.verdicts for part in parts]).iloc[best].set_axis(np.flatnonzero(timed.seen))
+    gaze = gaze.reindex(samples.index).fillna({"status": "not_located"})
     unseen_reason = np.select(
         [samples["blink"], samples["x_px"].isna()], ["blink", "gaze lost"], "gaze far off the frame"
     )
     gaze["reason"] = gaze["reason"].where(timed.seen, unseen_reason)
     gaze.insert(0, "time_ms", samples["time_ms"])
+    gaze.insert(1, "location", gaze.pop("location").ffill().bfill().fillna(next(iter(tracks))))
     gaze = gaze.assign(
         video_time_ms=timed.video_time_ms,
         **{name: samples[name] for name in ("x_px", "y_px")},
         **{name: trace[name].to_numpy() for name in ("x_deg", "y_deg")},
     )
-    fixations = place_fixations(track, gaze, timed, placed, found[found["kind"] == "fixation"], settings)
-    fixations.insert(0, "recording", recording.name)
-    return MappedGaze(track, timed.sync, gaze, found, fixations)
+    return MappedGaze(tracks, timed.sync, gaze, found, fixations)
 
 
-def place_gaze(placer: GazePlacer, head: HeadMotion, timed: TimedRays) -> Placed:
+def _on_picture(
+    track: Track, samples: pd.DataFrame, timed: TimedRays, rows: Array, name: str, settings: MappingSettings
+) -> _OnPicture:
+    times_ms = timed.video_time_ms[timed.seen][rows]
+    rays = track.camera.to_rays(samples[["x_px", "y_px"]].to_numpy(float)[timed.seen][rows])
+    placed = place_gaze(track, track.head, times_ms, rays, timed.doubt_ms[rows])
+    verdicts = judged(track, times_ms, placed, settings.max_error_deg).assign(location=name)
+    return _OnPicture(track, rows, times_ms, rays, placed, verdicts)
+
+
+def _fixations(
+    parts: list[_OnPicture], times_ms: Array, spans: pd.DataFrame, settings: MappingSettings
+) -> tuple[pd.DataFrame, Array]:
+    """Each fixation on its best picture, and that picture's number. `times_ms` are the seen samples'."""
+    edges = np.array(
+        [times_ms.searchsorted(spans["start_ms"]), times_ms.searchsorted(spans["end_ms"], "right")]
+    )
+    numbers, tables, each_cost = [], [], []
+    for part in parts:
+        firsts, stops = part.rows.searchsorted(edges)
+        numbers.append(own := np.flatnonzero(firsts < stops))
+        table, centres = place_fixations(part, spans.iloc[own], firsts[own], stops[own], settings)
+        tables.append(table)
+        is_partial = (stops - firsts < edges[1] - edges[0])[own]
+        each_cost.append(costs(part.track, table, centres) + 10 * RANK * is_partial)
+    best = cheapest(numbers, each_cost)
+    owners = np.repeat(np.arange(len(parts)), [len(own) for own in numbers])
+    return pd.concat(tables).iloc[best].reset_index(drop=True), owners[best]
+
+
+def place_gaze(placer: GazePlacer, head: HeadMotion, times_ms: Array, rays: Array, doubt_ms: Array) -> Placed:
     """Place the seen samples. Doubt about their timing costs more, the faster the head turns."""
-    times_ms = timed.video_time_ms[timed.seen]
-    placed = placer.place(times_ms, timed.rays)
-    if has_cursor(placer, times_ms, timed.rays, placed):
-        placed = past_cursor(placer, times_ms, timed.rays, placed)
+    placed = placer.place(times_ms, rays)
+    if has_cursor(placer, times_ms, rays, placed):
+        placed = past_cursor(placer, times_ms, rays, placed)
     speed_deg_ms = np.interp(times_ms, head.times_ms, np.degrees(np.linalg.norm(head.spins, axis=1)))
-    return replace(placed, error_deg=np.hypot(placed.error_deg, speed_deg_ms * timed.doubt_ms))
+    return replace(placed, error_deg=np.hypot(placed.error_deg, speed_deg_ms * doubt_ms))
 
 
 def place_fixations(
-    track: Track,
-    gaze: pd.DataFrame,
-    timed: TimedRays,
-    placed: Placed,
-    spans: pd.DataFrame,
-    settings: MappingSettings,
-) -> pd.DataFrame:
+    part: _OnPicture, spans: pd.DataFrame, firsts: Array, stops: Array, settings: MappingSettings
+) -> tuple[pd.DataFrame, Placed]:
     """Each fixation lies at the mean of its samples, of which the well-placed ones count most."""
-    times_ms = gaze["time_ms"].to_numpy()[timed.seen]
-    firsts, stops = (
-        np.searchsorted(times_ms, spans["start_ms"]),
-        np.searchsorted(times_ms, spans["end_ms"], "right"),
-    )
-    spans, firsts, stops = spans[firsts < stops], firsts[firsts < stops], stops[firsts < stops]
+    track, placed = part.track, part.placed
 
     def sums(values: Array) -> Array:
         return np.add.reduceat(
@@ -127,9 +193,9 @@ def place_fixations(
         placed.slides[middles],
     )
     # A reviewer is shown the middle frame, with the whole fixation's gaze carried onto it.
-    head, video_time_ms = track.head, timed.video_time_ms[timed.seen]
+    head, video_time_ms = track.head, part.video_time_ms
     frames = head.nearest_frame(video_time_ms[middles])
-    stable = sums(head.stabilised(video_time_ms, timed.rays))
+    stable = sums(head.stabilised(video_time_ms, part.rays))
     x_px, y_px = track.camera.to_pixels(rotated(head.orientations[frames].swapaxes(1, 2), stable)).T
     guess_x, guess_y = np.where((centres.error_deg < UNKNOWN_DEG)[:, None], centres.pano_px, np.nan).T
     spans = spans.reset_index(drop=True)
@@ -137,4 +203,4 @@ def place_fixations(
     table = pd.concat([spans[["start_ms", "end_ms", "duration_ms"]], verdicts, spans[["after_gap"]]], axis=1)
     return table.assign(
         video_time_ms=head.times_ms[frames], x_px=x_px, y_px=y_px, guess_x=guess_x, guess_y=guess_y
-    )
+    ), centres

@@ -1,29 +1,31 @@
-"""Locate a video on a panorama."""
+"""Locate a video on a panorama, or on each of the pictures that it meets."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from etgtools.mapping import tuned
 from etgtools.mapping.geometry.rotations import nearest_rotation, to_turns
 from etgtools.mapping.matching.conflicts import without_conflicts
 from etgtools.mapping.matching.locator import Locator
+from etgtools.mapping.matching.lookalikes import is_same_place, without_lookalikes
 from etgtools.mapping.matching.reference import Reference
+from etgtools.mapping.matching.scout import Scout
 from etgtools.mapping.motion.choosing import FrameChooser, TrackedFrame
 from etgtools.mapping.motion.flow import DRIFT_DEG2_PER_FRAME, LOST_VARIANCE_DEG2
-from etgtools.mapping.motion.scan import Batch, Scan, head_motion
-from etgtools.mapping.settings import MappingSettings
-from etgtools.mapping.surfaces.surface_map import SurfaceMap
+from etgtools.mapping.motion.head import HeadMotion
+from etgtools.mapping.motion.scan import Batch, Scan, head_motion, needs_large_frames
+from etgtools.mapping.settings import MOST_PICTURES, MappingSettings
 from etgtools.mapping.track import Track, TrackNotes
 from etgtools.recordings.camera import Camera
 from etgtools.recordings.video import Video
 from gazemodel.arrays import Array
 from gazemodel.errors import InputError
-from gazemodel.scene import Scene
 
+SAME_LENS_SHARE = 0.02
 Progress = Callable[[float], None]
+Pictures = Sequence[tuple[Path, MappingSettings]]
 
 
 def locate_video(
@@ -38,71 +40,97 @@ def locate_video(
     `camera` is the lens as far as it is known. `progress` is called with the share done.
     Raises `InputError` if no part of the video is found on the panorama.
     """
-    with Scan(video, panorama, settings) as scan:
-        return locate_scan(scan, Reference(panorama), camera, settings, progress)
+    return locate_pictures(video, [(Path(panorama), settings)], camera, progress)[0]
+
+
+def locate_pictures(
+    video: Video | Path | str, pictures: Pictures, camera: Camera | None, progress: Progress | None = None
+) -> dict[int, Track]:
+    """`locate_video` for any number of pictures. Each that the video meets has a track, under its number."""
+    with scan_for(video, pictures) as scan:
+        return locate_scan(scan, pictures, camera, progress)
+
+
+def scan_for(video: Video | Path | str, pictures: Pictures) -> Scan:
+    """A scan whose frames are large enough for every picture."""
+    if not 0 < len(pictures) <= MOST_PICTURES:
+        raise InputError(
+            f"a recording takes from 1 to {MOST_PICTURES} pictures, not {len(pictures)}; "
+            "cut a longer walk into trials"
+        )
+    return Scan(video, *max(pictures, key=lambda picture: needs_large_frames(*picture)))
 
 
 def locate_scan(
-    scan: Scan,
-    reference: Reference,
-    camera: Camera | None,
-    settings: MappingSettings,
-    progress: Progress | None,
-) -> Track:
-    """`locate_video`, for a video that is already being decoded."""
+    scan: Scan, pictures: Pictures, camera: Camera | None, progress: Progress | None
+) -> dict[int, Track]:
+    """`locate_pictures`, for a video that is already being decoded."""
     video = scan.video
     size_px = video.width_px, video.height_px
     camera = camera.resized(*size_px) if camera else Camera.guessed(*size_px)
-    locator, chooser, frames = Locator(reference, camera, settings), FrameChooser(), 0
-    batches: list[Batch] = []
-    for batch in scan:
-        if settings.matcher == "keypoints":
-            for index in np.flatnonzero(~batch.damaged).tolist():
-                locator.add_alone(
-                    TrackedFrame.alone(batch.greys[index], batch.chromas[index], frames + index)
-                )
-        else:
-            for tracked in chooser.choose(batch, locator.viewing.camera if locator.viewing else camera):
-                locator.add(tracked)
-        frames += len(batch.greys)
-        batches.append(replace(batch, greys=[], chromas=[]))
-        if progress:
-            progress(min(1, batch.times_ms[-1] / max(video.stated_duration_ms, 1)))
-    viewing = locator.finish()
-    if viewing is None:
-        raise InputError(
-            f"{video.path}: none of its {frames} frames was found on {reference.path}; check that the video "
-            "was recorded at this place, in similar light"
+    locators = [Locator(Reference(path), camera, settings) for path, settings in pictures]
+    is_tracked = pictures[0][1].matcher == "tracking"
+    batches = list(_fed(scan, locators, camera, is_tracked, progress))
+    tracks, heads, is_alike = {}, list[tuple[Camera, HeadMotion]](), False
+    for number, locator in enumerate(locators):
+        viewing = locator.finish(insist=len(locators) == 1)
+        if viewing is None or not is_same_place(viewing.scene, locator.maps):
+            is_alike |= viewing is not None
+            continue
+        notes = TrackNotes(
+            video=str(video.path.absolute()),
+            panorama=str(locator.reference.path.absolute()),
+            damaged_frames=sum(int(batch.damaged.sum()) for batch in batches),
+            stated_duration_ms=video.stated_duration_ms,
+            lens_zoom=1.0 if camera.source == "guess" else viewing.camera.focal_px[0] / camera.focal_px[0],
+            width_sd_deg=locator.finder.width_sd_deg,
         )
-    if not _is_same_place(viewing.scene, list(locator.maps.values())):
+        matches = {frame: matches for frame, (matches, _) in locator.located.items()}
+        track = Track(viewing, _head(batches, viewing.camera, heads), matches, notes, maps=locator.maps)
+        tracks[number] = without_conflicts(track) if is_tracked else _without_tracking(track)
+    if tracks:
+        return without_lookalikes(tracks)
+    shown = pictures[0][0] if len(pictures) == 1 else f"any of the {len(pictures)} pictures"
+    if is_alike:
         raise InputError(
-            f"{video.path}: parts of it match {reference.path}, but most of every view does not, so the "
+            f"{video.path}: parts of it match {shown}, but most of every view does not, so the "
             "picture seems to be of another place; check the pairing"
         )
-    notes = TrackNotes(
-        video=str(video.path.absolute()),
-        panorama=str(reference.path.absolute()),
-        damaged_frames=sum(int(batch.damaged.sum()) for batch in batches),
-        stated_duration_ms=video.stated_duration_ms,
-        lens_zoom=1.0 if camera.source == "guess" else viewing.camera.focal_px[0] / camera.focal_px[0],
-        width_sd_deg=locator.finder.width_sd_deg,
+    raise InputError(
+        f"{video.path}: none of its {sum(len(batch.times_ms) for batch in batches)} frames was found on "
+        f"{shown}; check that the video was recorded at this place, in similar light"
     )
-    matches = {frame: matches for frame, (matches, _) in locator.located.items()}
-    track = Track(viewing, head_motion(batches, viewing.camera), matches, notes, maps=locator.maps)
-    if settings.matcher == "keypoints":
-        return _without_tracking(track)
-    return without_conflicts(track)
 
 
-def _is_same_place(scene: Scene, maps: list[SurfaceMap]) -> bool:
-    """Paving and shop fronts look alike in many places, but then the rest of the view does not.
+def _fed(
+    scan: Scan, locators: list[Locator], camera: Camera, is_tracked: bool, progress: Progress | None
+) -> Iterator[Batch]:
+    """Give the locators their frames. What is left of each batch is the head's motion."""
+    chooser, frames = FrameChooser(), 0
+    taker = Scout(locators, camera) if len(locators) > 1 and is_tracked else locators[0]
+    for batch in scan:
+        if is_tracked:
+            surest = max(locators, key=lambda locator: len(locator.located))
+            for tracked in chooser.choose(batch, surest.viewing.camera if surest.viewing else camera):
+                taker.add(tracked)
+        else:
+            for index in np.flatnonzero(~batch.damaged).tolist():
+                alone = TrackedFrame.alone(batch.greys[index], batch.chromas[index], frames + index)
+                for locator in locators:
+                    locator.add_alone(alone)
+        frames += len(batch.greys)
+        yield replace(batch, greys=[], chromas=[])
+        if progress:
+            progress(min(1, batch.times_ms[-1] / max(scan.video.stated_duration_ms, 1)))
 
-    A flat picture of a thing may have been taken against another background, so less of it need agree.
-    """
-    usual, best = np.percentile([each.agreement for each in maps] or [1], (50, 90)) * (
-        2 if scene.is_flat else 1
-    )
-    return bool(usual >= tuned.USUAL_AGREEMENT or best >= tuned.BEST_AGREEMENT)
+
+def _head(batches: list[Batch], camera: Camera, known: list[tuple[Camera, HeadMotion]]) -> HeadMotion:
+    """Pictures that measure about the same lens share one head motion."""
+    for other, head in known:
+        if abs(other.focal_px[0] / camera.focal_px[0] - 1) < SAME_LENS_SHARE:
+            return head
+    known.append((camera, head_motion(batches, camera)))
+    return known[-1][1]
 
 
 def _turns_between(track: Track, frames: Array) -> Array:

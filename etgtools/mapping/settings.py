@@ -7,6 +7,8 @@ from typing import Literal
 from gazemodel.errors import InputError
 from gazemodel.scene import Projection
 
+MOST_PICTURES = 300  # For one recording.
+
 
 @dataclass(frozen=True)
 class MappingSettings:

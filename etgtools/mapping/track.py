@@ -1,32 +1,27 @@
 """Where the camera pointed throughout a video: the result of locating it, and all that gaze needs."""
 
-import json
-from dataclasses import asdict, astuple, dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
-from typing import Any, Protocol
-from zipfile import BadZipFile
+from typing import Protocol
 
 import numpy as np
 
-from etgtools.files.writing import replacing
 from etgtools.mapping import tuned
 from etgtools.mapping.geometry.keyframe import Keyframe, PointPairs
 from etgtools.mapping.geometry.rotations import rotated
-from etgtools.mapping.geometry.viewing import Parallax, ViewGeometry
+from etgtools.mapping.geometry.viewing import ViewGeometry
 from etgtools.mapping.motion.head import HeadMotion
 from etgtools.mapping.placing import place_on_surfaces, slides_in
-from etgtools.mapping.surfaces.surface_map import SurfaceMap, stacked, unstacked
+from etgtools.mapping.surfaces.surface_map import SurfaceMap
 from etgtools.recordings.camera import Camera
 from gazemodel.arrays import Array
-from gazemodel.errors import InputError
 from gazemodel.scene import Scene, angle_between_deg, normalised
 
 SIDE_KEYFRAMES = 2
 KEPT_FITS = 400
 FLOOR_DEG2 = 0.05**2
 MATCHED_WITHIN_MS = 450
-TRACK_FILE, TRACK_VERSION = "track.npz", 4
 
 
 @dataclass(frozen=True)
@@ -46,6 +41,10 @@ class Placed:
 
     def __getitem__(self, rows: Array | slice) -> "Placed":
         return Placed(*(values[rows] for values in vars(self).values()))
+
+    @classmethod
+    def joined(cls, parts: Iterable["Placed"]) -> "Placed":
+        return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
 
 
 class GazePlacer(Protocol):
@@ -93,6 +92,12 @@ class Track:
     @cached_property
     def located_frames(self) -> Array:
         return np.array(sorted(self.matches))
+
+    def gap_ms(self, video_time_ms: Array) -> Array:
+        """How far each time is from the nearest located frame."""
+        located_ms = self.head.times_ms[self.located_frames]
+        nearest = np.searchsorted((located_ms[1:] + located_ms[:-1]) / 2, video_time_ms)
+        return np.abs(located_ms[nearest] - video_time_ms)
 
     def keyframe(self, frame: int) -> Keyframe:
         keyframe = self._fits.get(frame)
@@ -194,13 +199,13 @@ class Track:
         times_ms = np.broadcast_to(np.asarray(video_time_ms, float), len(frame_px))
         return self.place(times_ms, self.viewing.camera.to_rays(frame_px)).pano_px
 
-    def to_frame(self, video_time_ms: Array | float, pano_px: Array) -> Array:
-        """The inverse of `to_panorama`; NaN behind the camera."""
+    def to_frame(self, video_time_ms: Array | float, pano_px: Array, smoothly: bool = False) -> Array:
+        """The inverse of `to_panorama`, or `smoothly` that of `place_smoothly`; NaN behind the camera."""
         targets = self.scene.to_directions(np.atleast_2d(pano_px))
         times_ms = np.broadcast_to(np.asarray(video_time_ms, float), len(targets))
         inverse = np.linalg.inv(self.pose_at(times_ms))
         rays = normalised(rotated(inverse, targets))
-        for place in (*[self.place_smoothly] * 4, self.place, self.place):
+        for place in [self.place_smoothly] * 4 + [self.place] * (0 if smoothly else 2):
             rays = normalised(rays + rotated(inverse, targets - place(times_ms, rays).directions))
         return self.viewing.camera.to_pixels(rays)
 
@@ -211,46 +216,6 @@ class Track:
         frames = self.located_frames[nearest]
         poses = np.array([self.keyframe(frame).pose for frame in frames.tolist()]).reshape(-1, 3, 3)
         return poses @ self.head.orientations[frames].swapaxes(1, 2) @ self.head.orientation_at(video_time_ms)
-
-    def save(self, path: Path) -> None:
-        located = [self.matches[frame] for frame in self.located_frames.tolist()]
-        facts = {"version": TRACK_VERSION, "viewing": asdict(self.viewing), "notes": astuple(self.notes)[2:]}
-        with replacing(path) as draft, draft.open("wb") as file:
-            np.savez_compressed(
-                file,
-                facts=json.dumps(facts),
-                head=np.column_stack([part for part in astuple(self.head) if part is not None]),
-                frames=np.repeat(self.located_frames, [len(matches) for matches in located]),
-                matches=np.concatenate(
-                    [np.column_stack([m.frame_px, m.pano_px, m.noise_px]) for m in located]
-                ),
-                allow_pickle=False,
-                **stacked(self.maps),
-            )
-
-    @classmethod
-    def load(cls, path: Path, video: Path, panorama: Path) -> "Track":
-        """The file does not say where its video and panorama lie, so it stays valid when they move."""
-        try:
-            with np.load(path) as stored:
-                facts, head = json.loads(str(stored["facts"])), stored["head"]
-                frames, firsts = np.unique(stored["frames"], return_index=True)
-                if facts["version"] != TRACK_VERSION:
-                    raise ValueError("another version of etgtools wrote it")
-                blocks, maps = np.split(stored["matches"], firsts[1:]), unstacked(stored)
-        except (ValueError, KeyError, EOFError, BadZipFile) as error:
-            raise InputError(f"{path}: not a usable track ({error}); map the recording again") from error
-        parts = facts["viewing"]
-        kinds = {"camera": Camera, "scene": Scene, "parallax": Parallax}
-        viewing = ViewGeometry(
-            **parts | {name: kind(**with_tuples(parts[name])) for name, kind in kinds.items()}
-        )
-        matches = [PointPairs(block[:, :2], block[:, 2:4], block[:, 4]) for block in blocks]
-        motion = HeadMotion(head[:, 0], head[:, 1:4], *head[:, 4:].T)
-        located = dict(zip(frames.tolist(), matches, strict=True))
-        return cls(
-            viewing, motion, located, TrackNotes(str(video), str(panorama), *facts["notes"]), maps=maps
-        )
 
 
 def _combined(guesses: Array, variances: Array) -> tuple[Array, Array]:
@@ -263,8 +228,3 @@ def _combined(guesses: Array, variances: Array) -> tuple[Array, Array]:
     directions = normalised(np.einsum("nk,nki->ni", weights, guesses))
     scatter_deg2 = (weights * angle_between_deg(guesses, directions[:, None]) ** 2).sum(axis=1) / total
     return directions, 1 / total + scatter_deg2
-
-
-def with_tuples(stored: dict[str, Any]) -> dict[str, Any]:
-    """A frozen dataclass's fields as they were before JSON turned its tuples into lists."""
-    return {name: tuple(value) if isinstance(value, list) else value for name, value in stored.items()}

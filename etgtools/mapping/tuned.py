@@ -83,6 +83,14 @@ FAIR_AGREEMENT = (
 OTHER_SAY = 0.1  # The weight of a frame that judged the ray at another place on the picture.
 CURSOR_SHARE = 0.6  # Of rests of the gaze that are on an unlike spot; without a cursor it is under 0.2.
 
+# Choosing among pictures. All is weighed in degrees of error.
+AMPLE_LIKENESS = 0.3  # More likeness than this says no more about the place.
+LIKENESS_DEG = 1.0  # A spot that looks right is worth a third of a degree,
+AGREEMENT_DEG = 0.5  # and a view that does is worth half a degree: it was taken from nearer by.
+RIVAL_AREA = 0.25  # Two pictures that share this much of what one of them explains are of the same things.
+RIVAL_LEAD = 0.04  # Of that area. About a shop's sign, and more than two true pictures differ by.
+LEADING_SHARE = 0.2  # A look-alike may lead in a few frames, where the true picture was missed.
+
 # Errors.
 FLOOR_DEG = 0.15  # About a pixel at the size that is matched.
 GROSS_DEG = 3.0  # A mistake counts as no larger than this, or a remote chance would outweigh all else.

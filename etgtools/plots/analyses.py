@@ -7,11 +7,11 @@ from itertools import islice
 
 import pandas as pd
 
-from etgtools.plots import likelihood, regions, scores, tasks
+from etgtools.plots import likelihood, regions, scores, tasks, visits
 from etgtools.plots.chart import Chart
 from gazemodel.fixations import OVERALL
 
-FIGURES = (*scores.FIGURES, *regions.FIGURES, *tasks.FIGURES, *likelihood.FIGURES)
+FIGURES = (*scores.FIGURES, *regions.FIGURES, *tasks.FIGURES, *visits.FIGURES, *likelihood.FIGURES)
 NAME_COLUMNS = ["location", "participant", "task", "condition", "recording", "region", "excluded"]
 
 

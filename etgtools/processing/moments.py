@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from etgtools.mapping import Track
 from etgtools.processing.result import Mapping
 from gazemodel.arrays import Array
 
@@ -18,13 +19,21 @@ def samples_at(gaze: pd.DataFrame, video_time_ms: Array) -> pd.DataFrame:
     return pd.merge_asof(times, samples, on="video_time_ms", direction="nearest", tolerance=GAZE_WITHIN_MS)
 
 
-def frame_outlines(mapping: Mapping, video_time_ms: Array) -> list[Array]:
-    """The edge of each frame as a closed line on the picture; no points for a frame that is not located."""
-    camera, count = mapping.track.camera, len(video_time_ms)
+def frame_outlines(mapping: Mapping, frames: Array) -> list[Array]:
+    """The edge of each frame as a closed line on its picture; no points for a frame that is not located."""
+    outlines: dict[int, Array] = {}
+    for name, rows in pd.Series(frames).groupby(mapping.frame_locations[frames]).indices.items():
+        found = _outlines(mapping.tracks[name], frames[rows], mapping.plan.settings.max_error_deg)
+        outlines |= dict(zip(rows, found, strict=True))
+    return [outlines[row] for row in range(len(frames))]
+
+
+def _outlines(track: Track, frames: Array, max_error_deg: float) -> list[Array]:
+    camera, count, video_time_ms = track.camera, len(frames), track.head.times_ms[frames]
     # A frame is located if any part of it is, so some points inside it are placed too.
     rays = camera.to_rays(np.vstack([OUTLINE, 0.3 + 0.4 * CORNERS]) * camera.size_px - 0.5)
-    placed = mapping.track.place_smoothly(video_time_ms.repeat(len(rays)), np.tile(rays, (count, 1)))
-    located = placed.error_deg.reshape(count, -1).min(axis=1) <= mapping.plan.settings.max_error_deg
+    placed = track.place_smoothly(video_time_ms.repeat(len(rays)), np.tile(rays, (count, 1)))
+    located = placed.error_deg.reshape(count, -1).min(axis=1) <= max_error_deg
     outlines = placed.pano_px.reshape(count, -1, 2)[:, : len(OUTLINE)]
     return [
         outline if is_located else outline[:0] for outline, is_located in zip(outlines, located, strict=True)

@@ -1,7 +1,8 @@
 """All that says how one recording is to be mapped."""
 
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from etgtools.mapping.settings import MappingSettings
 from etgtools.recordings.options import ReadOptions
 from etgtools.recordings.video_parts import video_files
 from gazemodel.errors import InputError
+from gazemodel.scene import Projection
 
 SINGLE_LOCATION = "panorama"  # Outside a study a location has no name.
 
@@ -20,7 +22,8 @@ class RecordingPlan:
     """A recording's files and settings. `pictures` has that of each location that it meets, by name.
 
     `name` is the one that its corrections are stored under; by default, the export's own. `start_ms` and
-    `end_ms` are the trial, on the gaze clock.
+    `end_ms` are the trial, on the gaze clock. `geometries` has the projection and width in degrees of each
+    location that does not take those of `settings`.
     """
 
     video: Path
@@ -33,21 +36,24 @@ class RecordingPlan:
     start_ms: float | None = None
     end_ms: float | None = None
     in_study: bool = False
+    geometries: dict[str, tuple[Projection | None, float | None]] = field(default_factory=dict)
 
     @property
-    def location(self) -> str:
-        """The location on which the video is located."""
-        return next(iter(self.pictures))
+    def has_several(self) -> bool:
+        return len(self.pictures) > 1
 
     @property
-    def picture(self) -> Path:
-        return self.pictures[self.location]
-
-    @property
-    def locating(self) -> MappingSettings:
-        """The settings that locating the video depends on. The others only matter once there is gaze."""
+    def locating(self) -> list[tuple[Path, MappingSettings]]:
+        """Each picture with the settings that locating depends on. The others only matter to the gaze."""
         asked = self.settings
-        return MappingSettings(asked.projection, asked.width_deg, asked.matcher, threads=asked.threads)
+        usual = asked.projection, asked.width_deg
+        return [
+            (
+                picture,
+                MappingSettings(*self.geometries.get(name, usual), asked.matcher, threads=asked.threads),
+            )
+            for name, picture in self.pictures.items()
+        ]
 
     @property
     def inputs(self) -> list[Path]:
@@ -66,6 +72,18 @@ class RecordingPlan:
             )
         export = recordings.read_recording(self.gaze, self.reading, frame_size_px, self.video)
         return replace(export, name=self.name or export.name)
+
+
+def named_pictures(pictures: Path | str | Sequence[Path | str]) -> dict[str, Path]:
+    """Outside a study, each of several pictures is named by its file's stem."""
+    paths = [Path(one).absolute() for one in ([pictures] if isinstance(pictures, Path | str) else pictures)]
+    if len(paths) == 1:
+        return {SINGLE_LOCATION: paths[0]}
+    seen: dict[str, Path] = {}
+    for path in paths:
+        if (other := seen.setdefault(path.stem.casefold(), path)) is not path:
+            raise InputError(f"{path}: it has the same name as {other}; give each picture a name of its own")
+    return {path.stem: path for path in paths}
 
 
 def gaze_files(export: Path) -> list[Path]:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from etgtools.corrections import AuditSummary
 from etgtools.mapping import Track
+from etgtools.mapping.gaze import main_track
 from etgtools.processing.plan import RecordingPlan
 from etgtools.recordings import Recording
 from gazemodel.fixations import NOT_LOCATED, OCCLUDED, OUTSIDE
@@ -21,12 +22,12 @@ SURPRISING_ZOOM, VAGUE_WIDTH_SHARE = 0.12, 0.03
 
 @dataclass(frozen=True)
 class Findings:
-    """What no table of a mapping holds. The first two tell whether its picture and video have changed.
+    """What no table of a mapping holds. The first two tell whether its pictures and video have changed.
 
     Shares are of the samples in which the tracker saw the eye, before any fixation was corrected.
     """
 
-    panorama_fingerprint: str
+    fingerprints: dict[str, str]
     video_bytes: int
     warnings: list[str]
     notes: tuple[str, ...] = ()
@@ -38,7 +39,8 @@ class Findings:
     audit: AuditSummary | None = None
 
 
-def video_warnings(plan: RecordingPlan, track: Track) -> list[str]:
+def video_warnings(plan: RecordingPlan, tracks: dict[str, Track]) -> list[str]:
+    track = main_track(tracks)
     notes, filmed_ms, warnings = track.notes, track.head.times_ms[-1], []
     if notes.stated_duration_ms - filmed_ms > CUT_OFF_MS:
         warnings.append(
@@ -47,11 +49,20 @@ def video_warnings(plan: RecordingPlan, track: Track) -> list[str]:
         )
     if notes.damaged_frames:
         warnings.append(f"{plan.video.name}: {notes.damaged_frames} frames are damaged and were not matched")
-    if (offset_m := np.linalg.norm(track.viewing.parallax.offset_m)) > FAR_OFFSET_M:
+    for name, (_, settings) in zip(plan.pictures, plan.locating, strict=True):
+        if name in tracks:
+            found = _picture_warnings(tracks[name], settings.width_deg, plan.has_several)
+            warnings += [f"{name}: " * plan.has_several + warning for warning in found]
+    return warnings
+
+
+def _picture_warnings(track: Track, stated_width_deg: float | None, is_walk: bool) -> list[str]:
+    notes, warnings = track.notes, []
+    if (offset_m := np.linalg.norm(track.viewing.parallax.offset_m)) > FAR_OFFSET_M and not is_walk:
         warnings.append(
             f"the wearer stood about {offset_m:.1f} m from the panorama's spot; check near things by eye"
         )
-    if plan.settings.width_deg and abs(np.log(notes.lens_zoom)) > SURPRISING_ZOOM:
+    if stated_width_deg and abs(np.log(notes.lens_zoom)) > SURPRISING_ZOOM:
         size = "wider" if notes.lens_zoom > 1 else "narrower"
         warnings.append(f"the video shows the picture to be {size} than stated; check `width_deg`")
     if notes.width_sd_deg > VAGUE_WIDTH_SHARE * (track.scene.width_deg or 0):

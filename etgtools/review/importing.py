@@ -15,8 +15,13 @@ def import_corrections(session: Session, table: Path) -> int:
     try:
         for name in corrections.recording_names():
             index = session.index_of(name)
-            fixations, scene = session.mapping(index).fixations, session.location_of(index).scene
-            for answer, cause in corrections.matches("fixation", fixations, name, scene, None).unused[:1]:
+            fixations, pictures = session.mapping(index).fixations, session.pictures(index)
+            for answer in corrections.answers("fixation", name) if len(pictures) > 1 else ():
+                if answer.pano_x is not None and answer.location not in pictures:
+                    raise InputError(
+                        f'{name} needs a "location" for each position: one of {", ".join(pictures)}'
+                    )
+            for answer, cause in corrections.matches("fixation", fixations, name, pictures).unused[:1]:
                 raise InputError(f"the correction of {name} at {answer.start_ms:g} ms does not fit: {cause}")
     except InputError as error:
         raise InputError(
@@ -29,10 +34,13 @@ def import_corrections(session: Session, table: Path) -> int:
 def carry_over(session: Session) -> int:
     """Declare that nothing has moved in the changed panoramas; return how many entries that frees."""
     places = {place.name: fingerprint(place.picture) for place in session.sources.locations}
-    recordings = {recording.name: places[recording.location] for recording in session.sources.recordings}
+    only = {
+        plan.name: next(iter(plan.pictures)) for plan in session.sources.recordings if not plan.has_several
+    }
     entries = [entry for entry in session.corrections().entries if isinstance(entry, Answer | Shape)]
     stamps = [
-        places.get(e.location) if isinstance(e, Shape) else recordings.get(e.recording) for e in entries
+        places.get(e.location if isinstance(e, Shape) else only.get(e.recording, e.location or ""))
+        for e in entries
     ]
     pairs = [(entry, stamp) for entry, stamp in zip(entries, stamps, strict=True) if stamp]
     renewed = [replace(entry, panorama=stamp) for entry, stamp in pairs]

@@ -45,11 +45,14 @@ class Player:
             raise ValueError("the video has no such frames")
         with self._lock:
             pictures = [self._picture(mapping.plan.video, time_ms) for time_ms in all_ms[numbers]]
-        rows = samples_at(mapping.gaze, all_ms[numbers])[SAMPLE_COLUMNS].assign(
+        samples, locations = samples_at(mapping.gaze, all_ms[numbers]), mapping.frame_locations[numbers]
+        samples.loc[samples.get("location", locations) != locations, ["pano_x", "pano_y"]] = np.nan
+        rows = samples[SAMPLE_COLUMNS].assign(
+            location=locations,
             number=numbers,
             video_ms=all_ms[numbers],
             time_ms=gaze_time_ms(mapping, all_ms[numbers]),
-            outline=[outline.round(1).tolist() for outline in frame_outlines(mapping, all_ms[numbers])],
+            outline=[outline.round(1).tolist() for outline in frame_outlines(mapping, numbers)],
             size=[len(picture) for picture in pictures],
         )
         header = rows.to_json(orient="records").encode()

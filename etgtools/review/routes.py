@@ -70,14 +70,19 @@ class Api:
         video = self.sources.recordings[index].video
         return Response(self.pictures.frame(video, float(time_ms)), media_type="image/jpeg")
 
-    def proposals(self, index: int, start_ms: float, end_ms: float, pano_x: float, pano_y: float) -> Response:
+    def proposals(
+        self, index: int, start_ms: float, end_ms: float, pano_x: float, pano_y: float, location: str
+    ) -> Response:
         anchor = {"start_ms": start_ms, "end_ms": end_ms, "pano_x": pano_x, "pano_y": pano_y}
-        proposed = self.session.proposals(index, {key: float(value) for key, value in anchor.items()})
+        proposed = self.session.proposals(
+            index, location, {key: float(value) for key, value in anchor.items()}
+        )
         return Response(proposed.to_json(orient="index"), media_type="application/json")
 
-    def offset(self, index: int, start_ms: float, picture: str, x: float, y: float) -> dict[str, Any]:
-        point_px, on_panorama = np.array([x, y], float), picture == "panorama"
-        offset_px, target_px = self.session.offset_to(index, float(start_ms), point_px, on_panorama)
+    def offset(self, index: int, start_ms: float, location: str | None, x: float, y: float) -> dict[str, Any]:
+        offset_px, target_px = self.session.offset_to(
+            index, float(start_ms), np.array([x, y], float), location
+        )
         x_px, y_px = offset_px.round(2).tolist()
         return {"x_px": x_px, "y_px": y_px, "target_px": target_px.tolist()}
 

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,11 +12,11 @@ import pandas as pd
 from etgtools.corrections import Answer, AuditSummary, Corrections, Offset, Shape, Store
 from etgtools.corrections.audit import audit_table, summarise_audit
 from etgtools.corrections.entries import Entry, GazeSignature, fingerprint
-from etgtools.corrections.matching import anchor_at
+from etgtools.corrections.matching import Pictures, anchor_at
 from etgtools.corrections.offsets import offset_deg_at, offset_px_at
 from etgtools.corrections.signature import gaze_signature, has_signature
 from etgtools.corrections.store import in_force
-from etgtools.location import Location
+from etgtools.mapping.gaze import main_track
 from etgtools.processing import Mapping, RecordingPlan, map_export
 from etgtools.recordings import Recording
 from etgtools.review.conflicts import changed_since, collide
@@ -50,7 +51,9 @@ class Session:
                 self.sources.problems.append(str(error))
 
     def _open(self, plan: RecordingPlan) -> None:
-        export = self.exports[plan.name] = plan.read_export(self.sources.tracks[plan.name].camera.size_px)
+        export = self.exports[plan.name] = plan.read_export(
+            main_track(self.sources.tracks[plan.name]).camera.size_px
+        )
         corrections, swapped = Corrections.from_actions(self.store.actions()).on_gaze(export)
         if self._mapping(plan, corrections).fixations.empty:
             raise InputError(f"{plan.name}: it has no fixations to review")
@@ -65,9 +68,14 @@ class Session:
     def _has_signature(self, name: str, signature: GazeSignature | None) -> bool:
         return name not in self.exports or has_signature(self.exports[name].samples, signature)
 
-    def location_of(self, index: int) -> Location:
-        name = self.sources.recordings[index].location
-        return next(location for location in self.sources.locations if location.name == name)
+    def pictures(self, index: int) -> Pictures:
+        """The scene and the fingerprint of each picture that a recording meets."""
+        met = self.sources.tracks[self.sources.recordings[index].name]
+        return {
+            one.name: (one.scene, self._fingerprints[one.name])
+            for one in self.sources.locations
+            if one.name in met
+        }
 
     def mapping(self, index: int, corrections: Corrections | None = None) -> Mapping:
         """With the gaze offsets now in force, and no other corrections."""
@@ -123,7 +131,7 @@ class Session:
             raise InputError(f'The tables use "{NO_REGION}" for gaze in no region, so choose another name.')
         if isinstance(entry, Shape):
             return replace(entry, panorama=self._fingerprint(entry.location))
-        location = self.sources.recordings[self.index_of(entry.recording)].location
+        index = self.index_of(entry.recording)
         entry = replace(entry, gaze=gaze_signature(self.exports[entry.recording].samples))
         if not isinstance(entry, Answer):
             return entry
@@ -136,8 +144,20 @@ class Session:
             offset_deg_at(corrections.offsets(entry.recording), middle_ms)[0].round(3).tolist()
         )
         x, y = (None if px is None else round(px, 2) for px in (entry.pano_x, entry.pano_y))
-        stamp = self._fingerprint(location)
-        return replace(entry, pano_x=x, pano_y=y, panorama=stamp, offset_deg=(right_deg, up_deg))
+        location = self._location_of(entry, index)
+        stamps: dict[str, Any] = {"location": location, "panorama": self._fingerprint(location)}
+        return replace(entry, pano_x=x, pano_y=y, offset_deg=(right_deg, up_deg), **stamps)
+
+    def _location_of(self, answer: Answer, index: int) -> str:
+        """The picture that the answer names, or else the one that its fixation is on."""
+        met = list(self.pictures(index))
+        if len(met) == 1:
+            return met[0]
+        if answer.location and answer.location not in met:
+            raise InputError(
+                f'{answer.recording} does not meet "{answer.location}"; use one of {", ".join(met)}'
+            )
+        return answer.location or _fixation_at(self.mapping(index), answer.start_ms)["location"]
 
     def _fingerprint(self, name: str) -> str:
         location = next((place for place in self.sources.locations if place.name == name), None)
@@ -156,32 +176,35 @@ class Session:
     def audit(self) -> AuditSummary | None:
         corrections, tables = self.corrections(), []
         for index, recording in enumerate(self.sources.recordings):
-            fixations, place = self.mapping(index, corrections).fixations, self.location_of(index)
-            matches = corrections.matches("audit", fixations, recording.name, place.scene, place.picture)
-            tables += [audit_table(fixations, matches.by_row, place.scene)] if matches.by_row else []
+            fixations, pictures = self.mapping(index, corrections).fixations, self.pictures(index)
+            matches = corrections.matches("audit", fixations, recording.name, pictures)
+            tables += [audit_table(fixations, matches.by_row, pictures)] if matches.by_row else []
         return summarise_audit(pd.concat(tables)) if tables else None
 
-    def proposals(self, index: int, anchor: dict[str, float]) -> pd.DataFrame:
+    def proposals(self, index: int, location: str, anchor: dict[str, float]) -> pd.DataFrame:
         """Places for the doubtful fixations around a click, indexed by their row numbers."""
         from etgtools.mapping import propose_from_anchors
 
-        mapping, video = self.mapping(index), self.sources.recordings[index].video
-        proposed = propose_from_anchors(
-            mapping, pd.DataFrame([anchor]), video, self.location_of(index).picture
-        )
+        mapping = self.mapping(index).on(location)
+        proposed = propose_from_anchors(mapping, pd.DataFrame([anchor]), mapping.plan.video, mapping.picture)
         rows = mapping.fixations["start_ms"].searchsorted(proposed["start_ms"])
         return proposed.set_axis(rows).loc[
             is_doubtful(mapping.fixations)[rows], ["pano_x", "pano_y", "error_deg"]
         ]
 
     def offset_to(
-        self, index: int, start_ms: float, point_px: Array, on_panorama: bool
+        self, index: int, start_ms: float, point_px: Array, location: str | None
     ) -> tuple[Array, Array]:
-        """The offset from the exported gaze that puts a fixation on a point, and the point on the frame."""
+        """The offset from the exported gaze that puts a fixation on a point, and the point on the frame.
+
+        The point is given on the picture of a `location`, or with None on the frame.
+        """
         mapping = self.mapping(index)
-        fixation = mapping.fixations.iloc[np.abs(mapping.fixations["start_ms"] - start_ms).argmin()]
-        if on_panorama:
-            point_px = mapping.track.to_frame(np.array([fixation["video_time_ms"]]), point_px[None])[0]
+        fixation = _fixation_at(mapping, start_ms)
+        if location is not None:
+            point_px = mapping.tracks[location].to_frame(
+                np.array([fixation["video_time_ms"]]), point_px[None]
+            )[0]
         offsets = self.corrections().offsets(self.sources.recordings[index].name)
         in_force_px = offset_px_at(offsets, np.array([(fixation["start_ms"] + fixation["end_ms"]) / 2]))[0]
         offset_px = in_force_px + point_px - fixation[["x_px", "y_px"]].to_numpy(float)
@@ -191,6 +214,10 @@ class Session:
             )
         _refuse_far(float(np.degrees(np.hypot(*offset_px) / mapping.track.camera.focal_px[0])))
         return offset_px, point_px
+
+
+def _fixation_at(mapping: Mapping, start_ms: float) -> pd.Series:
+    return mapping.fixations.iloc[np.abs(mapping.fixations["start_ms"] - start_ms).argmin()]
 
 
 def _refuse_far(offset_deg: float) -> None:

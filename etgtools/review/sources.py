@@ -11,10 +11,10 @@ from etgtools.location import Location
 from etgtools.mapping import Track
 from etgtools.problems import refuse
 from etgtools.processing import RecordingPlan
-from etgtools.processing.result import SUMMARY_FILE, open_track
+from etgtools.processing.result import SUMMARY_FILE, open_tracks
 from etgtools.study.definition import STUDY_FILE, Study
 from etgtools.study.loading import load_study
-from etgtools.study.reopening import published_track
+from etgtools.study.reopening import published_tracks
 from etgtools.study.settings import stage_settings
 from gazemodel.errors import InputError
 
@@ -30,7 +30,7 @@ class Sources:
     all_names: tuple[list[str], list[str]]
     locations: list[Location] = field(default_factory=list)
     recordings: list[RecordingPlan] = field(default_factory=list)
-    tracks: dict[str, Track] = field(default_factory=dict)
+    tracks: dict[str, dict[str, Track]] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
     targets: dict[str, list[str]] = field(default_factory=dict)  # The regions searched for, by location.
     text_detector: Path | None = None
@@ -46,16 +46,17 @@ def open_sources(folder: Path | str, results: Path | None = None) -> Sources:
             f"{folder}: neither a study (no {STUDY_FILE}) nor a result of `etg map` (no {SUMMARY_FILE}); "
             "give one of those folders"
         )
-    plan, track = open_track(folder)
+    plan, tracks = open_tracks(folder)
     if plan.in_study:
         raise InputError(
             f"{folder}: this is part of a study's results; review the study's own folder instead"
         )
     if plan.gaze is None:
         raise InputError(f"{folder}: this video was mapped without gaze; map it again with its export")
-    names, location = ([plan.name], [plan.location]), Location(plan.location, plan.picture, track.scene)
+    names = [plan.name], list(plan.pictures)
+    locations = [Location(name, plan.pictures[name], track.scene) for name, track in tracks.items()]
     stored = recording_corrections_folder(plan.gaze)
-    return Sources(plan.name, "etg map", stored, names, [location], [plan], {plan.name: track})
+    return Sources(plan.name, "etg map", stored, names, locations, [plan], {plan.name: tracks})
 
 
 def _study_sources(study: Study, results: Path) -> Sources:
@@ -66,7 +67,7 @@ def _study_sources(study: Study, results: Path) -> Sources:
     sources.text_detector = study.simulation.text_model
     for name, files in study.locations.items():
         sources.targets[name] = sorted(
-            {e.target for e in study.recordings if e.target and e.location == name}
+            {e.target for e in study.recordings if e.target and name in e.locations}
         )
         try:
             stored, stated = results / location_folder(name) / SCENE_FILE, study.stated_geometry(name)
@@ -83,8 +84,8 @@ def _study_sources(study: Study, results: Path) -> Sources:
         raise InputError([*sources.problems, f"{study.file}: it has no locations; add one"][0])
     for plan in (settings.plans[entry.name] for entry in study.wanted_recordings):
         try:
-            if any(location.name in plan.pictures for location in sources.locations):
-                sources.tracks[plan.name] = published_track(plan, results)
+            if plan.pictures.keys() <= {location.name for location in sources.locations}:
+                sources.tracks[plan.name] = published_tracks(plan, results)
                 sources.recordings.append(plan)
         except InputError as error:
             sources.problems.append(str(error))

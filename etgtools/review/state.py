@@ -35,7 +35,7 @@ def overview(session: Session) -> Json:
     recordings = [
         {
             "name": recording.name,
-            "location": sources.locations.index(session.location_of(index)),
+            "locations": list(session.pictures(index)),
             "frame": {"width": (camera := mappings[index].track.camera).width_px, "height": camera.height_px},
             "px_per_deg": round(float(np.radians(camera.focal_px[0])), 3),
         }
@@ -77,7 +77,10 @@ def details(session: Session, index: int) -> Json:
     """A recording's fixations, and what else its timeline shows. Times are on the gaze clock."""
     mapping, guess = session.mapping(index), ["guess_x", "guess_y"]
     fixations = mapping.fixations[FIXATION_COLUMNS].assign(doubtful=is_doubtful(mapping.fixations))
-    fixations.loc[~mapping.scene.contains(fixations[guess].to_numpy(float)), guess] = np.nan
+    fixations["location"] = mapping.fixations.get("location", next(iter(mapping.tracks)))
+    for name, track in mapping.tracks.items():
+        off_picture = ~track.scene.contains(fixations[guess].to_numpy(float))
+        fixations.loc[off_picture & (fixations["location"] == name), guess] = np.nan
     plan, export = mapping.plan, session.exports[mapping.plan.name]
     trials = [
         other
@@ -122,12 +125,9 @@ def changes(session: Session, seen: str | None) -> Json:
 
 
 def _answers(session: Session, index: int, corrections: Corrections) -> Json:
-    name, place = session.sources.recordings[index].name, session.location_of(index)
+    name, pictures = session.sources.recordings[index].name, session.pictures(index)
     fixations = session.mapping(index, corrections).fixations
-    answers, audits = (
-        corrections.matches(kind, fixations, name, place.scene, place.picture)
-        for kind in ("fixation", "audit")
-    )
+    answers, audits = (corrections.matches(kind, fixations, name, pictures) for kind in ("fixation", "audit"))
     return {
         "mapping": corrections.digest("offset"),
         "offsets": [vars(o) | {"size_deg": o.size_deg} for o in offsets_in_force(corrections.offsets(name))],

@@ -49,7 +49,10 @@ def check_study(path: Path | str, progress: Progress = no_progress) -> list[Prob
             show(number / (len(study.locations) + len(entries)))
         for number, entry in enumerate(entries, len(study.locations)):
             found = inspect_recording(settings.plans[entry.name])
-            counts[entry.location] += round(FEWEST_FIXATIONS_PER_S * found.duration_ms / 1000)
+            for name in entry.locations:
+                counts[name] += round(
+                    FEWEST_FIXATIONS_PER_S * found.duration_ms / 1000 / len(entry.locations)
+                )
             found.warnings += filter(None, [mixed_up(study, entry, found)])
             problems += found.problems(f"recording {entry.name}")
             show(number / (len(study.locations) + len(entries)))
@@ -63,7 +66,7 @@ def _location_problems(
     study: Study, name: str, corrections: Corrections, tabled: pd.DataFrame
 ) -> Iterator[Problem]:
     location, subject = study.locations[name], f"location {name}"
-    found, entries = inspect_location(location), [e for e in study.wanted_recordings if e.location == name]
+    found, entries = inspect_location(location), [e for e in study.wanted_recordings if name in e.locations]
     has_table = (tabled["location"] == name).any()
     if "panorama" not in found.faults:
         if has_table and not entries:

@@ -7,10 +7,12 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
+    AliasChoices,
     BaseModel,
     BeforeValidator,
     ConfigDict,
     Field,
+    PlainValidator,
     PositiveInt,
     PrivateAttr,
     ValidationInfo,
@@ -21,6 +23,7 @@ from gazemodel.scene import Projection
 
 STUDY_FILE = "study.toml"
 FORMAT_VERSION = 1
+WALK = "walk"
 MAX_REPEATS = 100
 MAX_FOLDS = 50
 
@@ -43,6 +46,14 @@ def _reason_to_exclude(value: Any) -> Any:
     if value is None or word in ("false", "no", "n", "0", "none", ""):
         return None
     return "excluded by the experimenter" if word in ("true", "yes", "y", "1") else value
+
+
+def _one_or_several(value: Any) -> str | tuple[str, ...]:
+    listed = value if isinstance(value, list | tuple) else [value]
+    if not listed or not all(isinstance(name, str | int | float) for name in listed):
+        raise ValueError("give a location's name, or a list of names")
+    names = tuple(dict.fromkeys(_not_blank(str(name)) for name in listed))
+    return names if len(names) > 1 else names[0]
 
 
 File = Annotated[Path, BeforeValidator(_beside_the_study)]
@@ -75,14 +86,20 @@ class CalibrationTarget(StudyTable):
     end_ms: Milliseconds
     pano_x: float
     pano_y: float
+    location: Name | None = None
 
 
 class RecordingEntry(StudyTable):
-    """One person at one location. Times are on the gaze clock; `target` names a region."""
+    """One person at one location, or walking past several.
+
+    Times are on the gaze clock; `target` names a region.
+    """
 
     name: Name = ""
     participant: Name
-    location: Name
+    location: Annotated[str | tuple[str, ...], PlainValidator(_one_or_several)] = Field(
+        validation_alias=AliasChoices("location", "locations")
+    )
     task: Name | None = None
     video: File
     gaze: File
@@ -100,9 +117,33 @@ class RecordingEntry(StudyTable):
     def _named_and_in_order(self) -> Self:
         if self.end_ms is not None and self.end_ms <= (self.start_ms or 0):
             raise ValueError("end_ms must be later than start_ms")
-        name = self.name or "_".join(filter(None, (self.participant, self.location, self.task)))
-        object.__setattr__(self, "name", name)
+        if self.is_walk and self.target:
+            raise ValueError(
+                "a search for a target needs one location; cut the walk into trials, or remove target"
+            )
+        if self.is_walk and any(target.location not in self.locations for target in self.calibration_check):
+            raise ValueError(
+                "on a walk, each point of calibration_check needs one of its locations as location"
+            )
+        object.__setattr__(self, "name", self.name or self.usual_name)
         return self
+
+    @property
+    def locations(self) -> tuple[str, ...]:
+        return (self.location,) if isinstance(self.location, str) else self.location
+
+    @property
+    def is_walk(self) -> bool:
+        return len(self.locations) > 1
+
+    @property
+    def place(self) -> str:
+        """Its location, or a word that stays the same when a walk gains a picture."""
+        return WALK if self.is_walk else self.locations[0]
+
+    @property
+    def usual_name(self) -> str:
+        return "_".join(filter(None, (self.participant, self.place, self.task)))
 
 
 class LostTrial(RecordingEntry):

@@ -11,6 +11,7 @@ from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError
 
+from etgtools.mapping.settings import MOST_PICTURES
 from etgtools.problems import Problem, refuse
 from etgtools.study.definition import FORMAT_VERSION, STUDY_FILE, RecordingEntry, Study
 from gazemodel.errors import InputError
@@ -168,8 +169,10 @@ def _mismatched_names(study: Study) -> Iterator[str]:
     if OVERALL in map(str.lower, study.locations):
         yield f"a location cannot be called {OVERALL!r}, which stands for all of them; rename it"
     for entry in study.recordings:
-        if entry.location not in study.locations:
-            yield f"recording {entry.name}: {unknown_name('location', entry.location, study.locations)}"
+        for name in (name for name in entry.locations if name not in study.locations):
+            yield f"recording {entry.name}: {unknown_name('location', name, study.locations)}"
+        if len(entry.locations) > MOST_PICTURES:
+            yield f"recording {entry.name}: it has over {MOST_PICTURES} locations; cut the walk into trials"
     for table in study.fixation_tables:
         if table.location and table.location not in study.locations:
             yield f"table {table.file.name}: {unknown_name('location', table.location, study.locations)}"

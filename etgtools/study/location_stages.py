@@ -22,6 +22,7 @@ from etgtools.study.jobs.masks import MASK_FILE, draw_mask
 from etgtools.study.methods import analyses, models, recordings
 from gazemodel.learning import saccades
 from gazemodel.learning.learn import with_intervals
+from gazemodel.learning.shifts import saccades_between_locations
 from gazemodel.scene import Scene
 from gazemodel.scoring.evaluation import pool_evaluations
 from gazemodel.scoring.map_metrics import MetricSettings
@@ -31,6 +32,7 @@ from gazemodel.scoring.regions import analyse_regions, given_labels
 from gazemodel.scoring.search import SearchSettings, analyse_search, search_trials
 from gazemodel.scoring.tasks import analyse_tasks
 from gazemodel.scoring.trials import OVERALL, trial_numbers
+from gazemodel.scoring.visits import analyse_visits, pool_regions
 from gazemodel.simulation import comparison
 from gazemodel.simulation.held_out import held_out_bits, model_transfer, pool_bits
 
@@ -44,6 +46,7 @@ class LocationStages:
         self.run, self.study, self.results, self.locations = run, run.study, results, results.locations
         self.detections: dict[str, Path] = {}
         self.pooling: dict[str, Job] = {}
+        self.walks = {entry.name: entry.locations for entry in run.study.recordings if entry.is_walk}
         self.fold_count = self.untimed_searches = 0
         self._open_locations(scenes)
         self.sized = {name: location for name, location in self.locations.items() if location.scene.width_deg}
@@ -57,6 +60,7 @@ class LocationStages:
         self._simulate_and_score()
         self._score_maps()
         self._count_regions()
+        self._count_visits()
         self._time_search()
         for name, pooled in self.run.values("Pooling", self.pooling, "pooled").items():
             if name == "maps":
@@ -74,6 +78,7 @@ class LocationStages:
         if len(results.simulated):
             methods.add(models.simulations(self.study, self.run.settings, results, self.fold_count))
         methods.add([*models.hit_rates(results), *analyses.regions(results.analyses, asked)])
+        methods.add(analyses.walks(results.analyses))
         methods.add(analyses.search(results.analyses, self.untimed_searches))
         methods.add(analyses.maps(results.analyses, asked))
 
@@ -114,8 +119,9 @@ class LocationStages:
             in_whole_table.append(
                 table.assign(from_row=rows[table["from_row"]], to_row=rows[table["to_row"]])
             )
-        self.results.saccades = pd.concat(in_whole_table, ignore_index=True)
-        learned = self.run.values("Learning", {OVERALL: Job(simulating.learn, shifts)}, "model")
+        between = saccades_between_locations(self.results.fixations) if self.walks else pd.DataFrame()
+        self.results.saccades = pd.concat([*in_whole_table, between], ignore_index=True)
+        learned = self.run.values("Learning", {OVERALL: Job(simulating.learn, shifts, between)}, "model")
         tables, jobs = {OVERALL: self.results.saccades} | shifts, {}
         for name, model in learned.get(OVERALL, {}).items():
             if isinstance(model, str):
@@ -212,6 +218,14 @@ class LocationStages:
             rows = [row for name in parts for row in self.locations[name].fixations.index]
             names = results.analyses["region_fixations"]["region"].set_axis(rows)
             results.fixations = results.fixations.assign(region=names)
+
+    def _count_visits(self) -> None:
+        fixations, metrics = self.results.fixations, self.results.analyses.get("region_metrics")
+        if not self.walks or not (walked := fixations["recording"].isin(self.walks)).any():
+            return
+        self.pooling["visits"] = Job(analyse_visits, fixations[walked], self.walks)
+        if metrics is not None and (walked := metrics["recording"].isin(self.walks)).any():
+            self.pooling["regions"] = Job(pool_regions, metrics[walked])
 
     def _time_search(self) -> None:
         asked, jobs = self.study.analysis, {}

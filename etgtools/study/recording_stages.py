@@ -12,7 +12,7 @@ from etgtools.engine.cache import JobResult
 from etgtools.engine.jobs import Job
 from etgtools.exports import bids_stems
 from etgtools.files.names import recording_folder
-from etgtools.mapping.track import TRACK_FILE
+from etgtools.mapping.track_file import TRACK_FILE
 from etgtools.problems import Problem
 from etgtools.study.context import Run
 from etgtools.study.definition import RecordingEntry, Study
@@ -52,7 +52,8 @@ def process_recordings(run: Run) -> Recordings:
         run.problems.add("warning", f"recording {name}", *mapped.findings.warnings)
         rows.append(_labels(entry) | _judged(run, name, mapped) | _figures(mapped))
         run.runner.keep(finished[name].files, recording_folder(name))
-        scenes[entry.location][name] = mapped.scene
+        for location, scene in mapped.scenes.items():
+            scenes[location][name] = scene
         if rows[-1]["status"] == "included":
             fixations.append(_labelled(mapped, entry))
             audits.append(mapped.audit)
@@ -60,7 +61,8 @@ def process_recordings(run: Run) -> Recordings:
     table = _tidy(pd.DataFrame(rows, columns=None if rows else [*LABEL_COLUMNS, "status", "reason"]))
     if saved:
         table = _export(run, table, saved)
-    agreed = {location: _consensus(location, each, run.problems) for location, each in scenes.items()}
+    walks = {entry.name for entry in run.study.recordings if entry.is_walk}
+    agreed = {location: _consensus(location, each, walks, run.problems) for location, each in scenes.items()}
     audit = pd.concat(audits or [pd.DataFrame()], ignore_index=True)
     run.methods.withheld |= {f"({e.exclude})": "(reason withheld)" for e in run.study.recordings if e.exclude}
     run.methods.add(sentences.inclusion(run.study, table) if rows else ())
@@ -79,14 +81,14 @@ def _map(run: Run) -> dict[str, JobResult]:
     jobs = {name: Job(inspect_recording, plans[name]) for name in entries}
     for name, found in run.values("Reading recordings", jobs, "recording").items():
         run.problems += found.problems(f"recording {name}")
-        if not found.faults and entries[name].location in run.study.locations:
+        if not found.faults and set(entries[name].locations) <= run.study.locations.keys():
             usable[name] = found
     # Before the long work, so that nobody waits all night to hear of a misspelt path.
     if failed := dict.fromkeys(problem.subject for problem in run.problems if problem.severity == "error"):
         log.info("Going on despite errors in %s. `etg check` gives the causes now.", ", ".join(failed))
     # Nothing about gaze, events or corrections enters these, so changing those never repeats them.
     jobs = {
-        name: Job(locate, plan.video, plan.picture, usable[name].camera, plan.locating, portable=True)
+        name: Job(locate, plan.video, plan.locating, usable[name].camera, portable=True)
         for name, plan in plans.items()
         if name in usable
     }
@@ -127,7 +129,7 @@ def _pairing_problem(study: Study, entry: RecordingEntry, found: Inspection, ver
 
 
 def _labels(entry: RecordingEntry) -> dict[str, object]:
-    return dict(zip(LABEL_COLUMNS, (entry.name, entry.participant, entry.location, entry.task), strict=True))
+    return dict(zip(LABEL_COLUMNS, (entry.name, entry.participant, entry.place, entry.task), strict=True))
 
 
 def _judged(run: Run, name: str, mapped: MappedRecording) -> dict[str, str]:
@@ -179,6 +181,8 @@ def _tidy(table: pd.DataFrame) -> pd.DataFrame:
 def _labelled(mapped: MappedRecording, entry: RecordingEntry) -> pd.DataFrame:
     trial = {"target": entry.target, "condition": entry.condition, "response_ms": entry.response_ms}
     given = {name: value for name, value in (_labels(entry) | trial).items() if value is not None}
+    if entry.is_walk:
+        del given["location"]
     fixations, start_ms = mapped.fixations, entry.start_ms or 0.0
     end_ms = min(entry.end_ms or float("inf"), start_ms + mapped.quality.duration_ms)
     table = fixations.assign(**given, trial_start_ms=start_ms, trial_end_ms=end_ms)
@@ -190,22 +194,32 @@ def _labelled(mapped: MappedRecording, entry: RecordingEntry) -> pd.DataFrame:
 def _export(run: Run, table: pd.DataFrame, saved: dict[str, Path]) -> pd.DataFrame:
     """Export the included recordings, and add each one's place in the BIDS data set to the table."""
     table = table.assign(bids_stem=bids_stems(table).where(table["recording"].isin(saved)))
-    jobs = {}
-    for location, rows in table.dropna(subset="bids_stem").groupby("location", sort=False):
-        chosen = [(saved[row.recording], row.participant, row.bids_stem) for row in rows.itertuples()]
-        jobs[location] = Job(export_location, location, run.study.locations[location].panorama, chosen)
+    chosen = defaultdict(list)
+    for row in table.dropna(subset="bids_stem").itertuples():
+        for number, location in enumerate(run.settings.plans[row.recording].pictures):
+            chosen[location].append(
+                (saved[row.recording], row.participant, None if number else row.bids_stem)
+            )
+    jobs = {
+        name: Job(export_location, name, run.study.locations[name].panorama, own)
+        for name, own in chosen.items()
+    }
     for result in run.runner.run("Exporting", jobs, "location").values():
         run.runner.keep(result.files, "exports")
     return table
 
 
-def _consensus(location: str, scenes: dict[str, Scene], problems: list[Problem]) -> Scene:
+def _consensus(location: str, scenes: dict[str, Scene], walks: set[str], problems: list[Problem]) -> Scene:
+    """A walker sees a flat picture at every size, so that its width differs is no fault."""
     agreed = consensus_scene(list(scenes.values()))
     dissent = [
         f"{name} ({scene})"
         for name, scene in scenes.items()
         if (scene.projection, scene.wraps) != (agreed.projection, agreed.wraps)
-        or abs((scene.width_deg or 1) / (agreed.width_deg or 1) - 1) > SAME_WIDTH_SHARE
+        or (
+            abs((scene.width_deg or 1) / (agreed.width_deg or 1) - 1) > SAME_WIDTH_SHARE
+            and not (name in walks and scene.is_flat)
+        )
     ]
     if dissent:
         message = (

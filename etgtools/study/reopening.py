@@ -5,22 +5,23 @@ from pathlib import Path
 from etgtools.corrections import Corrections
 from etgtools.files.names import recording_folder
 from etgtools.mapping import Track
+from etgtools.mapping.gaze import main_track
 from etgtools.problems import refuse
 from etgtools.processing import Mapping, RecordingPlan, map_export
-from etgtools.processing.result import open_track
+from etgtools.processing.result import open_tracks
 from etgtools.study.definition import Study
 from etgtools.study.inspection import inspect_recording
 from etgtools.study.settings import stage_settings
 from gazemodel.errors import InputError
 
 
-def published_track(plan: RecordingPlan, results: Path) -> Track:
+def published_tracks(plan: RecordingPlan, results: Path) -> dict[str, Track]:
     """The located video that a run has left in the results."""
     folder = results / recording_folder(plan.name)
     if not folder.is_dir():
         faults = "; ".join(inspect_recording(plan).faults.values())
         raise InputError(faults or f"{plan.video}: it has not been located yet; run `etg run` first")
-    return open_track(folder, plan)[1]
+    return open_tracks(folder, plan)[1]
 
 
 def current_mapping(
@@ -36,5 +37,5 @@ def current_mapping(
     settings, mistakes = stage_settings(study)
     refuse(mistakes)
     plan = settings.plans[name]
-    track = published_track(plan, Path(results or study.results_folder))
-    return map_export(plan, track, plan.read_export(track.camera.size_px), corrections)
+    tracks = published_tracks(plan, Path(results or study.results_folder))
+    return map_export(plan, tracks, plan.read_export(main_track(tracks).camera.size_px), corrections)

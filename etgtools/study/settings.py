@@ -51,13 +51,19 @@ def stage_settings(study: Study) -> tuple[Settings, list[Problem]]:
     shared_keys = {} if mistakes else study.read
     mapping = _built(MappingSettings, study.mapping, "mapping", mistakes)
     events, plans = _built(EventSettings, study.events, "events", mistakes), {}
-    for entry in (entry for entry in study.recordings if entry.location in study.locations):
-        place, location = f"recording {entry.name}, read", study.locations[entry.location]
+    for entry in (entry for entry in study.recordings if set(entry.locations) <= study.locations.keys()):
+        place = f"recording {entry.name}, read"
         reading = _built(ReadOptions, shared_keys | entry.read, place, mistakes) if entry.read else shared
-        files = entry.video, entry.gaze, {entry.location: location.panorama}
-        own = _own_settings(study, entry, mapping), events, reading
+        files = entry.video, entry.gaze, {name: study.locations[name].panorama for name in entry.locations}
+        own = _own_settings(entry, mapping), events, reading
         plans[entry.name] = RecordingPlan(
-            *files, *own, entry.name, entry.start_ms, entry.end_ms, in_study=True
+            *files,
+            *own,
+            entry.name,
+            entry.start_ms,
+            entry.end_ms,
+            in_study=True,
+            geometries={name: study.stated_geometry(name) for name in entry.locations},
         )
     simulation = study.simulation.model_dump(
         exclude={"text_model", "preset", "own_variants"}, exclude_none=True
@@ -102,10 +108,9 @@ def _own_variants(study: Study, mistakes: list[str]) -> Iterator[Variant]:
             mistakes.append(f"{place}: {error}")
 
 
-def _own_settings(study: Study, entry: RecordingEntry, shared: MappingSettings) -> MappingSettings:
-    projection, width_deg = study.stated_geometry(entry.location)
+def _own_settings(entry: RecordingEntry, shared: MappingSettings) -> MappingSettings:
     offset_ms = shared.sync_offset_ms if entry.sync_offset_ms is None else entry.sync_offset_ms
-    return replace(shared, projection=projection, width_deg=width_deg, sync_offset_ms=offset_ms, threads=1)
+    return replace(shared, sync_offset_ms=offset_ms, threads=1)
 
 
 def _built(kind: type[Kind], table: dict[str, Any], place: str, mistakes: list[str]) -> Kind:

@@ -277,4 +277,9 @@ def _write_bids(folder: Path, found: StudyResults, shared: StudyResults, rename:
     table["bids_stem"] = bids_stems(table).where(table["recording"].isin(names))
     for row in table.dropna(subset="bids_stem").itertuples():
         mapping = found.mapping(names[row.recording])
-        write_bids_recording(folder / "exports/bids" / row.bids_stem, mapping.gaze, mapping.events)
+        gaze = mapping.gaze
+        if "location" in gaze:
+            gaze = gaze.assign(
+                location=gaze["location"].map({name: rename.text(name) for name in mapping.tracks})
+            )
+        write_bids_recording(folder / "exports/bids" / row.bids_stem, gaze, mapping.events)

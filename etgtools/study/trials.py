@@ -93,8 +93,7 @@ def _entries(
         if rules.duration_ms and "start_ms" in row:
             row["end_ms"] = min(row.get("end_ms") or float("inf"), row["start_ms"] + rules.duration_ms)
         labels = [row[key] for key in LABELS if key in row and row[key] != getattr(whole, key, None)]
-        usual = "_".join(filter(None, (whole.participant, whole.location, whole.task)))
-        moved = whole.name == usual and "location" in row
+        moved = whole.name == whole.usual_name and "location" in row
         own = [row[key] for key in LABELS if key in row]
         name = "_".join([whole.participant, *own] if moved else [whole.name, *labels])
         counts[name] += 1

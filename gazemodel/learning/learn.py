@@ -24,13 +24,14 @@ class TooFewSaccades(InputError):
     """There is not enough to learn from."""
 
 
-def learn_model(fixations: pd.DataFrame, scene: Scene, generic: GazeModel | None = None) -> GazeModel:
+def learn_model(fixations: pd.DataFrame, scene: Scene | None, generic: GazeModel | None = None) -> GazeModel:
     """Learn the amplitudes and directions of the short and long saccades at one location.
 
     Args:
         fixations: A table in viewing order, with `pano_x` and `pano_y` in pixels. With three or more
             names in `participant`, the parameters get intervals.
-        scene: The picture that they lie on. It must know its width in degrees.
+        scene: The picture that they lie on. It must know its width in degrees. With None, the
+            table's own `saccade_deg` is used, across all pictures of a walk.
         generic: A model of other locations. Its directions fill in what these saccades leave open.
 
     Example:

@@ -15,15 +15,17 @@ LONGEST_SACCADE_MS_PER_DEG = 4
 LONGEST_UNTIMED_FIXATION_MS = 2000
 
 
-def saccades(fixations: pd.DataFrame, scene: Scene) -> pd.DataFrame:
+def saccades(fixations: pd.DataFrame, scene: Scene | None) -> pd.DataFrame:
     """One row per saccade between consecutive fixations of a scanpath.
 
-    None is counted across a gap, an unmapped fixation, or two recordings, participants, tasks or
-    locations.
+    None is counted across a gap, an unmapped fixation, or two recordings, participants or tasks. Where the
+    table has `saccade_deg`, as a mapping's has, amplitude and bearing are those by which the gaze really
+    turned. Otherwise they are measured on the picture, which is right only from where that was taken.
 
     Args:
         fixations: A table in viewing order, with `pano_x` and `pano_y` in pixels.
-        scene: The picture that they lie on. It must know its width in degrees.
+        scene: The picture that they lie on. It must know its width in degrees. With None, only measured
+            turns count, and those from one location to another count too.
 
     Returns:
         Those labels, `from_row` and `to_row` (positions in `fixations`), `amplitude_deg`, `bearing_rad`,
@@ -33,11 +35,21 @@ def saccades(fixations: pd.DataFrame, scene: Scene) -> pd.DataFrame:
         >>> saccades(people, scene)["amplitude_deg"].median()
     """
     points_px = mapped_points_px(fixations)
-    starts, ends = _consecutive_rows(fixations)
-    amplitude_deg = scene.distance_deg(points_px[starts], points_px[ends])
+    starts, ends = _consecutive_rows(fixations, SCANPATH_COLUMNS if scene else SCANPATH_COLUMNS[1:])
+    placed = np.isfinite(points_px[starts, 0] + points_px[ends, 0])
+    starts, ends = starts[placed], ends[placed]
+    amplitude_deg, bearing_rad = (
+        numbers(fixations, f"saccade_{name}")[ends] for name in ("deg", "bearing_rad")
+    )
+    if scene:
+        unmeasured = np.isnan(amplitude_deg)
+        pairs_px = points_px[starts[unmeasured]], points_px[ends[unmeasured]]
+        amplitude_deg[unmeasured], bearing_rad[unmeasured] = (
+            scene.distance_deg(*pairs_px),
+            scene.bearing_rad(*pairs_px),
+        )
     joined = np.isfinite(amplitude_deg) & ~_gap_between(fixations, starts, ends, amplitude_deg)
-    starts, ends = starts[joined], ends[joined]
-    bearing_rad = scene.bearing_rad(points_px[starts], points_px[ends])
+    starts, ends, bearing_rad = starts[joined], ends[joined], bearing_rad[joined]
     bins = direction_bins(bearing_rad)
     arrived_by = np.full(len(fixations), -1)
     arrived_by[ends] = bins
@@ -53,6 +65,12 @@ def saccades(fixations: pd.DataFrame, scene: Scene) -> pd.DataFrame:
             "previous_bin": arrived_by[starts],
         }
     )
+
+
+def saccades_between_locations(fixations: pd.DataFrame) -> pd.DataFrame:
+    """The saccades of a walk that lead from one picture to another."""
+    table, locations = saccades(fixations, None), fixations["location"].to_numpy()
+    return table[locations[table["from_row"]] != locations[table["to_row"]]]
 
 
 def mapped_points_px(fixations: pd.DataFrame) -> Array:
@@ -81,8 +99,8 @@ def numbers(fixations: pd.DataFrame, column: str) -> Array:
     return fixations[column].to_numpy(float, na_value=np.nan)
 
 
-def _consecutive_rows(fixations: pd.DataFrame) -> tuple[Array, Array]:
-    scanpaths = scanpath_numbers(fixations)
+def _consecutive_rows(fixations: pd.DataFrame, columns: tuple[str, ...]) -> tuple[Array, Array]:
+    scanpaths = scanpath_numbers(fixations, columns)
     # Without times, only the order of a person's rows shows that they turned to something else in between.
     timed = np.isfinite(numbers(fixations, "start_ms")).any()
     streams = scanpaths if timed else scanpath_numbers(fixations, ("participant", "recording"))
@@ -99,4 +117,6 @@ def _gap_between(fixations: pd.DataFrame, starts: Array, ends: Array, amplitude_
     for stand_in_ms in (start_ms + duration_ms, start_ms + LONGEST_UNTIMED_FIXATION_MS):
         end_ms = np.where(np.isnan(end_ms), stand_in_ms, end_ms)
     paused = start_ms[ends] - end_ms[starts] > LONGEST_SACCADE_MS + LONGEST_SACCADE_MS_PER_DEG * amplitude_deg
+    # A fixation in between may have gone to another picture's table.
+    paused |= np.diff(numbers(fixations, "fixation_number")[[starts, ends]], axis=0)[0] > 1
     return paused | (start_ms[ends] < start_ms[starts]) | (numbers(fixations, "after_gap")[ends] > 0)

@@ -117,7 +117,8 @@ def analyse_regions(
         ),
     )
     lengths_ms = last_moments_ms(fixations, trials) - zero_ms[first_rows(trials)]
-    metrics = _metrics(timeline, counts, trials, places, names, lengths_ms)
+    returned = np.diff(numbers(fixations, "fixation_number"), prepend=np.nan) > 1  # From another picture.
+    metrics = _metrics(timeline, counts, trials, places, returned, names, lengths_ms)
     sized = replace(scene, width_deg=scene.width_deg or NOMINAL_WIDTH_DEG)
     return {
         "region_fixations": timeline,
@@ -148,13 +149,14 @@ def _metrics(
     counts: pd.DataFrame,
     trials: Array,
     places: Array,
+    returned: Array,
     names: Array,
     lengths_ms: Array,
 ) -> pd.DataFrame:
     firsts = first_rows(trials)
     scored = timeline[["order", "time_ms", "duration_ms"]].assign(
         cell=trials * len(names) + places,
-        arrives=pd.Series(places).groupby(trials).diff() != 0,
+        arrives=(pd.Series(places).groupby(trials).diff() != 0) | returned,
         untimed=timeline["duration_ms"].isna(),
         unmapped_before=counts["unmapped"].groupby(trials).cumsum(),
     )[places != NOT_SCORED]

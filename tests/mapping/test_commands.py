@@ -45,7 +45,7 @@ def test_a_saved_mapping_loads_and_maps_again_the_same(mapped, folder):
     saved = load_mapping(folder)
     for again in (
         saved,
-        map_export(saved.plan, saved.track, saved.plan.read_export(saved.track.camera.size_px)),
+        map_export(saved.plan, saved.tracks, saved.plan.read_export(saved.track.camera.size_px)),
     ):
         pd.testing.assert_frame_equal(again.fixations, mapped.fixations[again.fixations.columns], atol=1e-3)
 

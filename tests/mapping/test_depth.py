@@ -11,7 +11,7 @@ from benchmarks.synthetic.filming import write_video
 from benchmarks.synthetic.yard import PHOTOGRAPH, Board, build_yard, film_visit, painting, photograph, view
 from etgtools.files.images import write_image
 from etgtools.mapping import locate_picture, locate_video
-from etgtools.mapping.track import Track
+from etgtools.mapping.track_file import load_tracks, save_tracks
 from etgtools.processing import map_recording
 from etgtools.recordings import ReadOptions
 from etgtools.recordings.camera import Camera
@@ -97,8 +97,8 @@ def test_gaze_on_a_near_thing_holds_still_while_the_wearer_moves(walked):
 
 
 def test_surfaces_survive_saving(walked, visit, tmp_path):
-    walked.track.save(tmp_path / "track.npz")
-    loaded = Track.load(tmp_path / "track.npz", visit.video, visit.picture)
+    save_tracks(tmp_path / "track.npz", {0: walked.track})
+    loaded = load_tracks(tmp_path / "track.npz", visit.video, {"yard": visit.picture})["yard"]
     points = walked.gaze["video_time_ms"].to_numpy(), walked.gaze[["x_px", "y_px"]].to_numpy()
     assert np.array_equal(loaded.to_panorama(*points), walked.track.to_panorama(*points))
 

@@ -7,6 +7,7 @@ import pytest
 
 from etgtools.files.images import write_image
 from etgtools.files.scenes import write_scene
+from etgtools.plots import likelihood
 from etgtools.plots.analyses import FIGURES, analysis_figures
 from etgtools.plots.overlays import relaxation_levels_figure
 from gazemodel.scene import Scene
@@ -16,6 +17,7 @@ from gazemodel.scoring.regions import analyse_regions
 from gazemodel.scoring.relaxation import RelaxationMap, score_location, score_sources, score_tables
 from gazemodel.scoring.search import analyse_search, search_trials
 from gazemodel.scoring.tasks import analyse_tasks
+from gazemodel.scoring.visits import analyse_visits
 
 SCENE = Scene(360, 180, "equirectangular", 360)
 MASK = np.zeros(SCENE.shape, bool)
@@ -129,12 +131,14 @@ def all_tables(table, model):
         table, REGIONS, SCENE
     )
     tables |= analyse_search(search_trials(table.assign(target="sign"), None, REGIONS, SCENE))
+    tables |= analyse_visits(table.assign(location=np.resize(list("aab"), len(table))))
     return tables | analyse_tasks(table, tables["region_metrics"])
 
 
 def test_every_figure_can_be_drawn_elsewhere_and_has_labelled_axes():
     figures = list(analysis_figures(all_tables(fixations(), fixations(1))))
-    assert [one.name for one in figures] == [chart.name for chart in FIGURES]
+    of_models = {chart.name for chart in likelihood.FIGURES}
+    assert [one.name for one in figures] == [chart.name for chart in FIGURES if chart.name not in of_models]
     for one in figures:
         assert any(axes.get_xlabel() for axes in pickle.loads(pickle.dumps(one.draw))().axes)
     picture = np.zeros((90, 180, 3), np.uint8)

@@ -20,6 +20,10 @@ from gazemodel.scene.geometry import MAX_WIDTH_DEG
 
 Views = Sequence[tuple[PointPairs, Array]]
 CLAIM_TOLERANCE = 0.2  # A claimed width stands unless one frame's scale is further from it than this.
+SPHERE_TOLERANCE = 0.7  # A walker may be half or twice as far from things as the camera was.
+STANDING_MISFIT_DEG = (
+    1.0  # With more, the wearer moved about, and the matches cannot measure lens or projection.
+)
 FULL_TURN_TOLERANCE_DEG = 3.0
 LEVEL_DEG = 2.5  # A horizon this near to the middle row is on it.
 NARROWEST_PANORAMA_RAD = 0.6
@@ -35,6 +39,10 @@ class ProjectionFinder:
         self._claim = self._claimed_scene()
         self._measured: tuple[float, float] | None = None
         self.width_sd_deg = 0.0
+
+    @property
+    def _is_whole_sphere(self) -> bool:
+        return is_two_to_one(*self._size) and self._reference.ends_join
 
     def _claimed_scene(self) -> Scene | None:
         reference, settings = self._reference, self._settings
@@ -82,7 +90,7 @@ class ProjectionFinder:
                 return ViewGeometry(replace(camera, focal_px=focal_px) if far_off else camera, claim)
             if stated:
                 return None
-            if abs(math.log(zoom)) < CLAIM_TOLERANCE:
+            if abs(math.log(zoom)) < (SPHERE_TOLERANCE if self._is_whole_sphere else CLAIM_TOLERANCE):
                 return ViewGeometry(camera, claim)
         projection = self._settings.projection
         if projection == "flat" or (projection is None and self._reference.looks_flat and width_rad < 4):
@@ -161,6 +169,11 @@ class ProjectionFinder:
         elif final and abs(width_deg - 360) < FULL_TURN_TOLERANCE_DEG:
             width_deg = 360
         projection = scene.projection
+        has_moved = math.degrees(found.misfit_px / self.nominal.focal_px[0]) > STANDING_MISFIT_DEG
+        if sure and has_moved and self.nominal.source != "guess":
+            self.width_sd_deg = 0.0
+            unfitted = ViewGeometry(self.nominal, claim or scene, roughness_deg=found.viewing.roughness_deg)
+            return replace(found, viewing=unfitted)
         if "cylinder" in free:
             projection = (
                 "cylindrical" if found.cylinder > (0.8 if whole_sphere else 0.5) else "equirectangular"

@@ -25,6 +25,7 @@ KNOWN_DEG2 = 4.0
 REMEMBERED_BYTES = 90e6
 CALIBRATION_VIEWS = 60
 UNLABELLED_FRAMES = 8
+RELEASED_AFTER_MS = 5000
 
 
 class Locator:
@@ -32,6 +33,7 @@ class Locator:
 
     def __init__(self, reference: Reference, camera: Camera, settings: MappingSettings) -> None:
         self.finder, self._matcher = ProjectionFinder(reference, camera, settings), Matcher(reference)
+        self.reference, self.found_ms, self.evidence = reference, -np.inf, 0.0  # Of the last frame found.
         self.viewing: ViewGeometry | None = None
         self.located: dict[int, tuple[PointPairs, Array]] = {}
         self.maps: dict[int, SurfaceMap] = {}
@@ -48,16 +50,36 @@ class Locator:
         if hit:
             self._accept(hit)
 
-    def add(self, tracked: TrackedFrame) -> None:
+    def add(self, tracked: TrackedFrame, may_search: bool = True) -> bool:
+        """Whether the frame was found beyond doubt."""
         if self._last and self._recent and self._last.tracked.frame == self._recent[-1][0].frame:
             self._last = self._through(tracked.spares, self._last)
         hit = self._matcher.follow(tracked, self._last) if self._last else None
-        if (hit is None or hit.evidence < tuned.FRESH_EVIDENCE) and self._worth_searching(tracked):
-            fresh = self._search(tracked)
-            if fresh and (hit is None or fresh.evidence > 2 * hit.evidence):
-                hit = fresh
+        is_weak = hit is None or hit.evidence < tuned.FRESH_EVIDENCE
+        if is_weak and may_search and self._worth_searching(tracked):
+            hit = self._search(tracked, hit.evidence if hit else 0) or hit
+        self._take(tracked, hit)
+        return not is_weak
+
+    def skip(self, tracked: TrackedFrame) -> None:
+        """Only remember the frame, in case the picture is found soon after it."""
+        self._label(0)
+        searched_ms = self._last_search.time_ms if self._last_search else -np.inf
+        if tracked.time_ms - max(self.found_ms, searched_ms) > RELEASED_AFTER_MS:
+            self.reference.release()
+        self._take(tracked, None)
+
+    def search_latest(self, fine: bool) -> bool:
+        """Search the whole picture for the frame that was given last."""
+        tracked, evidence = self._recent[-1]
+        if hit := self._search(tracked, evidence, fine):
+            self._recent.pop()
+            self._take(tracked, hit)
+        return hit is not None
+
+    def _take(self, tracked: TrackedFrame, hit: LocatedFrame | None) -> None:
         if hit:
-            previous = self._last
+            previous, self.found_ms, self.evidence = self._last, tracked.time_ms, hit.evidence
             earliest = self._run_backwards(self._accept(hit))
             if previous:
                 self._measure_circle(previous, earliest)
@@ -103,21 +125,23 @@ class Locator:
         lost_track = tracked.drift_deg2 - previous.drift_deg2 > tuned.MAX_FOLLOWED_DRIFT_DEG2
         return bool(turned_deg > 15 or waited_ms > 1000 or lost_track)
 
-    def _search(self, tracked: TrackedFrame) -> LocatedFrame | None:
+    def _search(
+        self, tracked: TrackedFrame, followed_evidence: float, fine: bool = False
+    ) -> LocatedFrame | None:
         self._last_search = tracked
         # On a flat picture a fine search costs four coarse ones, so they take turns.
-        fine = (
+        fine |= (
             self._misses % 3 == 2
             if self._matcher.reference.looks_flat
             else self._misses >= MISSES_BEFORE_FINE_INDEX
         )
         hit = self._matcher.search(tracked, self.viewing, self.finder, fine or self._last_chance)
         self._misses += hit is None
-        return hit
+        return hit if hit and hit.evidence > 2 * followed_evidence else None
 
-    def finish(self) -> ViewGeometry | None:
-        """Settle the viewing geometry. If the coarse index found nothing at all, try the fine one first."""
-        if not self.located and self._misses <= MISSES_BEFORE_FINE_INDEX:
+    def finish(self, insist: bool = True) -> ViewGeometry | None:
+        """Settle the viewing geometry. To `insist` tries the fine index, if the coarse one found nothing."""
+        if insist and not self.located and self._misses <= MISSES_BEFORE_FINE_INDEX:
             unlocated = [tracked for tracked, _ in self._recent]
             self._recent.clear()
             self._last_chance, self._last_search = True, None

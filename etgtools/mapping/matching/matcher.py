@@ -30,7 +30,7 @@ class Matcher:
 
     def __init__(self, reference: Reference) -> None:
         self.reference = reference
-        self._described: tuple[TrackedFrame, int, Keypoints] | None = None
+        self._described_ms = -np.inf
         self._keypoints_wait_ms = tuned.KEYPOINTS_EVERY_MS
         self._swept_ms = -np.inf
 
@@ -110,12 +110,8 @@ class Matcher:
                 yield replace(hit or start, evidence=evidence, surfaces=surfaces)
 
     def _keypoints(self, tracked: TrackedFrame, camera: Camera, fine: bool) -> Keypoints:
-        grey = tracked.grey
-        if not fine and min(grey.shape) >= rough.DETAILED_PX:
-            grey = shrunk(grey, (grey.shape[1] // 2, grey.shape[0] // 2))
-        if self._described is None or self._described[0] is not tracked or self._described[1] < grey.size:
-            self._described = tracked, grey.size, find_keypoints(grey, camera.size_px)
-        return self._described[2]
+        self._described_ms = tracked.time_ms
+        return frame_keypoints(tracked, camera.size_px, fine)
 
     def _completed(
         self, surfaces: Surfaces, rough_hit: LocatedFrame | None, guide: LocatedFrame | None
@@ -125,7 +121,7 @@ class Matcher:
         tracked, viewing = surfaces.tracked, surfaces.viewing
         if surfaces.evidence < tuned.FOLLOW_EVIDENCE:
             return rough_hit and replace(rough_hit, surfaces=None)
-        waited_ms = abs(tracked.time_ms - self._described[0].time_ms) if self._described else np.inf
+        waited_ms = abs(tracked.time_ms - self._described_ms)
         if (
             guide is None or waited_ms > self._keypoints_wait_ms
         ) and surfaces.open_share() > tuned.OPEN_SHARE:
@@ -163,6 +159,16 @@ class Matcher:
                 (2 if surfaces.viewing.scene.is_flat else 8) * tuned.KEYPOINTS_EVERY_MS,
             )
         )
+
+
+def frame_keypoints(tracked: TrackedFrame, full_size_px: tuple[int, int], fine: bool) -> Keypoints:
+    """A frame's keypoints, found once. Unless they are to be `fine`, a large frame is halved first."""
+    grey = tracked.grey
+    if not fine and min(grey.shape) >= rough.DETAILED_PX:
+        grey = shrunk(grey, (grey.shape[1] // 2, grey.shape[0] // 2))
+    if max(tracked.described, default=0) < grey.size:
+        tracked.described[grey.size] = find_keypoints(grey, full_size_px)
+    return tracked.described[max(tracked.described)]
 
 
 def _lacks_detail(surfaces: Surfaces) -> bool:

@@ -46,11 +46,20 @@ class Reference:
             raise InputError(
                 f"{self.path}: under {MIN_SIDE_PX} px a side, too small to match; use the original"
             )
-        self._grey = read_image(self.path, LOADED_WIDTH_PX, grey=True)
         self.looks_flat = looks_flat(self.width_px, self.height_px)
         self._textures: dict[int, Array] = {}
         self._levels: dict[int, Array] = {}
         self._indexes: dict[bool, Keypoints] = {}
+
+    @cached_property
+    def _grey(self) -> Array:
+        return read_image(self.path, LOADED_WIDTH_PX, grey=True)
+
+    def release(self) -> None:
+        """Free the pixels of a picture that is out of view. They are read again when they are needed."""
+        self._textures, self._levels = {}, {}
+        for name in ("_grey", "_colours"):
+            vars(self).pop(name, None)
 
     @cached_property
     def ends_join(self) -> bool:

@@ -1,7 +1,8 @@
 """Choose the frames that are worth matching."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -36,6 +37,7 @@ class TrackedFrame:
     beside: "TrackedFrame | None" = None
     spares: tuple["TrackedFrame", ...] = ()
     is_alone: bool = False
+    described: dict[int, Any] = field(default_factory=dict, init=False)  # Its keypoints, for every picture.
 
     @classmethod
     def alone(cls, grey: Array, chroma: Array, frame: int = 0) -> "TrackedFrame":
@@ -70,9 +72,10 @@ class FrameChooser:
         windows += np.cumsum(variances_deg2 >= LOST_VARIANCE_DEG2)
 
         def at(index: int, beside: TrackedFrame | None = None) -> TrackedFrame:
-            pixels, time_ms = (batch.greys[index], batch.chromas[index]), float(batch.times_ms[index])
+            grey, chroma, time_ms = batch.greys[index], batch.chromas[index], float(batch.times_ms[index])
+            motion: tuple[Array, float, Array]
             motion = orientations[index], float(drifts_deg2[index]), head.spins[index + 1]
-            return TrackedFrame(self._frames + index, time_ms, *pixels, *motion, beside)
+            return TrackedFrame(self._frames + index, time_ms, grey, chroma, *motion, beside)
 
         def paired(index: int) -> TrackedFrame:
             other = index - 1 if index and not batch.damaged[index - 1] else index + 1

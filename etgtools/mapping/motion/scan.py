@@ -40,6 +40,10 @@ def working_size(width_px: int, height_px: int, flat: bool) -> tuple[int, int]:
     )
 
 
+def needs_large_frames(picture: Path | str | None, settings: MappingSettings) -> bool:
+    return settings.projection == "flat" or bool(picture and looks_flat(*image_size(Path(picture))))
+
+
 @contextmanager
 def lean_threads() -> Iterator[None]:
     """Our arrays are too small to share out, so OpenCV's and BLAS's own threads would only spin; and the
@@ -80,7 +84,7 @@ class Scan:
         self, video: Video | Path | str, panorama: Path | str | None, settings: MappingSettings
     ) -> None:
         self.video, self._threads = video if isinstance(video, Video) else Video(video), settings.threads
-        flat = settings.projection == "flat" or bool(panorama and looks_flat(*image_size(Path(panorama))))
+        flat = needs_large_frames(panorama, settings)
         self._size_px = working_size(self.video.width_px, self.video.height_px, flat)
         batches = max(2, int(QUEUED_BYTES / (BATCH_FRAMES * self._size_px[0] * self._size_px[1])))
         self._queue: queue.Queue[Batch | Exception | None] = queue.Queue(batches)

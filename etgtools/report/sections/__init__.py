@@ -10,6 +10,7 @@ from etgtools.report.sections.recordings import corrections_section, left_out_se
 from etgtools.report.sections.regions import regions_section, search_section, tasks_section
 from etgtools.report.sections.saccades import saccades_section
 from etgtools.report.sections.scores import comparison_section, scores_section
+from etgtools.report.sections.walks import walks_section
 
 __all__ = ["SECTIONS", "headlines"]
 
@@ -19,6 +20,7 @@ SECTIONS = (
     recordings_section,
     corrections_section,
     locations_section,
+    walks_section,
     saccades_section,
     scores_section,
     comparison_section,

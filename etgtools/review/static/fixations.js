@@ -27,7 +27,8 @@ export function rowAt({ fixations }, timeMs) {
   return low;
 }
 
-/** `state` is a key of STATES; `trusted` is false for a point that is only a guess or a proposal. */
+/** `state` is a key of STATES; `trusted` is false for a point that is only a guess or a proposal.
+ * `location` names the picture that the point is on. */
 export function describe(recording, row) {
   const answer = recording.answers[row];
   if (answer) {
@@ -35,6 +36,7 @@ export function describe(recording, row) {
     return {
       state: "checked",
       point,
+      location: point ? answer.location : recording.fixations[row].location,
       trusted: true,
       errorDeg: answer.error_deg,
       text: answer.label ? `labelled “${answer.label}”` : VERDICTS[answer.verdict],
@@ -46,6 +48,7 @@ export function describe(recording, row) {
     return {
       state: "proposal",
       point: [pano_x, pano_y],
+      location: recording.answers[proposal.anchor].location,
       trusted: false,
       errorDeg,
       text: withError("proposal", errorDeg),
@@ -66,6 +69,7 @@ export function describe(recording, row) {
   return {
     state: doubtful && mapped ? "doubtful" : status,
     point: mapped ?? (status === "outside" ? null : pointOf(guess_x, guess_y)),
+    location: recording.fixations[row].location,
     trusted: Boolean(mapped),
     errorDeg,
     text: mapped ? withError(name, errorDeg) : [name, reason].filter(Boolean).join(": "),
@@ -75,6 +79,7 @@ export function describe(recording, row) {
 // `recording.anchors` holds each search by the row of its click. One counts while that click stands.
 const isCurrent = (search, answer) =>
   answer?.verdict === "moved" &&
+  answer.location === search?.answer.location &&
   answer.pano_x === search?.answer.pano_x &&
   answer.pano_y === search?.answer.pano_y;
 
@@ -118,16 +123,17 @@ export function searchNear(recording, row) {
 function searchAround(recording, anchor) {
   const search = { answer: recording.answers[anchor] };
   const { start_ms, end_ms } = recording.fixations[anchor];
-  const { pano_x, pano_y } = search.answer;
-  search.done = ask(`recordings/${recording.index}/proposals`, { start_ms, end_ms, pano_x, pano_y })
+  const { pano_x, pano_y, location } = search.answer;
+  search.done = ask(`recordings/${recording.index}/proposals`, { start_ms, end_ms, pano_x, pano_y, location })
     .then((proposals) => (search.proposals = proposals))
     .finally(() => (search.proposals ??= {}));
   return search;
 }
 
 /** The stored form of an answer about one row. */
-export function answerEntry(kind, recording, row, verdict, point, errorDeg) {
+export function answerEntry(kind, recording, row, verdict, point, errorDeg, location) {
   const { start_ms, end_ms } = recording.fixations[row];
+  location ??= describe(recording, row).location;
   const place = point && { pano_x: point[0], pano_y: point[1], error_deg: errorDeg };
-  return { kind, recording: recording.name, start_ms, end_ms, verdict, ...place };
+  return { kind, recording: recording.name, start_ms, end_ms, verdict, location, ...place };
 }

@@ -53,9 +53,10 @@ export function framePicture(recording, fixation) {
 
 export class PanoramaPicture {
   constructor(location) {
-    const { index, width_px, height_px, wraps, tile_px, levels } = location;
+    const { index, name, width_px, height_px, wraps, tile_px, levels } = location;
     Object.assign(this, {
       index,
+      name,
       width: width_px,
       height: height_px,
       wraps,

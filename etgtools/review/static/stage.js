@@ -4,7 +4,7 @@ import { describe, rowAt } from "./fixations.js";
 import { GAZE_COLOUR, STATES, dot, target } from "./marks.js";
 import { byId, seconds, showError } from "./page.js";
 import { PanoramaPicture, framePicture } from "./pictures.js";
-import { loadFixations, study } from "./study.js";
+import { loadFixations, locationNamed, study } from "./study.js";
 import { Timeline } from "./timeline.js";
 import { Viewer } from "./viewer.js";
 
@@ -28,25 +28,29 @@ export const current = {
   },
 };
 
-/** Where to turn the panorama: to the fixation, or else to the nearest one in time that has a place. */
-export function bestGuess(recording, row) {
+/** Where to turn a picture: to the fixation, or else to the nearest one in time that has a place on it. */
+export function bestGuess(recording, row, location = describe(recording, row).location) {
   for (let step = 0; step < recording.fixations.length; step++) {
     for (const other of [row - step, row + step]) {
-      const point = recording.fixations[other] && describe(recording, other).point;
-      if (point) return { point, zoom: step ? SEARCH_ZOOM : 1 };
+      const known = recording.fixations[other] && describe(recording, other);
+      if (known?.point && known.location === location)
+        return { point: known.point, zoom: step ? SEARCH_ZOOM : 1, location };
     }
   }
-  return { point: [0, 0], zoom: 0 };
+  return { point: [0, 0], zoom: 0, location };
 }
+
+/** At a zoom of 1, things are as large on the picture as on the frame. */
+export const scaleLikeFrame = (recording, location, zoom) =>
+  (zoom * frame.fitScale(recording.frame) * recording.px_per_deg) / location.px_per_deg;
 
 async function prepare([index, row], aim) {
   const recording = study.recordings[index];
-  const location = study.locations[recording.location];
   const fixation = (await loadFixations(recording))[row];
+  const { point, zoom, location: name } = aim(recording, row);
+  const location = locationNamed(name);
   const picture = new PanoramaPicture(location);
-  const { point, zoom } = aim(recording, row);
-  // Things are then as large on the panorama as on the frame.
-  const scale = (zoom * frame.fitScale(recording.frame) * recording.px_per_deg) / location.px_per_deg;
+  const scale = scaleLikeFrame(recording, location, zoom);
   const view = panorama.viewOf(picture, point, scale);
   const [still] = await Promise.all([framePicture(recording, fixation), picture.load(view)]);
   return { still, picture, view };
@@ -67,7 +71,7 @@ export async function show(item, aim = bestGuess) {
   current.timeMs = (start_ms + end_ms) / 2;
   byId("recording").value = current.index;
   byId("when").textContent = `${seconds(start_ms)} to ${seconds(end_ms)}`;
-  byId("place").textContent = study.locations[current.recording.location].name;
+  byId("place").textContent = picture.name;
   document.body.dataset.item = item.join();
 }
 
@@ -120,14 +124,16 @@ export function drawFixations(context, view) {
   const { recording, row } = current;
   recording.fixations.forEach((_, other) => {
     if (other === row || Math.abs(other - row) > 25 * NEIGHBOURS) return;
-    const { point, state, trusted } = describe(recording, other);
+    const { point, state, trusted, location } = describe(recording, other);
+    if (location !== panorama.picture.name) return;
     if (point && (state === "proposal" || (trusted && Math.abs(other - row) <= NEIGHBOURS))) {
       eachCopy(view, point, (at) => dot(context, at, STATES[state].colour, { hollow: !trusted }));
     }
   });
-  const { point, state, trusted } = describe(recording, row);
+  const { point, state, trusted, location } = describe(recording, row);
   const colour = ["proposal", "checked"].includes(state) ? STATES[state].colour : GAZE_COLOUR;
-  if (point) eachCopy(view, point, (at) => target(context, at, colour, !trusted));
+  if (point && location === panorama.picture.name)
+    eachCopy(view, point, (at) => target(context, at, colour, !trusted));
 }
 
 /** The commands that step through a recording in time; `open` takes an item. */

@@ -14,6 +14,8 @@ export async function loadStudy() {
   merge(changes);
 }
 
+export const locationNamed = (name) => study.locations.find((location) => location.name === name);
+
 export async function loadFixations(recording) {
   if (!recording.fixations) Object.assign(recording, await ask(`recordings/${recording.index}/details`));
   return recording.fixations;

@@ -9,17 +9,22 @@ from etgtools.files.images import read_image, write_image
 from etgtools.files.names import file_name
 from etgtools.files.writing import write_table
 from etgtools.processing import load_mapping
+from etgtools.processing.walk import only_on
 
 
 def export_location(
-    folder: Path, location: str, picture: Path, recordings: list[tuple[Path, str, str]]
+    folder: Path, location: str, picture: Path, recordings: list[tuple[Path, str, str | None]]
 ) -> None:
-    """Each recording is its saved mapping, its participant and its place in the BIDS data set."""
+    """Each recording is its saved mapping, its participant and its place in the BIDS data set.
+
+    A walk is written there only once, by its first location.
+    """
     pupil_folder, parts = folder / "pupil" / file_name(location), []
     for saved, participant, bids_stem in recordings:
         mapping = load_mapping(saved)
-        write_bids_recording(folder / "bids" / bids_stem, mapping.gaze, mapping.events)
-        tables = mapping.gaze, mapping.events, mapping.fixations
+        if bids_stem:
+            write_bids_recording(folder / "bids" / bids_stem, mapping.gaze, mapping.events)
+        tables = only_on(mapping.gaze, location), mapping.events, only_on(mapping.fixations, location)
         parts.append(reference_mapper_tables(*tables, mapping.plan.name, participant))
     for name in parts[0]:
         write_table(pupil_folder / f"{name}.csv", pd.concat(part[name] for part in parts))

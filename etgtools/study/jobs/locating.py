@@ -2,12 +2,10 @@
 
 from pathlib import Path
 
-from etgtools.mapping import MappingSettings, locate_video
-from etgtools.mapping.track import TRACK_FILE
+from etgtools.mapping.locate import Pictures, locate_pictures
+from etgtools.mapping.track_file import TRACK_FILE, save_tracks
 from etgtools.recordings.camera import Camera
 
 
-def locate(
-    folder: Path, video: Path, picture: Path, camera: Camera | None, settings: MappingSettings
-) -> None:
-    locate_video(video, picture, camera, settings).save(folder / TRACK_FILE)
+def locate(folder: Path, video: Path, pictures: Pictures, camera: Camera | None) -> None:
+    save_tracks(folder / TRACK_FILE, locate_pictures(video, pictures, camera))

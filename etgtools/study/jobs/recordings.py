@@ -9,8 +9,9 @@ import pandas as pd
 from etgtools.corrections import Corrections
 from etgtools.events import Quality, data_quality
 from etgtools.events.detection import detection_method
+from etgtools.mapping.gaze import main_track
 from etgtools.mapping.sync.estimate import Sync
-from etgtools.mapping.track import Track
+from etgtools.mapping.track_file import load_tracks
 from etgtools.processing import Mapping, RecordingPlan, correct_mapping, load_mapping, map_export
 from etgtools.processing.summary import Findings
 from gazemodel.errors import InputError
@@ -22,7 +23,7 @@ from gazemodel.scene import Scene, to_yaw_pitch
 class MappedRecording:
     """What later stages need of a mapping."""
 
-    scene: Scene
+    scenes: dict[str, Scene]
     sync: Sync
     quality: Quality
     fixations: pd.DataFrame
@@ -40,14 +41,14 @@ def map_and_measure(
     targets: pd.DataFrame,
 ) -> MappedRecording:
     """`published` is where the files will lie. `targets` are those of a calibration check, if any."""
-    track = Track.load(track_file, plan.video, plan.picture)
-    export = plan.read_export(track.camera.size_px)
-    mapping = map_export(plan, track, export, offsets)
+    tracks = load_tracks(track_file, plan.video, plan.pictures)
+    export = plan.read_export(main_track(tracks).camera.size_px)
+    mapping = map_export(plan, tracks, export, offsets)
     blinks = export.trimmed(plan.start_ms, plan.end_ms).samples["blink"]
     quality = data_quality(mapping.gaze.assign(blink=blinks), mapping.events)
     if len(targets):
         whole = replace(plan, start_ms=None, end_ms=None)  # The check usually lies outside the trial.
-        checked = mapping if whole == plan else map_export(whole, track, export, offsets)
+        checked = mapping if whole == plan else map_export(whole, tracks, export, offsets)
         try:
             quality = replace(quality, accuracy_deg=_accuracy_deg(checked, targets))
         except InputError as error:
@@ -57,7 +58,7 @@ def map_and_measure(
     mapping.save(folder, Path(published))
     assert mapping.sync
     return MappedRecording(
-        mapping.scene,
+        {name: track.scene for name, track in tracks.items()},
         mapping.sync,
         quality,
         mapping.fixations,
@@ -68,6 +69,10 @@ def map_and_measure(
 
 
 def _accuracy_deg(mapping: Mapping, targets: pd.DataFrame) -> float | None:
+    if mapping.plan.has_several:
+        each = [_accuracy_deg(mapping.on(name), own) for name, own in targets.groupby("location")]
+        return float(np.average(np.array(each, float), weights=targets.groupby("location").size()))
+
     def in_degrees(table: pd.DataFrame) -> pd.DataFrame:
         directions = mapping.scene.to_directions(table[POSITION_COLUMNS].to_numpy(float))
         yaw_deg, pitch_deg = np.degrees(to_yaw_pitch(directions))

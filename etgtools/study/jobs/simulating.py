@@ -27,10 +27,13 @@ def prepare(panorama: Path, scene: Scene, mask: Path | None, detections: Path) -
     )
 
 
-def learn(saccades: dict[str, pd.DataFrame]) -> dict[str, GazeModel | str]:
-    """The model of all locations and that of each, or why there is none."""
-    generic, specific = learn_locations(saccades)
-    models = {OVERALL: generic} | specific
+def learn(saccades: dict[str, pd.DataFrame], between: pd.DataFrame) -> dict[str, GazeModel | str]:
+    """The model of all locations and that of each, or why there is none.
+
+    The saccades `between` the pictures of a walk belong to the first alone.
+    """
+    generic, specific = learn_locations(saccades | ({OVERALL: between} if len(between) else {}))
+    models = {OVERALL: generic} | {name: specific[name] for name in saccades}
     return {name: model if isinstance(model, GazeModel) else str(model) for name, model in models.items()}
 
 

@@ -57,3 +57,11 @@ def groups(results: StudyResults) -> Iterator[str]:
         )
     if results.trials.filter(like="pupil_").count().any():
         yield f"Pupil size is the mean during fixations, without the {MARGIN_MS} ms around each blink."
+
+
+def walks(tables: dict[str, pd.DataFrame]) -> Iterator[str]:
+    if "picture_visits" in tables:
+        yield (
+            "On a walk, each fixation was given to the photograph that showed it best, and a visit was a "
+            "run of fixations on one photograph."
+        )

@@ -13,7 +13,7 @@ from etgtools.files.fixations import read_fixations
 from etgtools.files.images import PICTURE_SUFFIXES, opened
 from etgtools.files.tables import TableFile
 from etgtools.files.text import TABLE_SUFFIXES
-from etgtools.mapping.track import TRACK_FILE
+from etgtools.mapping.track_file import TRACK_FILE
 from etgtools.recordings import is_gaze_export, read_recordings
 from etgtools.recordings.reading import vendors_videos
 from etgtools.recordings.video_parts import VIDEO_SUFFIXES

@@ -3,15 +3,13 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
 
-from etgtools.mapping import Reference, locate_picture
-from etgtools.recordings.video import Video
 from etgtools.recordings.video_parts import VIDEO_SUFFIXES
+from etgtools.study.definition import WALK
 from etgtools.study.setup.finding import Found, FoundPicture, Trial
+from etgtools.study.setup.probing import Prober
 from etgtools.study.setup.vendors import users_words, without_overlaps
 from etgtools.study.setup.words import (
     COMMON,
@@ -23,23 +21,25 @@ from etgtools.study.setup.words import (
     within,
     words,
 )
-from gazemodel.errors import InputError
 
 PARTICIPANT = re.compile(
     r"(?<![^\W_])(p|pp|s|vp|id|sub|subj|subject|participant)[-_ ]?\d+(?![^\W_])", re.IGNORECASE
 )
 KNOWN_TASKS = ("free", "search")
-PROBED_SHARES = (0.5, 0.25, 0.75, 0.1, 0.9)
 
 
 @dataclass
 class Paired:
     video: Path
     trial: Trial
-    location: FoundPicture | None = None
+    locations: list[FoundPicture] = field(default_factory=list)
     participant: str = ""
     task: str | None = None
     name: str | None = None
+
+    @property
+    def place(self) -> str:
+        return WALK if len(self.locations) > 1 else "".join(picture.name for picture in self.locations)
 
 
 def pair_recordings(found: Found) -> list[Paired]:
@@ -51,17 +51,12 @@ def pair_recordings(found: Found) -> list[Paired]:
         videos = [video for video in found.videos if video not in pairs and video not in placed]
         pairs |= pair_up(videos, [one for one in found.trials if not (one in taken or one.videos)], score)
     recordings += [Paired(video, pairs[video]) for video in found.videos if video in pairs]
-    index = cache(lambda panorama: Reference(found.folder / panorama))
-    for recording in recordings:
-        recording.location = location_by_name(found.pictures, recording.video, recording.trial.file)
-        for share in () if recording.location else PROBED_SHARES:
-            with suppress(InputError):
-                video = Video(found.folder / recording.video)
-                frame = video.frame_at(share * video.frame_times_ms[-1])
-                showing = [one for one in found.pictures if locate_picture(frame, index(one.copies[0]))]
-                if len(showing) == 1:
-                    recording.location = showing[0]
-                    break
+    prober = Prober([found.folder / picture.copies[0] for picture in found.pictures])
+    for recording in recordings if found.pictures else ():
+        if named := location_by_name(found.pictures, recording.video, recording.trial.file):
+            recording.locations = [named]
+        else:
+            recording.locations = [found.pictures[n] for n in prober.shown_in(found.folder / recording.video)]
     _name(recordings)
     return recordings
 
@@ -137,9 +132,7 @@ def _name(recordings: list[Paired]) -> None:
             people_of[rest] > 1 and rests_of[one.participant] > 1
         ):
             one.task = rest or None
-    labels = [
-        (one.participant.casefold(), id(one.location), (one.task or "").casefold()) for one in recordings
-    ]
+    labels = [(one.participant.casefold(), one.place, (one.task or "").casefold()) for one in recordings]
     counts = Counter(labels)
     for one, label in zip(recordings, labels, strict=True):
         if counts[label] > 1:
@@ -163,6 +156,6 @@ def _participant(recording: Paired, exports_differ: bool) -> str:
 
 def _other_words(recording: Paired) -> list[str]:
     """What a video's path says besides its location and a participant's code."""
-    known = COMMON | set(all_words(recording.location.name.casefold() if recording.location else ""))
+    known = COMMON | set(all_words(recording.place.casefold()))
     path = PARTICIPANT.sub("", users_words(recording.video).with_suffix("").as_posix())
     return [word for word in all_words(path) if word.casefold() not in known]

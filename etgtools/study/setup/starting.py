@@ -28,8 +28,8 @@ LOCATION_HELP = """
 # A location can have: mask (text, white on black), regions (LabelMe, COCO or a label image),
 # target_picture and target_icon (previews of what is searched for), projection and width_deg."""
 RECORDING_HELP = """
-# A recording can have: task; start_ms and end_ms, to trim it to its trial; exclude = "why";
-# for a search, target (a region's name), response_ms and condition; and
+# For a walk, location is a list. A recording can have: task; start_ms and end_ms, to trim it to its trial;
+# exclude = "why"; for a search, target (a region's name), response_ms and condition; and
 # calibration_check = [{ start_ms = 0, end_ms = 500, pano_x = 100, pano_y = 100 }]."""
 TRIALS_HELP = """
 # Long recordings are cut into trials between markers, which `etg convert GAZE --markers` lists. In start
@@ -89,12 +89,12 @@ def init_study(
     rules = _trial_rules(found, recordings)
     moves = "{location}" in str(rules.get("start")) or "file" in rules
     for one in recordings if moves and "file" not in rules else ():
-        one.location = one.location or found.pictures[0]  # Each trial's marker names its own.
+        one.locations = one.locations[:1] or found.pictures[:1]  # Each trial's marker names its own.
     needed = [
-        *(one.location for one in recordings),
+        *(picture for one in recordings for picture in one.locations),
         *(one for pictures in tables.values() for one in pictures),
     ]
-    is_all_placed = not moves and all(needed) and all(tables.values())
+    is_all_placed = not moves and all(one.locations for one in recordings) and all(tables.values())
     pictures = [picture for picture in found.pictures if picture in needed or not is_all_placed]
     sheet = find_sheet(folder, found.other_tables, _participants(folder, recordings, tables))
     lines = _lines(found, pictures, recordings, tables, rules, sheet, projection, width_deg)
@@ -176,13 +176,15 @@ def _lines(
         labels = {
             "name": one.name,
             "participant": one.participant,
-            "location": one.location and one.location.name,
+            "location": [picture.name for picture in one.locations]
+            if len(one.locations) > 1
+            else one.place or None,
         }
         keys = _keys(
             **labels, task=one.task, video=one.video, gaze=one.trial.file, read=dict(one.trial.choice) or None
         )
         yield ""
-        yield from (line if one.location else f"# {line}" for line in ["[[recordings]]", *keys])
+        yield from (line if one.locations else f"# {line}" for line in ["[[recordings]]", *keys])
     for table, shown in tables.items():
         yield "\n[[fixation_tables]]"
         yield from _keys(file=table, location=shown[0].name if shown and not found.tables[table] else None)
@@ -217,7 +219,7 @@ def _left_over(
             if not (trial in trials or trial.videos or trial.file in tables)
         ],
         "its location is unclear; complete its commented-out entry in study.toml": [
-            one.video for one in recordings if not one.location
+            one.video for one in recordings if not one.locations
         ],
         "its pictures are unclear; name its location in study.toml": [
             t for t, shown in tables.items() if not shown

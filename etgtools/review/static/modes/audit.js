@@ -6,7 +6,7 @@ import { answerEntry } from "../fixations.js";
 import { STATES, target } from "../marks.js";
 import { byId, showError, showHint, showProgress } from "../page.js";
 import * as stage from "../stage.js";
-import { save, study } from "../study.js";
+import { locationNamed, save, study } from "../study.js";
 import { onPicture } from "../view.js";
 
 const { current } = stage;
@@ -22,11 +22,12 @@ const place = () => ({ mode: "audit", ...stage.here() });
 
 /** Some degrees away from the mapped place, so that the middle of the view gives nothing away. */
 function aim(recording, row) {
-  const { pano_x, pano_y, start_ms } = recording.fixations[row];
-  const reachPx = 8 * study.locations[recording.location].px_per_deg;
+  const { pano_x, pano_y, start_ms, location } = recording.fixations[row];
+  const reachPx = 8 * locationNamed(location).px_per_deg;
   return {
     point: [pano_x + reachPx * Math.sin(start_ms * 7.1), pano_y + reachPx * Math.sin(start_ms * 3.3)],
     zoom: 1,
+    location,
   };
 }
 
@@ -52,7 +53,10 @@ function hint() {
 }
 
 async function answer(verdict, point) {
-  await save([answerEntry("audit", current.recording, current.row, verdict, point)], place());
+  await save(
+    [answerEntry("audit", current.recording, current.row, verdict, point, null, current.fixation.location)],
+    place(),
+  );
   roundIsOver = answered() % ROUND === 0;
   if (isAsking()) await showNext();
   else await showEstimate();

@@ -5,7 +5,7 @@ import { answerEntry, describe, proposalFor, proposedRows, searchNear } from "..
 import { isOff, labelCommands, run } from "../labels.js";
 import { counted, showError, showHint, showNotice } from "../page.js";
 import * as stage from "../stage.js";
-import { save, study } from "../study.js";
+import { locationNamed, save, study } from "../study.js";
 import { distance, nearestCopy, onPicture } from "../view.js";
 
 const { current } = stage;
@@ -99,8 +99,13 @@ function acceptance(row) {
   return isOff(fixations[row]) ? entry(row, state) : entry(row, "accepted", point, trusted ? errorDeg : null);
 }
 
+const showsOwnPicture = () => known().location === stage.panorama.picture.name;
+
 const canAccept = () =>
-  !searching && known().state !== "checked" && Boolean(known().point || isOff(current.fixation));
+  showsOwnPicture() &&
+  !searching &&
+  known().state !== "checked" &&
+  Boolean(known().point || isOff(current.fixation));
 
 function click(point, event) {
   const placed = onPicture(point, stage.panorama.picture);
@@ -109,12 +114,18 @@ function click(point, event) {
 }
 
 async function move(placed) {
-  const { point, errorDeg, state } = known();
-  const { px_per_deg } = study.locations[current.recording.location];
+  const { point, errorDeg, state, location } = known();
+  const { name } = stage.panorama.picture;
+  const { px_per_deg } = locationNamed(name);
   const apartDeg =
     point && distance(point, nearestCopy(placed, point[0], stage.panorama.picture)) / px_per_deg;
-  await record([entry(current.row, "moved", placed)], neighbours());
-  if (state !== "checked" && errorDeg != null && apartDeg > Math.max(SURPRISING_DEG, 3 * errorDeg))
+  await record([entry(current.row, "moved", placed, null, name)], neighbours());
+  if (
+    location === name &&
+    state !== "checked" &&
+    errorDeg != null &&
+    apartDeg > Math.max(SURPRISING_DEG, 3 * errorDeg)
+  )
     showNotice(
       `Your click was ${apartDeg.toFixed(0)}° from the ring, whose estimated error was ${errorDeg.toFixed(1)}°. ` +
         "The fixations around it will be proposed from there too. If it was a slip, press Z.",
@@ -134,6 +145,15 @@ async function label(entries) {
   if (nextUnlabelled()) await open(nextUnlabelled());
 }
 
+/** Show the same fixation beside the recording's next picture, or with Shift its previous one. */
+function otherPicture(backwards) {
+  const { locations } = current.recording;
+  const name = locations.at(
+    (locations.indexOf(stage.panorama.picture.name) + (backwards ? -1 : 1)) % locations.length,
+  );
+  return stage.show([current.index, current.row], (...item) => stage.bestGuess(...item, name));
+}
+
 function acceptAllLabel() {
   const [sure, all] = [sureBatch().length, batch().length];
   return sure < all ? `Accept the ${sure} surest of ${all} proposals` : "Accept all proposals";
@@ -141,6 +161,7 @@ function acceptAllLabel() {
 
 function hint() {
   const { state, point, trusted } = known();
+  if (!showsOwnPicture()) return "Click the place on this picture to move the fixation here.";
   if (searching) return "Searching around your click…";
   if (state === "proposal")
     return (
@@ -192,6 +213,11 @@ export const correct = {
       label: "Withdraw",
       enabled: () => known().state === "checked",
       run: () => save([entry(current.row, "withdrawn")], place()).then(arrive),
+    },
+    {
+      key: "m",
+      label: () => (current.recording.locations.length > 1 ? "Another picture" : ""),
+      run: otherPicture,
     },
     { key: "o", label: "Next to label", enabled: nextUnlabelled, run: () => open(nextUnlabelled()) },
     ...labelCommands(label),

@@ -7,7 +7,7 @@ import { memory, remember } from "../memory.js";
 import { byId, counted, element, showHint, showNotice, showSaved } from "../page.js";
 import { PanoramaPicture } from "../pictures.js";
 import { bounds, contains, middle, overlap, thickness, tidied } from "../polygons.js";
-import { current, panorama, showStatus } from "../stage.js";
+import { panorama, showStatus } from "../stage.js";
 import { save, study } from "../study.js";
 
 const nameBox = byId("shape-name");
@@ -180,7 +180,7 @@ export function drawingMode(mode) {
     keeps: "drawing",
     place,
     async enter(wanted) {
-      index = wanted?.index ?? current.recording?.location ?? 0;
+      index = wanted?.index ?? panorama.picture?.index ?? 0;
       Object.assign(editor, { shapes: [], fixed: [], corners: null, selectedId: wanted?.selectedId });
       panorama.tool = editor;
       if (!wanted || panorama.picture?.index !== index) {

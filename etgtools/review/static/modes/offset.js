@@ -54,12 +54,13 @@ async function arrive(showing) {
 
 const open = (item) => arrive(stage.show(item));
 
-const pointer = (viewer, picture) => (point) => {
+const pointer = (viewer) => (point) => {
+  const location = viewer.picture.name ?? null; // A frame has no name.
   const placed = onPicture(point, viewer.picture);
   if (!placed) return;
   perform(async () => {
     pointed = null;
-    const question = { start_ms: current.fixation.start_ms, picture, x: placed[0], y: placed[1] };
+    const question = { start_ms: current.fixation.start_ms, location, x: placed[0], y: placed[1] };
     pointed = await ask(`recordings/${current.index}/offset`, question);
     showError("");
   });
@@ -115,8 +116,8 @@ export const offset = {
   open,
   place,
   enter({ index, timeMs } = { index: 0, timeMs: 0 }) {
-    stage.frame.tool = { overlay, click: pointer(stage.frame, "frame") };
-    stage.panorama.tool = { overlay: stage.drawFixations, click: pointer(stage.panorama, "panorama") };
+    stage.frame.tool = { overlay, click: pointer(stage.frame) };
+    stage.panorama.tool = { overlay: stage.drawFixations, click: pointer(stage.panorama) };
     return arrive(stage.showAt(index, timeMs));
   },
   refresh() {

@@ -5,8 +5,9 @@ import { performSoon, settle } from "../commands.js";
 import { describe, rowAt } from "../fixations.js";
 import { GAZE_COLOUR, STATES, outline, target, trace } from "../marks.js";
 import { byId, seconds, showError, showHint } from "../page.js";
-import { bitmapPicture } from "../pictures.js";
+import { PanoramaPicture, bitmapPicture } from "../pictures.js";
 import * as stage from "../stage.js";
+import { locationNamed } from "../study.js";
 import { nearestCopy } from "../view.js";
 
 const { current, panorama } = stage;
@@ -24,11 +25,11 @@ function gazeOnPicture() {
   const { start_ms, end_ms } = current.fixation;
   if (current.recording.answers[current.row] && shown.time_ms >= start_ms && shown.time_ms <= end_ms)
     return describe(current.recording, current.row);
-  const { pano_x, pano_y, status, reason } = shown;
+  const { pano_x, pano_y, status, reason, location } = shown;
   const text = status
     ? [status.replace("_", " "), reason].filter(Boolean).join(": ")
     : "no gaze at this time";
-  return { point: pano_x == null ? null : [pano_x, pano_y], state: status, text };
+  return { point: pano_x == null ? null : [pano_x, pano_y], state: status, text, location };
 }
 
 /** The frame's outline as one unbroken line, near the middle of the view. */
@@ -39,6 +40,16 @@ function outlinePoints() {
 }
 
 function follow() {
+  if (shown.location !== panorama.picture.name) {
+    const location = locationNamed(shown.location);
+    const scale = stage.scaleLikeFrame(current.recording, location, OUTLINE_ZOOM);
+    panorama.show(
+      new PanoramaPicture(location),
+      shown.pano_x == null ? undefined : [shown.pano_x, shown.pano_y],
+      scale,
+    );
+    byId("place").textContent = location.name;
+  }
   const points = outlinePoints();
   if (!points.length) return;
   const { centre, scale, width, height } = panorama.view;
@@ -132,9 +143,10 @@ function drawMapped(context, view) {
     outlinePoints().map((point) => view.toScreen(point)),
   );
   outline(context, STATES.bridged.colour);
-  const { point, state } = gazeOnPicture();
+  const { point, state, location } = gazeOnPicture();
   const colour = state === "checked" ? STATES.checked.colour : GAZE_COLOUR;
-  if (point) stage.eachCopy(view, point, (at) => target(context, at, colour));
+  if (point && location === panorama.picture.name)
+    stage.eachCopy(view, point, (at) => target(context, at, colour));
 }
 
 export const play = {

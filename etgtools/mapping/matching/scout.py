@@ -1,0 +1,74 @@
+"""Share a video's frames among many pictures: follow those in view, and look out for the others."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from etgtools.mapping import tuned
+from etgtools.mapping.matching.locator import Locator
+from etgtools.mapping.matching.matcher import frame_keypoints
+from etgtools.mapping.matching.shortlist import Shortlist, needs_fine_index
+from etgtools.mapping.motion.choosing import TrackedFrame
+from etgtools.recordings.camera import Camera
+from gazemodel.scene import angle_between_deg
+
+FOLLOWED_FOR_MS = 900  # After a picture was last found.
+MINOR_SHARE, MINOR_EVERY_MS = 0.5, 450  # A picture that shows much less than another gets fewer frames.
+LOOK_EVERY_MS, LOOK_EVERY_DEG = 1000, 30
+MOST_SEARCHES = 2
+LONGEST_WAIT_MS = 8000
+LEAST_GROUP, BETTER_GROUP = 6, 1.5
+
+
+class Scout:
+    """A picture that is found late is followed backwards, so looking out for it now and then is enough."""
+
+    def __init__(self, locators: Sequence[Locator], camera: Camera) -> None:
+        self._locators, self._camera = locators, camera
+        self._shortlist = Shortlist([locator.reference for locator in locators])
+        self._looked: TrackedFrame | None = None
+        # By picture: when a search last failed, how long to wait since, and how many keypoints agreed then.
+        self._failed: dict[int, tuple[float, float, int]] = {}
+
+    def add(self, tracked: TrackedFrame) -> None:
+        waits_ms = [tracked.time_ms - locator.found_ms for locator in self._locators]
+        followed = [
+            one for one, wait_ms in zip(self._locators, waits_ms, strict=True) if wait_ms < FOLLOWED_FOR_MS
+        ]
+        strongest, found = max((locator.evidence for locator in followed), default=0), set()
+        for number, locator in enumerate(self._locators):
+            is_minor = tuned.FRESH_EVIDENCE < locator.evidence < MINOR_SHARE * strongest
+            if locator not in followed:
+                locator.skip(tracked)
+            elif (is_minor and waits_ms[number] < MINOR_EVERY_MS) or locator.add(tracked, may_search=False):
+                found.add(number)
+        if self._is_due(tracked):
+            self._look_out(tracked, found)
+
+    def _is_due(self, tracked: TrackedFrame) -> bool:
+        looked = self._looked
+        return (
+            looked is None
+            or tracked.time_ms - looked.time_ms >= LOOK_EVERY_MS
+            or bool(angle_between_deg(looked.orientation[:, 2], tracked.orientation[:, 2]) > LOOK_EVERY_DEG)
+        )
+
+    def _look_out(self, tracked: TrackedFrame, found: set[int]) -> None:
+        self._looked, fine = tracked, not found
+        others = [number for number in range(len(self._locators)) if number not in found]
+        if not others:
+            return
+        keypoints = frame_keypoints(tracked, self._camera.size_px, fine)
+        sizes = self._shortlist.likely(keypoints, self._camera.width_px, others)
+        least = LEAST_GROUP if found else 0
+        wanted = [n for n, size in sizes.items() if size >= least and self._is_worth_trying(tracked, n, size)]
+        for number in wanted[:MOST_SEARCHES]:
+            _, wait_ms, _ = self._failed.pop(number, (0, LOOK_EVERY_MS / 2, 0))
+            locator = self._locators[number]
+            if not locator.search_latest(needs_fine_index(locator.reference)):
+                self._failed[number] = tracked.time_ms, min(2 * wait_ms, LONGEST_WAIT_MS), sizes[number]
+
+    def _is_worth_trying(self, tracked: TrackedFrame, number: int, size: int) -> bool:
+        """A look-alike would otherwise be searched again and again."""
+        failed_ms, wait_ms, failed_size = self._failed.get(number, (-np.inf, 0, 0))
+        return tracked.time_ms - failed_ms > wait_ms or size > BETTER_GROUP * failed_size
