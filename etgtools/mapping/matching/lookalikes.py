@@ -28,22 +28,27 @@ def is_same_place(scene: Scene, maps: dict[int, SurfaceMap]) -> bool:
 
 
 def without_lookalikes(tracks: dict[int, Track]) -> dict[int, Track]:
-    """Drop each stretch of frames in which, all along, another picture shows the same things better.
+    """Drop each picture that another one outshines all along, by showing the same things better.
 
-    A true picture from further away loses little by this, since a better one is there.
+    One that leads somewhere is on the route. Its neighbour outshines it now and then, so it loses only the
+    stretches in which most of the view is unlike it too.
     """
     if len(tracks) < 2:
         return tracks
     kept = {}
     for number, track in tracks.items():
-        others = [other for other in tracks.values() if other is not track]
-        frames = [
-            frame
-            for stretch in _stretches(track)
-            if not _is_outshone(track, stretch, others)
-            for frame in stretch
-        ]
-        if frames:
+        others, stretches = (
+            [other for other in tracks.values() if other is not track],
+            list(_stretches(track)),
+        )
+        outshone = [_is_outshone(track, stretch, others) for stretch in stretches]
+        if not all(outshone):
+            frames = [
+                frame
+                for stretch, is_outshone in zip(stretches, outshone, strict=True)
+                if not is_outshone or _agreement(track, stretch) >= tuned.USUAL_AGREEMENT
+                for frame in stretch
+            ]
             maps = {frame: track.maps[frame] for frame in frames if frame in track.maps}
             kept[number] = replace(
                 track, matches={frame: track.matches[frame] for frame in frames}, maps=maps
@@ -61,11 +66,15 @@ def _stretches(track: Track) -> Iterator[list[int]]:
     return (stretch.tolist() for stretch in np.split(frames, breaks + 1))
 
 
+def _agreement(track: Track, stretch: list[int]) -> float:
+    return float(np.median([track.maps[frame].agreement for frame in stretch if frame in track.maps] or [1]))
+
+
 def _is_outshone(track: Track, stretch: list[int], others: Sequence[Track]) -> bool:
     mapped = [frame for frame in stretch if frame in track.maps]
     leads = (not any(_outshines(other, track, frame) for other in others) for frame in mapped)
     needed = tuned.LEADING_SHARE * len(mapped)
-    return bool(mapped) and not any(count > needed for count in accumulate(leads))
+    return not any(count > needed for count in accumulate(leads))
 
 
 def _outshines(other: Track, track: Track, frame: int) -> bool:
