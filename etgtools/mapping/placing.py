@@ -55,7 +55,7 @@ def place_on_surfaces(
     following, steps_deg = np.searchsorted(head.times_ms[frames], times_ms), np.zeros(len(times_ms))
     if maps:  # One frame may happen to show no step, though the place is full of them.
         own_deg = np.pad(
-            [min(maps[frame].step_deg, 2 * tuned.GROSS_DEG) for frame in frames.tolist()],
+            [min(maps[frame].step_deg, tuned.LARGEST_STEP_DEG) for frame in frames.tolist()],
             STEP_MAPS // 2,
             "reflect",
         )

@@ -16,6 +16,9 @@ MAX_FOLLOWED_DRIFT_DEG2 = 25.0  # Five degrees of drift is as far as patches are
 USUAL_AGREEMENT = 0.5  # Another street with like shops reaches 0.4 of a view; dusk against day has 0.55.
 BEST_AGREEMENT = 0.8  # Or the best views agree this well, as for a wearer who only passes the picture's spot.
 HURRIED_DEG_S, HURRIED_WARP_PER_S = 12, 0.2  # A page that slides or turns faster is lost in 0.4 s.
+EXPLAINED_DEG = 0.4  # A calibration that leaves more than this has been fitted to parallax.
+STITCHED_DEG = 1.0  # The same for a sweep, whose stitching may itself be off by half of this.
+NEAR_SPOT_M = 1.2  # Further than this from a sphere's spot, parallax swamps what a fit could learn.
 
 # Detail.
 SURFACE_SIDE_PX, SURFACE_FOCAL_PX = 240, 270  # About 5 px a degree: finer costs time and suffers from blur.
@@ -39,6 +42,9 @@ OFF_LINE_PX = 2.0  # From the epipolar line, which lens errors and the shutter b
 LONE_PARALLAX_DEG = 12  # A shift this large means that the wearer moved, and other things should show it too.
 MAX_PARALLAX_DEG = 38  # Past this, a thing is seen from too different a side to match, so it is a look-alike.
 CLAIMED_SHARE = 0.55  # Windows overlap at a surface's edges, so a true one also shares some of its spots.
+COASTED_FRAMES = 12  # A surface that no longer matches is followed for a few seconds,
+COASTING_DEG = 0.2  # and drifts by about a pixel from each frame to the next.
+SLIDING_COST = 0.5  # Of the correlation of a node that has corners but matches by an edge alone.
 REGROW_GAIN = 1.4  # A surface that gained less than this has found its edges.
 GROWING_REACH = 0.5  # How far past its nodes a surface is tried, as a share of its own size.
 LABELLING_REACH = 0.8  # Further, as it may be all that there is to place a plain part by.
@@ -99,7 +105,11 @@ PLAIN_DOUBT = 1.0  # and twice this much in plain cells, whose scores are borrow
 UNFOUND_SCORE = -0.1  # At this score a cell is as likely on a surface that was never found.
 BEND_PER_DEG = 0.03  # The error that each degree away from a surface's nodes adds,
 STEPS_PER_DEG = 0.015  # and the share of a step in depth that it adds.
-LEAST_STEP_DEG = 0.7  # No place is taken to be flatter than this.
+STEP_PER_BASELINE_DEG = (
+    20  # The step to a thing a quarter nearer, per distance moved over distance to the wall.
+)
+LEAST_STEP_DEG = 0.7  # No place is taken to be flatter than this,
+LARGEST_STEP_DEG = 9  # nor so deep that the slightest doubt would withhold a point.
 MAP_REACH_MS = 1200  # A frame has its say for this long,
 MAP_FADE_MS = 300  # and half as much of a say after this long.
 SLIDE_DOUBT = 0.15  # Of a surface's slide between the two frames that measured it, as a walker sways,

@@ -2,15 +2,23 @@
 
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.spatial.transform import Rotation
 
+from benchmarks.synthetic import RenderSettings, render_recording
 from benchmarks.synthetic.filming import write_video
 from benchmarks.synthetic.yard import PHOTOGRAPH, Board, build_yard, film_visit, painting, photograph, view
 from etgtools.files.images import write_image
-from etgtools.mapping import locate_picture, locate_video
+from etgtools.mapping import Reference, locate_picture, locate_video
+from etgtools.mapping.frames import _homographies
+from etgtools.mapping.geometry.keyframe import PointPairs
+from etgtools.mapping.geometry.viewing import ViewGeometry
+from etgtools.mapping.matching.locator import Locator
+from etgtools.mapping.motion.choosing import TrackedFrame
+from etgtools.mapping.surfaces.finding import Surfaces
 from etgtools.mapping.track_file import load_tracks, save_tracks
 from etgtools.processing import map_recording
 from etgtools.recordings import ReadOptions
@@ -106,26 +114,28 @@ def test_surfaces_survive_saving(walked, visit, tmp_path):
 def test_a_gaze_cursor_in_the_video_occludes_nothing(yard, tmp_path):
     looks = [("wall", across, down) for across in (-0.08, 0.1) for down in (0.25, 0.15, -0.15)]
     looks += [("screen", 0.8, 0), ("wall", 0.02, 0.3), ("wall", -0.02, 0.22), ("wall", 0.05, 0.2)]
-    visit = film_visit(tmp_path, (yard[0], yard[0]), looks, lambda _: (0.1, 0, 0), cursor_deg=3)
+    visit = film_visit(tmp_path, (yard[0], yard[0]), looks, lambda _: (0.1, 0, 0), cursor_deg=5)
     errors_deg = visit.errors_deg(mapping_of(visit).gaze)
     assert np.mean(errors_deg[visit.truth["rests"] & visit.truth["shown"]] < 1) > 0.9
 
 
-def true_px(boards, eye, frame_px, depth_m):
-    """Where the photograph shows points of an unturned camera that lie this far ahead of the origin."""
-    rays = CAMERA.to_rays(np.array(frame_px, float))
-    return PHOTOGRAPH.to_pixels(eye + rays * (depth_m - eye[2]) / rays[:, 2:])
-
-
-def test_a_look_alike_does_not_draw_gaze_to_itself(yard, tmp_path):
-    """A second copy of a sign has been put up, where the photograph has bare wall."""
+def test_a_second_copy_of_a_sign_is_not_taken_for_the_first(yard, tmp_path):
+    """The copy has been put up where the photograph has bare wall."""
     wall, sign = yard[0][0], Board("sign", (-1, 0, 7.9), (2, 0, 0), (0, 1.5, 0), painting(7, 110, 80))
     write_image(tmp_path / "yard.png", photograph([wall, sign]))
     frame = view([wall, sign, replace(sign, middle=(1.5, 0, 7.9))], CAMERA, np.zeros(3), np.eye(3))
-    placed = locate_picture(frame, tmp_path / "yard.png", CAMERA).track.place(
-        np.zeros(2), np.array([[-0.125, 0, 0.99], [0.19, 0, 0.98]])
+    grey = cv2.resize(cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY), (324, 240))
+    spots_m = np.array([(x, y, 7.9) for x in (-1.6, -1, -0.4) for y in (-0.5, 0, 0.5)])
+    first, copy = (
+        PointPairs(CAMERA.to_pixels(spots_m + np.array([x, 0, 0])), PHOTOGRAPH.to_pixels(spots_m), np.ones(9))
+        for x in (0, 2.5)
     )
-    assert placed.likeness[0] > 0.2 > -0.1 > placed.likeness[1]
+    tracked = TrackedFrame.alone(grey, np.full((60, 81, 2), 128, np.uint8))
+    surfaces = Surfaces(tracked, Reference(tmp_path / "yard.png"), ViewGeometry(CAMERA, PHOTOGRAPH), first)
+    assert surfaces.add_pairs(first) and surfaces.add_pairs(copy)
+    surfaces.settle()
+    assert not surfaces.is_open(first.frame_px).any()
+    assert surfaces.is_open(copy.frame_px).all()
 
 
 def test_a_frame_that_fits_two_places_is_not_located(tmp_path):
@@ -168,5 +178,63 @@ def test_a_page_is_followed_as_it_tilts_and_back_to_before_it_was_found(yard, tm
             for n, board in enumerate(boards)
         ]
     )
-    print(errors_px.round(1).tolist(), track.located_frames)
     assert np.mean(errors_px < 6) > 0.9
+
+
+def test_a_run_on_a_look_alike_is_dropped_when_the_head_cannot_have_turned_there(
+    street, panorama, tmp_path, monkeypatch
+):
+    turn = render_recording(street.image, tmp_path, RenderSettings(seconds=3))
+    finish = Locator.finish
+
+    def misled(locator):
+        viewing = finish(locator)
+        matches, spin = locator.located[stray := sorted(locator.located)[3]]
+        locator.located[stray] = replace(matches, pano_px=matches.pano_px + np.array([400, 0])), spin
+        return viewing
+
+    monkeypatch.setattr(Locator, "finish", misled)
+    track = locate_video(turn.video, panorama, turn.camera)
+    found_px = track.place_smoothly(track.head.times_ms, np.tile([0, 0, 1.0], (72, 1))).pano_px
+    assert turn.scene.distance_deg(found_px, turn.true_frames[["pano_x", "pano_y"]].to_numpy()).max() < 1
+
+
+def test_a_passer_by_in_the_colours_of_a_plain_wall_is_told_by_moving(yard, tmp_path):
+    plain = Board("plain", (0, 0.2, 7.9), (6, 0, 0), (0, 2.4, 0), np.full((8, 8, 3), 120, np.uint8))
+    coat = cv2.merge([cv2.normalize(painting(5, 60, 120)[..., 0], None, 80, 160, cv2.NORM_MINMAX)] * 3)
+    walker = Board("passer-by", (-0.8, 0.6, 5), (0.7, 0, 0), (0, 1.4, 0), coat, (1, 0, 0))
+    then = [yard[0][0], plain]
+    visit = film_visit(tmp_path, (then, [*then, walker]), [("passer-by", 0, -0.2)] * 4, lambda _: (0, 0, 0))
+    assert np.mean(mapping_of(visit).gaze["status"] == "occluded") > 0.8
+
+
+def test_frames_that_show_a_photograph_edge_on_have_no_homography():
+    probes_px = np.array([(x, y) for x in (60.0, 160, 260) for y in (50.0, 120, 190)])
+    targets_px = np.stack([probes_px * 2, np.full((9, 2), np.nan), np.full((9, 2), 1e9)])
+    solved = _homographies(probes_px, targets_px, 320)
+    assert np.allclose(solved[0], np.diag([2, 2, 1]), atol=1e-5)
+    assert np.isnan(solved[1, :2]).all()
+
+
+@pytest.mark.parametrize(
+    ("blind_ms", "checked_ms"),
+    [((-1, 1700), (0, 300)), ((500, 9999), (1800, 2100))],
+    ids=["passed back", "followed on"],
+)
+def test_a_sign_is_placed_in_the_frames_in_which_it_was_not_matched(
+    yard, tmp_path, monkeypatch, blind_ms, checked_ms
+):
+    visit = film_visit(tmp_path, yard, [("near sign", 0, 0)] * 8, sideways)
+    add, on_sign, times_ms = Surfaces.add, PHOTOGRAPH.to_pixels(np.array([-0.7, -0.1, 2.5])), []
+
+    def blind(self, start, *others, **named):
+        times_ms.append(self.tracked.time_ms)
+        if 0 < len(start) < 100 and blind_ms[0] < max(times_ms) < blind_ms[1]:
+            middle = start.matrix @ np.append(self.frame.plane_at(start.nodes).mean(axis=0), 1)
+            if np.hypot(*self.viewing.scene.to_pixels(middle) - on_sign) < 130:
+                return None
+        return add(self, start, *others, **named)
+
+    monkeypatch.setattr(Surfaces, "add", blind)
+    gaze = mapping_of(visit).gaze
+    assert np.mean(visit.errors_deg(gaze)[gaze["time_ms"].between(*checked_ms)] < 1) > 0.8

@@ -5,8 +5,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from benchmarks.synthetic import Habits, RenderSettings, render_recording
 from etgtools.files.images import write_image
-from etgtools.mapping import MappingSettings, Reference, locate_picture, map_recording
+from etgtools.mapping import MappingSettings, Reference, locate_picture, locate_video, map_recording
+from etgtools.recordings.camera import Camera
 from etgtools.recordings.video import Video
 from gazemodel.scene import Scene
 
@@ -88,3 +90,13 @@ def test_a_flat_pictures_homography_is_recovered(street, tmp_path):
     points_px = np.array([[[200.0, 200], [600, 180], [400, 420]]])
     found = locate_picture(seen, tmp_path / "flat.png").homography
     assert np.allclose(*(cv2.perspectiveTransform(points_px, h) for h in (found, true)), atol=1)
+
+
+def test_a_sweep_is_measured_by_the_gap_that_a_turn_crosses(street, tmp_path):
+    """The wearer turns off one end of a 330 degree sweep and onto the other."""
+    habits = Habits(start_yaw_deg=-70, turn_deg_per_s=35)
+    turn = render_recording(street.image, tmp_path, RenderSettings(seconds=4, habits=habits))
+    write_image(tmp_path / "sweep.png", reprojected(street, Scene(1650, 400, "cylindrical", 330)))
+    # The lens is said to be 5% narrower than it is, which makes the picture seem narrower too.
+    scene = locate_video(turn.video, tmp_path / "sweep.png", Camera.pinhole(320, 240, 57)).scene
+    assert scene.width_deg == pytest.approx(330, abs=1)

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from etgtools.files.scenes import is_two_to_one, tagged_scene
+from etgtools.mapping import tuned
 from etgtools.mapping.geometry.calibration import MISFIT_PERCENTILES, Calibration, calibrate
 from etgtools.mapping.geometry.keyframe import PointPairs, fit_pose
 from etgtools.mapping.geometry.viewing import ViewGeometry
@@ -21,9 +22,6 @@ from gazemodel.scene.geometry import MAX_WIDTH_DEG
 Views = Sequence[tuple[PointPairs, Array]]
 CLAIM_TOLERANCE = 0.2  # A claimed width stands unless one frame's scale is further from it than this.
 SPHERE_TOLERANCE = 0.7  # A walker may be half or twice as far from things as the camera was.
-STANDING_MISFIT_DEG = (
-    1.0  # With more, the wearer moved about, and the matches cannot measure lens or projection.
-)
 FULL_TURN_TOLERANCE_DEG = 3.0
 LEVEL_DEG = 2.5  # A horizon this near to the middle row is on it.
 NARROWEST_PANORAMA_RAD = 0.6
@@ -134,7 +132,9 @@ class ProjectionFinder:
     def _refined_flat(self, width_in_focals: float, views: Views) -> tuple[ViewGeometry, float]:
         """A flat picture tells about the lens only if the camera turned about the spot it was taken from."""
         moving = ViewGeometry(self.nominal, self._flat(width_in_focals))
-        misfit_px, stray_px = np.percentile(_homography_misses_px(moving, views), MISFIT_PERCENTILES).tolist()
+        misfit_px, stray_px = np.percentile(
+            _misses_px(moving, views, flexible=True), MISFIT_PERCENTILES
+        ).tolist()
         turning = calibrate(moving, self.nominal, views, ("log_scale", "horizon_rad"), iterations=6)
         if len(views) < 8 or turning.misfit_px > 1.5 * misfit_px:
             roughness_deg = math.degrees(stray_px / self.nominal.focal_px[0])
@@ -147,18 +147,24 @@ class ProjectionFinder:
         claimed = claim is not None and claim.width_deg == scene.width_deg
         sure = settings.width_deg is not None or (claimed and scene.wraps and self._reference.ends_join)
         whole_sphere = sure and scene.wraps and is_two_to_one(*self._size)
-        free = (
-            ["stretch", "horizon_rad", *["cylinder"] * (settings.projection is None)]
-            if len(views) > 2
-            else []
-        )
+        # A few walls, seen from a few steps aside, look just like another projection.
+        spread = np.ptp([matches.x_px for matches, _ in views]) / scene.width_px
+        is_telling = len(views) > 2 and bool(spread > 1 / 3 or not whole_sphere)
+        free = ["stretch", "horizon_rad", *["cylinder"] * (settings.projection is None)] * is_telling
         if self._measured:
             viewing = replace(
                 viewing, scene=self._panorama(scene.projection, self._measured[0], scene.horizon_offset_px)
             )
         elif not sure:
             free.append("log_scale")
+        views = _from_near_the_spot(viewing, views) if sure else views
         found = calibrate(viewing, self.nominal, views, free, iterations=3 if claimed else 6)
+        if claim and (sure or claimed) and not _is_explained(found, whole_sphere):
+            # The wearer is far from the picture's spot. A fit would bend the lens and the projection to that.
+            camera = found.viewing.camera if self.nominal.source == "guess" else self.nominal
+            self.width_sd_deg = 0.0
+            plain = ViewGeometry(camera, claim, roughness_deg=found.viewing.roughness_deg)
+            return replace(found, viewing=plain, width_deg=claim.width_deg or found.width_deg)
 
         width_deg, self.width_sd_deg = self._measured or (found.width_deg, found.width_sd_deg)
         tolerance_deg = max(
@@ -169,11 +175,6 @@ class ProjectionFinder:
         elif final and abs(width_deg - 360) < FULL_TURN_TOLERANCE_DEG:
             width_deg = 360
         projection = scene.projection
-        has_moved = math.degrees(found.misfit_px / self.nominal.focal_px[0]) > STANDING_MISFIT_DEG
-        if sure and has_moved and self.nominal.source != "guess":
-            self.width_sd_deg = 0.0
-            unfitted = ViewGeometry(self.nominal, claim or scene, roughness_deg=found.viewing.roughness_deg)
-            return replace(found, viewing=unfitted)
         if "cylinder" in free:
             projection = (
                 "cylindrical" if found.cylinder > (0.8 if whole_sphere else 0.5) else "equirectangular"
@@ -189,18 +190,40 @@ class ProjectionFinder:
         return calibrate(settled, self.nominal, views, free=(), iterations=2)
 
 
+def _is_explained(found: Calibration, is_whole_sphere: bool) -> bool:
+    """A whole sphere leaves little to measure. Other panoramas need the fit, and have faults of their own."""
+    misfit_deg = math.degrees(found.misfit_px / found.viewing.camera.focal_px[0])
+    if not is_whole_sphere:
+        return misfit_deg < tuned.STITCHED_DEG
+    return (
+        misfit_deg < tuned.EXPLAINED_DEG and math.hypot(*found.viewing.parallax.offset_m) < tuned.NEAR_SPOT_M
+    )
+
+
+def _from_near_the_spot(viewing: ViewGeometry, views: Views) -> Views:
+    """The views that a turn of the camera nearly explains; or failing that, the quarter that come closest."""
+    misses_deg = (
+        np.array([np.median(_misses_px(viewing, [view], flexible=False)) for view in views])
+        / viewing.camera.focal_px[0]
+        * np.degrees(1)
+    )
+    most_deg = max(3 * tuned.EXPLAINED_DEG, np.percentile(misses_deg, 25))
+    return [view for view, miss_deg in zip(views, misses_deg, strict=True) if miss_deg <= most_deg]
+
+
 def _scale(matches: PointPairs) -> float:
     """Panorama pixels per frame pixel."""
     spread_px = [np.sqrt(points.var(axis=0).sum()) for points in (matches.pano_px, matches.frame_px)]
     return float(spread_px[0] / spread_px[1])
 
 
-def _homography_misses_px(viewing: ViewGeometry, views: Views) -> Array:
-    """The distances, in frame pixels, between the matches and each frame's best homography."""
+def _misses_px(viewing: ViewGeometry, views: Views, flexible: bool) -> Array:
+    """The distances, in frame pixels, between the matches and each frame's best rotation or, if `flexible`,
+    homography."""
     misses_deg, focal_px = [], viewing.camera.focal_px[0]
     for matches, spin in views:
         rays, directions = viewing.rays(matches.frame_px, spin), viewing.scene.to_directions(matches.pano_px)
-        pose = fit_pose(rays, directions, (matches.noise_px / focal_px) ** 2, flexible=True)
+        pose = fit_pose(rays, directions, (matches.noise_px / focal_px) ** 2, flexible)
         misses_deg.append(
             angle_between_deg(normalised(directions @ np.linalg.pinv(pose).T), normalised(rays))
         )

@@ -65,12 +65,13 @@ class Matcher:
                 candidate_places(keypoints, self.reference.index(fine), camera.width_px),
             )
         )
-        if fine and not hits and (viewing.scene.is_flat if viewing else self.reference.looks_flat):
+        is_weak = all(hit.evidence < tuned.AMPLE_EVIDENCE for hit in hits)
+        if fine and is_weak and (viewing.scene.is_flat if viewing else self.reference.looks_flat):
             firsts = (
                 next(candidate_places(keypoints, index, camera.width_px, TILTED_GROUP), None)
                 for index in self.reference.tilted_indexes
             )
-            hits = list(
+            hits += list(
                 self._tried(
                     tracked,
                     viewing,
@@ -122,8 +123,10 @@ class Matcher:
         if surfaces.evidence < tuned.FOLLOW_EVIDENCE:
             return rough_hit and replace(rough_hit, surfaces=None)
         waited_ms = abs(tracked.time_ms - self._described_ms)
+        # On a panorama the ground and the walls soon fix the epipole, and then sweeps do the same for less.
+        is_needed = viewing.scene.is_flat or len(surfaces.found) < 3
         if (
-            guide is None or waited_ms > self._keypoints_wait_ms
+            guide is None or (waited_ms > self._keypoints_wait_ms and is_needed)
         ) and surfaces.open_share() > tuned.OPEN_SHARE:
             self._seed_from_keypoints(surfaces)
         surfaces.settle()
@@ -185,7 +188,11 @@ def pass_back(hit: LocatedFrame) -> None:
     """A surface is often in view for a while before it is found: offer it to the frames that led here."""
     later, earlier = hit.surfaces, hit.guide
     new = (
-        [surface for surface in later.found if surface.is_new and surface.evidence > tuned.PASSED_EVIDENCE]
+        [
+            surface
+            for surface in later.found
+            if surface.unseen is None and surface.evidence > tuned.PASSED_EVIDENCE
+        ]
         if later
         else []
     )

@@ -150,6 +150,7 @@ class Account:
         firm = np.einsum(
             "ni,nij,nj->n", along, frame.firmness[surface.at], along
         ) > tuned.FIRM_ALONG * np.vecdot(along, along)
+        firm &= surface.cornerness >= frame.cornerness[surface.at] / 2
         elsewhere = np.ones(self._shown.shape, np.uint8)
         elsewhere[self.own[0][firm], self.own[1][firm]] = 0
         apart_deg = (cv2.distanceTransform(elsewhere, cv2.DIST_L2, 3) - 2) * np.float32(
@@ -163,7 +164,11 @@ class Account:
         frame, plane = self._grower.frame, self._grower.frame.plane[self.view.window.at(padding=2)]
         rows = design((plane - frame.plane_at(self.surface.nodes).mean(axis=0)).reshape(-1, 2)).reshape(-1, 8)
         variances = np.vecdot(rows @ self.surface.covariance, rows).reshape(plane.shape).sum(axis=2)
-        return at_cells((0.3 * np.degrees(1) ** 2 * variances).astype(np.float32))
+        return at_cells(
+            (
+                0.3 * np.degrees(1) ** 2 * variances + (self.surface.unseen or 0) * tuned.COASTING_DEG**2
+            ).astype(np.float32)
+        )
 
 
 def _saturated(squares: Array, half: float) -> Array:

@@ -123,6 +123,13 @@ class FrameDetail:
         return self.firmness[..., 0, 0] * self.firmness[..., 1, 1] - self.firmness[..., 0, 1] ** 2
 
     @cached_property
+    def slack_px(self) -> Array:
+        """For each node, a step past the size of fine detail, in the direction in which it is least firm."""
+        (xx, xy), (_, yy) = np.moveaxis(self.firmness, (2, 3), (0, 1))
+        angles = np.arctan2(2 * xy, xx - yy) / 2
+        return 3 * np.stack([-np.sin(angles), np.cos(angles)], axis=-1)
+
+    @cached_property
     def patches(self) -> Array:
         return patches_at(self.detail, node_pixels(np.indices(self.shape).reshape(2, -1)[::-1].T)).reshape(
             *self.shape, -1

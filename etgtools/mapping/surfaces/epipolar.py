@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from etgtools.mapping.geometry.rotations import level_axes
 from etgtools.mapping.surfaces.detail import homogeneous
 from etgtools.mapping.surfaces.warp import changed, design, inverted, misses
 from gazemodel.arrays import Array
@@ -30,6 +31,25 @@ class Epipolar:
     def lines(self, plane: Array) -> Array:
         """How each point moves with depth."""
         return self.epipole[:2] - plane * self.epipole[2]
+
+    def unslanted(self, point: Array) -> "Epipolar":
+        """The same lines, from the plane through this point of the old one that looks alike in both views.
+
+        Seen through the plane of a table, all that stands on it is sheared past recognition.
+        """
+        ray = homogeneous(point)
+        local = level_axes(normalised(self.matrix @ ray)).T @ self.matrix
+        slope, shift = local[:2, :2] / (local[2] @ ray), local[:2] @ self.epipole / (local[2] @ ray)
+        across = shift[::-1] * (-1, 1) + 1e-9
+        turn = np.conj((across @ slope @ (1, 1j)) / (across @ (1, 1j)))
+        change = (
+            shift
+            @ (np.array([[turn.real, -turn.imag], [turn.imag, turn.real]]) - slope)
+            / (shift @ shift + 0.01)
+        )
+        return Epipolar(
+            self.matrix @ (np.eye(3) + np.outer(self.epipole, [*change, -change @ point])), self.epipole
+        )
 
     def off_line(self, plane: Array, targets: Array) -> Array:
         return _crossed(normalised(self.lines(plane)), misses(self.matrix, plane, targets))

@@ -1,5 +1,6 @@
 """All the surfaces of one frame: those that are known, and any that can be found beside them."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import cv2
@@ -17,11 +18,11 @@ from etgtools.mapping.surfaces.growing import Grower
 from etgtools.mapping.surfaces.movers import CellFlow
 from etgtools.mapping.surfaces.surface import MIN_NODES, Surface
 from etgtools.mapping.surfaces.sweep import swept
-from etgtools.mapping.surfaces.warp import matrix_through, misses
+from etgtools.mapping.surfaces.warp import inverted, matrix_through, misses
 from etgtools.recordings.video import shrunk
 from gazemodel.arrays import Array
 
-MAX_SURFACES = 16
+MAX_SURFACES, MAX_COASTING = 16, 4
 KEPT_PAIRS = 56
 AROUND = np.stack(np.meshgrid((-1, 0, 1), (-1, 0, 1)), axis=-1).reshape(-1, 2)
 
@@ -40,6 +41,7 @@ class Surfaces:
         self.frame = FrameDetail(_sized(tracked, viewing, near), tracked.chroma, viewing.camera)
         self.grower = Grower(self.frame, reference, viewing, near.x_px)
         self.found: list[Surface] = []
+        self._unmatched: list[Surface] = []
         self._correlations = np.zeros(self.frame.shape)
 
     @property
@@ -53,6 +55,25 @@ class Surfaces:
     @cached_property
     def flow(self) -> CellFlow:
         return CellFlow.of(self.tracked, self.frame)
+
+    @property
+    def coasting(self) -> list[Surface]:
+        """Surfaces that were followed into this frame but do not match in it, where nothing else does.
+
+        A blurred frame, or a thing seen from a new side, still looks like the frame before it.
+        """
+        frame, kept = self.frame, []
+        for surface in self._unmatched:
+            if (
+                surface.motions
+                and surface.covariance is not None
+                and (surface.unseen or 0) <= tuned.COASTED_FRAMES
+            ):
+                nodes = frame.nearest_nodes(self._rays(surface))
+                surface = replace(surface, nodes=nodes)[frame.holds(nodes)]
+                if len(surface) >= MIN_NODES and np.mean(self._correlations[surface.at] < self._fair()) > 0.4:
+                    kept.append(surface)
+        return kept[:MAX_COASTING]
 
     def add(self, start: Surface, rounds: int, least: float, levels: int = 0) -> Surface | None:
         rivals = np.where(self.explained, self._correlations + tuned.TAKEOVER_LEAD, 0)
@@ -95,22 +116,43 @@ class Surfaces:
     def take_over(self, other: "Surfaces", only: list[Surface] | None = None) -> list[Surface]:
         """Follow another frame's surfaces into this one, or `only` some of them; and return those that
         arrive."""
-        known = only or other.found
+        known = only or other.found + other.coasting
+        found_count = len(other.found)
         if other.viewing is not self.viewing or other.frame.shape != self.frame.shape:
-            pairs = [(other._frame_px(surface.nodes), surface.pano_px) for surface in known]
+            pairs = [
+                (other.viewing.camera.to_pixels(other._rays(surface)), surface.pano_px) for surface in known
+            ]
             other = Surfaces(other.tracked, self.grower.reference, self.viewing, self._near)
-            known = [other._guessed(*pair) for pair in pairs]
+            refits = [other._guessed(*pair) for pair in pairs]
+            known = [
+                Surface(
+                    new.matrix,
+                    new.nodes,
+                    old.facts * (0, 0, 1, 1, 1, 1),
+                    old.covariance,
+                    old.motions,
+                    old.unseen,
+                )
+                for old, new in zip(known, refits, strict=True)
+            ]
         following, arrived, lost = Following(other, self), [], []
         for surface in following.carried(known):
             if found := self.add(surface, 2, tuned.KEPT_EVIDENCE, levels=int(not surface.motions)):
                 arrived.append(found)
-            elif len(surface) >= MIN_NODES and surface.evidence > tuned.NEW_EVIDENCE:
+                continue
+            self._unmatched.append(surface)
+            if len(surface) >= MIN_NODES and surface.evidence > tuned.NEW_EVIDENCE:
                 lost.append(surface.nodes[np.argsort(-surface.cornerness * surface.correlations)[:4]])
         if only is None:
-            for part in following.split_off(known, self.explained):
+            for part in following.split_off(known[:found_count], self.explained):
                 self.add(part, 2, tuned.KEPT_EVIDENCE)
         self._lost = np.concatenate([self._lost, *lost])
         return arrived + (self.sweep(0) if only else [])
+
+    def _rays(self, surface: Surface) -> Array:
+        """Where a surface's matrix has its places on the picture in this frame."""
+        rays = self.viewing.scene.to_directions(surface.pano_px) @ inverted(surface.matrix).T
+        return homogeneous(projected(rays).clip(-3, 3))
 
     def _frame_px(self, nodes: Array) -> Array:
         """In the full-size frame."""
@@ -169,6 +211,8 @@ class Surfaces:
             ).ravel()
             best = np.argsort(-worth)[: min(count, np.count_nonzero(worth > 0.03))]
             nodes = np.concatenate([nodes, np.column_stack(np.divmod(best, frame.shape[1])[::-1])])
+        if epipolar and count:
+            epipolar = epipolar.unslanted(frame.plane_at(self.found[0].nodes).mean(axis=0))
         found, failed = [], np.full((1, 2), -9)
         for node, matrix in swept(self.grower, epipolar, nodes) if epipolar and len(nodes) >= 2 else ():
             is_open = (

@@ -77,9 +77,14 @@ class Following:
             step = refitted(step, plane, self._rays(nodes), weights, 1 / self._now.focal_px)[0]
             motions.append(Motion(step, self._numbers[0]))
         moved = self._now.nearest_nodes(self._rays(surface.nodes) @ inverted(step).T)
-        return Surface(surface.matrix @ step, moved, surface.facts, None, motions, False)[
-            self._now.holds(moved)
-        ]
+        return Surface(
+            surface.matrix @ step,
+            moved,
+            surface.facts,
+            surface.covariance,
+            motions,
+            (surface.unseen or 0) + 1,
+        )[self._now.holds(moved)]
 
     def carried(self, surfaces: list[Surface]) -> Iterator[Surface]:
         picks = [surface.nodes[:: len(surface) // FOLLOWED_NODES + 1] for surface in surfaces]

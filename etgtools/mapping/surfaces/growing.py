@@ -135,13 +135,19 @@ class Grower:
             (shifted_px2 < 1.5**2) & (correlations > tuned.MIN_CORRELATION + 0.1),
         )
         good &= (found[:, 0] == 1) & (correlations > np.maximum(tuned.MIN_CORRELATION, rivals[at]))
-        facts = np.zeros((len(nodes), 6))
-        facts[:, 2:4], facts[:, 4], facts[:, 5] = (
-            grid.between(view.lookup_px, (ends_px + 0.5) / NODE_PX + 0.5),
-            correlations,
-            frame.cornerness[at],
+        if np.count_nonzero(good) < MIN_NODES:
+            return None
+        nodes, ends_px, correlations = nodes[good], ends_px[good], correlations[good]
+        at = nodes[:, 1], nodes[:, 0]
+        # A frieze matches all along its length by its two edges, though its ornament does not.
+        slid = np.vecdot(frame.patches[at], grid.patches_at(view.detail, ends_px + frame.slack_px[at]))
+        cornerness = np.minimum(frame.cornerness[at], np.maximum(1 - slid / correlations, 0))
+        correlations -= tuned.SLIDING_COST * correlations * (frame.cornerness[at] - cornerness)
+        pano_px = grid.between(view.lookup_px, (ends_px + 0.5) / NODE_PX + 0.5)
+        facts = np.column_stack(
+            [np.zeros(nodes.shape), pano_px, np.maximum(correlations, tuned.CHANCE_CORRELATION), cornerness]
         )
-        rough = Surface(surface.matrix, nodes[good], facts[good], None, surface.motions, surface.is_new)
+        rough = Surface(surface.matrix, nodes, facts, None, surface.motions, surface.unseen and 0)
         fitted = (
             self._fitted(rough, weights[good])
             if len(rough) >= MIN_NODES and rough.evidence >= least
@@ -169,7 +175,7 @@ class Grower:
             x - 0.1 * (yy * x - xy * y) / (xx * yy - xy**2),
             y - 0.1 * (xx * y - xy * x) / (xx * yy - xy**2),
         )
-        surface = Surface(matrix, nodes, facts, covariance, surface.motions, surface.is_new)
+        surface = Surface(matrix, nodes, facts, covariance, surface.motions, surface.unseen)
         surface = surface[np.hypot(facts[:, 0], facts[:, 1]) < tuned.MAX_RELIEF_PX / frame.focal_px]
         strays = surface.facts[:, :2] - surface.relief_field(frame.shape)[1:, 1:][surface.at]
         surface = surface[np.hypot(*strays.T) < tuned.MAX_STRAY_PX / frame.focal_px]

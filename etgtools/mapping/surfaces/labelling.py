@@ -19,15 +19,12 @@ STEP_CELLS = 4
 def labelled(surfaces: Surfaces, smooth: Keyframe | None = None) -> SurfaceMap:
     """`smooth` is a map of the whole frame. It competes for the cells in which no surface could be found."""
     frame, grower, scene = surfaces.frame, surfaces.grower, surfaces.viewing.scene
-    reaches = [
-        99.0,
-        *[tuned.LABELLING_REACH] * len(surfaces.found),
-    ]  # The strongest surface tries every cell.
+    # The strongest surface tries every cell.
     accounts = [
-        Account(grower, surface, grower.view(surface, reach))
-        for surface, reach in zip(surfaces.found, reaches, strict=False)
+        Account(grower, surface, grower.view(surface, tuned.LABELLING_REACH if number else 99))
+        for number, surface in enumerate(surfaces.found + surfaces.coasting)
     ]
-    lighting, flow = Lighting.of(accounts), surfaces.flow
+    lighting, flow = Lighting.of(accounts[: len(surfaces.found)]), surfaces.flow
     if smooth:
         accounts.append(Account(grower, surfaces.found[0], grower.smooth_view(smooth)))
     smoother = cv2.ximgproc.createDTFilter(
@@ -65,6 +62,16 @@ def labelled(surfaces: Surfaces, smooth: Keyframe | None = None) -> SurfaceMap:
         _either_side(account.surface.motions or surfaces.found[0].motions, surfaces.tracked.frame)
         for account in accounts
     ]
+    sure = (best > tuned.CLEAR_LIKENESS) & (apart_deg < 2)
+    seen_deg = _step_deg(labels, sure, np.where(scores > NO_SCORE, rivals_deg, 0))
+    # What is unexplained may be at a depth that was never found, and the more so the further the wearer has
+    # moved.
+    unexplained = np.count_nonzero(likeness < tuned.OCCLUDED_LIKENESS) / (np.count_nonzero(sure) + 1)
+    likely_deg = (
+        tuned.STEP_PER_BASELINE_DEG
+        * _baseline(surfaces.found[0].matrix, scene.is_flat)
+        * min(1, 5 * unexplained)
+    )
     return SurfaceMap(
         SurfaceMap.packed(
             labels, np.where(best > NO_SCORE, likeness, np.nan), np.sqrt(variance_deg2), exposure, movers
@@ -78,11 +85,7 @@ def labelled(surfaces: Surfaces, smooth: Keyframe | None = None) -> SurfaceMap:
         np.concatenate([account.view.lookup_px.reshape(-1, 2) for account in accounts]),
         np.array([(a.matrix, b.matrix) for a, b in motions]),
         speeds_px_ms,
-        _step_deg(
-            labels,
-            (best > tuned.CLEAR_LIKENESS) & (apart_deg < 2),
-            np.where(scores > NO_SCORE, rivals_deg, 0),
-        ),
+        max(seen_deg, likely_deg),
     )
 
 
@@ -139,3 +142,11 @@ def _step_deg(labels: Array, sure: Array, rivals_deg: Array) -> float:
         steps_deg.append(rivals_deg[labels[there][rows, columns], rows, columns])
     ordered = np.sort(np.concatenate(steps_deg))
     return float(ordered[int(0.8 * len(ordered))])
+
+
+def _baseline(matrix: Array, is_flat: bool) -> float:
+    """About how far apart the two cameras are, over their distance from a plane: how far its matrix is from a
+    rotation. A flat picture's focal length is unknown, so the one that makes that least is taken."""
+    zooms = 1.2 ** np.arange(-5, 6) if is_flat else np.ones(1)
+    stretches = np.linalg.svd(np.column_stack([zooms, zooms, zooms**0])[..., None] * matrix, compute_uv=False)
+    return float(((stretches[:, 0] - stretches[:, 2]) / (stretches[:, 1] + 1e-9)).min())

@@ -47,6 +47,8 @@ class Surface:
     Each of the `nodes` has a row of `facts`: its relief (the shift on the plane that the matrix leaves), its
     place on the picture, its correlation and its cornerness. `motions` gains one for each frame that it is
     followed from or into.
+
+    `unseen` counts the frames since it last matched, and is None in the frame in which it was found.
     """
 
     matrix: Array
@@ -54,7 +56,7 @@ class Surface:
     facts: Array
     covariance: Array | None = None
     motions: list[Motion] = field(default_factory=list)
-    is_new: bool = True
+    unseen: int | None = None
 
     @classmethod
     def guessed(cls, matrix: Array, nodes: Array) -> "Surface":
@@ -74,7 +76,7 @@ class Surface:
 
     def __getitem__(self, kept: Array | slice) -> "Surface":
         return Surface(
-            self.matrix, self.nodes[kept], self.facts[kept], self.covariance, self.motions, self.is_new
+            self.matrix, self.nodes[kept], self.facts[kept], self.covariance, self.motions, self.unseen
         )
 
     @property

@@ -63,7 +63,8 @@ def refitted(
 
 
 def matrix_through(plane: Array, targets: Array, tolerance: float) -> Array:
-    """A first matrix for two or more points: a similarity, then as much more as they call for."""
+    """A first matrix for two or more points: a similarity or an affine map, then as much more as they call
+    for."""
     axes = level_axes(normalised(targets.mean(axis=0)))
     ours, theirs = plane @ (1, 1j), projected(targets @ axes) @ (1, 1j)
     turn = np.vdot(ours - ours.mean(), theirs - theirs.mean()) / (np.var(ours) * len(ours) + 1e-12) + 1e-9
@@ -71,6 +72,11 @@ def matrix_through(plane: Array, targets: Array, tolerance: float) -> Array:
     matrix = axes @ np.array(
         [[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag], [0, 0, 1]]
     )
+    if len(plane) >= 6:
+        local = projected(targets @ axes).astype(np.float32)
+        affine, _ = cv2.estimateAffine2D(plane.astype(np.float32), local, method=cv2.LMEDS)
+        if affine is not None and np.linalg.det(affine[:, :2]) > abs(turn) ** 2 / 4:
+            matrix = axes @ np.vstack([affine, (0, 0, 1)])
     for loosening in (8, 2, 1):
         matrix, _ = refitted(
             matrix, plane, targets, np.tile(np.eye(2), (len(plane), 1, 1)), loosening * tolerance, freedom=4
