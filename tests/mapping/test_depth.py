@@ -11,7 +11,7 @@ from scipy.spatial.transform import Rotation
 from benchmarks.synthetic import RenderSettings, render_recording
 from benchmarks.synthetic.filming import write_video
 from benchmarks.synthetic.yard import PHOTOGRAPH, Board, build_yard, film_visit, painting, photograph, view
-from etgtools.files.images import write_image
+from etgtools.files.images import read_image, write_image
 from etgtools.mapping import Reference, locate_picture, locate_video
 from etgtools.mapping.frames import _homographies
 from etgtools.mapping.geometry.keyframe import PointPairs
@@ -187,8 +187,8 @@ def test_a_run_on_a_look_alike_is_dropped_when_the_head_cannot_have_turned_there
     turn = render_recording(street.image, tmp_path, RenderSettings(seconds=3))
     finish = Locator.finish
 
-    def misled(locator):
-        viewing = finish(locator)
+    def misled(locator, **options):
+        viewing = finish(locator, **options)
         matches, spin = locator.located[stray := sorted(locator.located)[3]]
         locator.located[stray] = replace(matches, pano_px=matches.pano_px + np.array([400, 0])), spin
         return viewing
@@ -238,3 +238,9 @@ def test_a_sign_is_placed_in_the_frames_in_which_it_was_not_matched(
     monkeypatch.setattr(Surfaces, "add", blind)
     gaze = mapping_of(visit).gaze
     assert np.mean(visit.errors_deg(gaze)[gaze["time_ms"].between(*checked_ms)] < 1) > 0.8
+
+
+def test_a_black_and_white_photograph_works(visit, tmp_path):
+    write_image(tmp_path / "grey.png", read_image(visit.picture, grey=True))
+    errors_deg = visit.errors_deg(mapping_of(replace(visit, picture=tmp_path / "grey.png")).gaze)
+    assert np.mean(errors_deg[visit.truth["rests"] & visit.truth["shown"]] < 1) > 0.85

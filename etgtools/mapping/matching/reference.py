@@ -53,7 +53,8 @@ class Reference:
 
     @cached_property
     def _grey(self) -> Array:
-        return read_image(self.path, LOADED_WIDTH_PX, grey=True)
+        halvings = max(0, int(np.log2(self.width_px / LOADED_WIDTH_PX)))  # A JPEG is read fastest in halves.
+        return read_image(self.path, round(self.width_px / 2**halvings), grey=True)
 
     def release(self) -> None:
         """Free the pixels of a picture that is out of view. They are read again when they are needed."""

@@ -78,6 +78,10 @@ class Account:
             1,
         )
         self._coloured = np.sqrt(self._exposed) * ((theirs[..., 0] > DARKEST) & (theirs[..., 0] < BRIGHTEST))
+        # A grey picture or video has no hues to compare.
+        self._coloured *= all(
+            cv2.norm(colour[..., 1:] - np.float32(128), cv2.NORM_INF) > 2 for colour in (ours, theirs)
+        )
 
     def bordered(self) -> Array:
         """The view, made to differ sharply past the picture's edge, which may itself be a screen's."""

@@ -104,7 +104,7 @@ def _relabel_screens(
     """Find what differs only inside the outline of a screen or poster, give it to that outline's surface, and
     return those cells. Whatever stands in front of such a thing crosses its outline."""
     on_screen = np.zeros(labels.shape, bool)
-    if np.count_nonzero(likeness < tuned.OCCLUDED_LIKENESS) < 5:
+    if np.count_nonzero((likeness < tuned.OCCLUDED_LIKENESS)[2:-2, 2:-2]) < 5:
         return on_screen
     picture, owners = (
         np.zeros_like(grey),

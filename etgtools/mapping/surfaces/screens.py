@@ -26,23 +26,23 @@ def _long_edges(across: list[Array], along: list[Array]) -> Array:
         shared &= cv2.dilate(edge.view(np.uint8), np.ones((2, 1), np.uint8))
     shared = cv2.morphologyEx(shared, cv2.MORPH_OPEN, np.ones((1, 3), np.uint8))
     _, parts, stats, _ = cv2.connectedComponentsWithStats(cv2.dilate(shared, np.ones((1, GAP_PX), np.uint8)))
-    long = np.flatnonzero(stats[1:, cv2.CC_STAT_WIDTH] >= MIN_SIDE_PX + GAP_PX) + 1
+    is_long = stats[:, cv2.CC_STAT_WIDTH] >= MIN_SIDE_PX + GAP_PX
     y, x = np.divmod(np.flatnonzero(shared), shared.shape[1])
-    members = parts[y, x] == long[:, None]
-    members, y, x = members[:, (wanted := members.any(axis=0))], y[wanted], x[wanted]
-    powers, weights = (x / shared.shape[1] - 0.5)[:, None] ** np.arange(3), members.astype(float)
-    for _ in range(4):  # A curve through each part, less and less swayed by the clutter that touches it.
-        normals = (weights @ (powers[:, :, None] * powers[:, None]).reshape(-1, 9)).reshape(
-            -1, 3, 3
-        ) + np.diag([1e-6, 1e-6, 1e-3])
-        curves = np.linalg.solve(normals, (weights @ (powers * y[:, None]))[..., None])[..., 0] @ powers.T
-        weights = members / (1 + (y - curves) ** 2 / 2) ** 2
-    ends = [
-        (x[on] + 1j * curve[on])[[x[on].argmin(), x[on].argmax()]]
-        for on, curve in zip(weights > 0.1, curves, strict=True)
-        if len(np.unique(x[on])) >= max(MIN_SIDE_PX, 0.6 * np.ptp(x[on] if on.any() else 0))
-    ]
-    return np.array(ends, complex).reshape(-1, 2)
+    y, x = y[is_long[parts[y, x]]], x[is_long[parts[y, x]]]
+    count, parts, weights = is_long.sum(), np.cumsum(is_long)[parts[y, x]] - 1, np.ones(len(x))
+    powers = np.vander(x / shared.shape[1] - 0.5, 5, increasing=True).T
+    terms = np.concatenate([powers, powers[:3] * y])
+    for _ in range(3):  # A curve through each part, less and less swayed by the clutter that touches it.
+        sums = np.column_stack([np.bincount(parts, term, count) for term in terms * weights])
+        normals = sums[:, [[0, 1, 2], [1, 2, 3], [2, 3, 4]]] + np.diag([1e-6, 1e-6, 1e-3])
+        rows = np.vecdot(np.linalg.solve(normals, sums[:, 5:, None])[parts, :, 0], powers[:3].T)
+        weights = 1 / (1 + (y - rows) ** 2 / 2) ** 2
+    curves, on = np.zeros((count, shared.shape[1])), weights > 0.1
+    curves[parts[on], x[on]] = rows[on] + 1
+    filled = curves > 0
+    columns = np.column_stack([filled.argmax(axis=1), filled.shape[1] - 1 - filled[:, ::-1].argmax(axis=1)])
+    ends = columns + 1j * (np.take_along_axis(curves, columns, 1) - 1)
+    return ends[filled.sum(axis=1) >= np.maximum(MIN_SIDE_PX, 0.6 * np.diff(columns)[:, 0])]
 
 
 def _mended(edges: Array) -> Array:
