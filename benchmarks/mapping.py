@@ -3,8 +3,9 @@
     python -m benchmarks.mapping [PANORAMA...] [--seconds 30] [--seed 0]
 
 Each PANORAMA is equirectangular and 360 degrees wide; without one a synthetic street is drawn. Shares are of
-the gaze samples; `wrong` is the share of the mapped ones that are over 2 degrees off. Per-frame SIFT runs on
-every 12th frame, and its time is scaled to all of them.
+the gaze samples; `wrong` is the share of the mapped ones that are over 2 degrees off. The truth lies behind
+any passer-by, so gaze that is rightly `occluded` is missing from `within_1_deg`. Per-frame SIFT runs on every
+12th frame, and its time is scaled to all of them.
 """
 
 import argparse
@@ -100,9 +101,10 @@ def compare(panorama: Path, settings: RenderSettings, folder: Path) -> dict[str,
     cost = measure(
         *ETG, "map", rendered.video, rendered.gaze, "--panorama", panorama, "-o", folder / "mapped"
     )
-    found_px = pd.read_csv(folder / "mapped/gaze.csv")[["pano_x", "pano_y"]].to_numpy()
+    gaze = pd.read_csv(folder / "mapped/gaze.csv")
+    found_px, occluded = gaze[["pano_x", "pano_y"]].to_numpy(), (gaze["status"] == "occluded").mean()
     return {
-        "etg map": accuracy(rendered, found_px) | vars(cost),
+        "etg map": accuracy(rendered, found_px) | {"occluded": occluded} | vars(cost),
         "per-frame SIFT": per_frame_sift(rendered, panorama),
         "decoding only": vars(measure(sys.executable, "-c", DECODE_ONLY, rendered.video)),
     }

@@ -64,6 +64,10 @@ def place_on_surfaces(
             head.times_ms[frames],
             np.percentile(sliding_window_view(own_deg, STEP_MAPS), 75, axis=1),
         )
+    if (
+        not viewing.scene.is_flat
+    ):  # Where one smooth map fits all the matches of a recording, there are no steps.
+        steps_deg = np.minimum(steps_deg, tuned.STEP_PER_ROUGHNESS * viewing.roughness_deg)
     readings = np.zeros((len(times_ms), 2 * SIDE_MAPS), READING)
     readings["variance_deg2"] = np.inf
     reach = np.arange(len(frames))[:, None] + (1 - SIDE_MAPS, 1 + SIDE_MAPS)
@@ -119,6 +123,7 @@ def _read(
     )
     # What a moving thing hid then, this frame cannot judge; and the thing has moved on since.
     reading["likeness"], reading["since_ms"] = np.where(cells[:, MOVER] > 0, 0, cells[:, LIKENESS]), since_ms
+    reading["likeness"][reading["likeness"] < 0] *= min(1, surfaces.correlation / tuned.GOOD_LIGHT) ** 1.5
     for number, speed_px_ms in enumerate(surfaces.speeds_px_ms, start=1):
         moved = surfaces.at(now_px - speed_px_ms * since_ms[:, None])
         reading["likeness"][moved[:, MOVER] == number] = (

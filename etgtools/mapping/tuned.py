@@ -80,7 +80,10 @@ ENCLOSED_SHARE = 0.85  # Of a changed patch inside an outline. The rest allows f
 
 # Verdicts.
 CLEAR_LIKENESS = 0.1  # The picture shows the same thing.
-OCCLUDED_LIKENESS = -0.08  # It shows something else. Dappled shade stays above this.
+OCCLUDED_LIKENESS = -0.08  # It shows something else.
+GOOD_LIGHT = (
+    0.8  # The usual correlation in like light. In dappled shade it is lower, and unlikeness says less.
+)
 MOVER_LIKENESS = 0.05  # What moves and is no more like the picture than this is a passer-by,
 MOVER_PENALTY = 0.15  # and so is occluded unless it does look a little like it.
 FAIR_AGREEMENT = (
@@ -108,6 +111,7 @@ STEPS_PER_DEG = 0.015  # and the share of a step in depth that it adds.
 STEP_PER_BASELINE_DEG = (
     20  # The step to a thing a quarter nearer, per distance moved over distance to the wall.
 )
+STEP_PER_ROUGHNESS = 2.5  # A smooth map runs midway, and few matches lie on the furthest-out things.
 LEAST_STEP_DEG = 0.7  # No place is taken to be flatter than this,
 LARGEST_STEP_DEG = 9  # nor so deep that the slightest doubt would withhold a point.
 MAP_REACH_MS = 1200  # A frame has its say for this long,

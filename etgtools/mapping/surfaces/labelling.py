@@ -86,6 +86,7 @@ def labelled(surfaces: Surfaces, smooth: Keyframe | None = None) -> SurfaceMap:
         np.array([(a.matrix, b.matrix) for a, b in motions]),
         speeds_px_ms,
         max(seen_deg, likely_deg),
+        lighting.correlation,
     )
 
 

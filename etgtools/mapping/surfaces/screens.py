@@ -56,11 +56,11 @@ def _mended(edges: Array) -> Array:
         )
     )
     gaps_px = (left - right[:, None]).real
-    firsts, seconds = np.nonzero(
-        (gaps_px > 0)
-        & (gaps_px < np.minimum(lengths, lengths[:, None]))
-        & (off_px < 1.5 + 0.02 * np.abs(wholes))
-    )
+    shorter_px = np.minimum(lengths, lengths[:, None])
+    bend_px = 1.5 + np.where(shorter_px > 3 * MIN_SIDE_PX, 0.06, 0.02) * np.abs(
+        wholes
+    )  # A wide lens bends long ones.
+    firsts, seconds = np.nonzero((gaps_px > -GAP_PX) & (gaps_px < shorter_px) & (off_px < bend_px))
     return np.concatenate([edges, np.column_stack([left[firsts], right[seconds]])])
 
 

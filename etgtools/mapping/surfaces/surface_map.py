@@ -25,7 +25,8 @@ class SurfaceMap:
     For each surface, `windows` has its left, top, right and bottom node and the numbers of an earlier and a
     later frame; `motions` has the matrices from its rays to its rays in those frames; and `lookups_px` has
     its nodes' places on the picture, row by row, with one more on every side. `speeds_px_ms` are those of the
-    moving things. `step_deg` is how far apart neighbouring surfaces lie on the picture.
+    moving things. `step_deg` is how far apart neighbouring surfaces lie on the picture, and `correlation` is
+    the usual one of their nodes.
     """
 
     cells: Array
@@ -34,6 +35,7 @@ class SurfaceMap:
     motions: Array
     speeds_px_ms: Array
     step_deg: float
+    correlation: float
 
     @staticmethod
     def packed(*channels: Array) -> Array:
@@ -78,10 +80,16 @@ def stacked(maps: dict[int, SurfaceMap]) -> dict[str, Array]:
     parts = {name: [getattr(each, name) for each in maps.values()] for name in ARRAYS}
     parts["cells"] = [cells.reshape(-1, len(STEPS)) for cells in parts["cells"]]
     index = [
-        (frame, each.step_deg, each.cells.shape[1], *(len(parts[name][row]) for name in ARRAYS))
+        (
+            frame,
+            each.step_deg,
+            each.correlation,
+            each.cells.shape[1],
+            *(len(parts[name][row]) for name in ARRAYS),
+        )
         for row, (frame, each) in enumerate(maps.items())
     ]
-    return {"maps": np.reshape(index, (-1, 3 + len(ARRAYS)))} | {
+    return {"maps": np.reshape(index, (-1, 4 + len(ARRAYS)))} | {
         name: np.concatenate(parts[name] or [[]]) for name in ARRAYS
     }
 
@@ -91,13 +99,13 @@ def unstacked(stored: Mapping[str, Array]) -> dict[int, SurfaceMap]:
     index = stored["maps"]
     parts = (
         np.split(stored[name], ends)
-        for name, ends in zip(ARRAYS, index[:, 3:].cumsum(axis=0).astype(int).T, strict=True)
+        for name, ends in zip(ARRAYS, index[:, 4:].cumsum(axis=0).astype(int).T, strict=True)
     )
     return {
         int(frame): SurfaceMap(
-            cells.reshape(-1, int(width), len(STEPS)), windows, lookups_px, motions, speeds, step_deg
+            cells.reshape(-1, int(width), len(STEPS)), windows, lookups_px, motions, speeds, *facts
         )
-        for (frame, step_deg, width), cells, windows, lookups_px, motions, speeds in zip(
-            index[:, :3].tolist(), *parts, strict=False
+        for (frame, *facts, width), cells, windows, lookups_px, motions, speeds in zip(
+            index[:, :4].tolist(), *parts, strict=False
         )
     }
