@@ -51,3 +51,12 @@ def test_the_detector_that_ran_is_the_one_described(field):
     methods = run_study(field).results.methods
     assert "adapts to each recording's noise, with none wider than 6°; the shortest was 70 ms" in methods
     assert "a fixed limit of 6°" in detection_method(EventSettings("begaze", dispersion_deg=6))
+
+
+def test_each_cause_of_a_missing_position_is_counted_once(flat):
+    table = pd.read_csv(flat / "fixations.csv").assign(status="matched")
+    table.loc[:5, "status"] = ["outside", *["occluded"] * 2, *["not_located"] * 3]
+    table.to_csv(flat / "fixations.csv", index=False)
+    outcome = run_study(flat)
+    assert "1 outside it, 2 on something that hid it and 3 that could not be" in outcome.results.methods
+    assert "1 outside it, 2 occluded, 3 not located" in str(outcome)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
+import numpy as np
 import pandas as pd
 
 from etgtools.corrections import summarise_audit
@@ -18,6 +19,8 @@ def fixation_counts(results: StudyResults) -> Counter[str]:
     counts: Counter[str] = Counter()
     for name, table in results.fixations.groupby("location"):
         counts.update(count_fixations(table, results.locations[name].scene).sum().to_dict())
+    counts["occluded"] = int(np.sum(results.fixations.get("status", "") == OCCLUDED))
+    counts["outside"] = counts.pop("off_picture", 0) - counts["occluded"]
     return counts
 
 
@@ -67,9 +70,8 @@ def positions(study: Study, results: StudyResults) -> Iterator[str]:
     if study.fixation_tables:
         yield f"Mapped fixations were read from {counted(len(study.fixation_tables), 'table')}."
     corrected = (fixations["status"] == CORRECTED).sum() if "status" in fixations else 0
-    occluded = (fixations["status"] == OCCLUDED).sum() if "status" in fixations else 0
-    causes = {"outside it": counts["off_picture"], "on something that hid it": occluded}
-    causes["that could not be located"] = counts["unmapped"] - occluded
+    causes = {"outside it": counts["outside"], "on something that hid it": counts["occluded"]}
+    causes["that could not be located"] = counts["unmapped"]
     left_out = [f"{count:,} {cause}" for cause, count in causes.items() if count]
     placed = f"{counts['fixations']:,}" if left_out else "all"
     yield (
