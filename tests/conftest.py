@@ -23,6 +23,13 @@ QUICK = '[locations.elsewhere]\npanorama = "high_street.jpg"\n'
 QUICK += "[simulation]\nvariants = []\n[analysis]\nfeature_maps = []\n"
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """The tests of one folder share slow fixtures, so they go to one worker."""
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(item.path.parent.name))
+
+
 @pytest.fixture(scope="session")
 def walked(tmp_path_factory):
     """A study, run, of two synthetic walks past three shops. Its fourth picture is of another street."""
