@@ -34,7 +34,7 @@ def pytest_collection_modifyitems(items):
 def walked(tmp_path_factory):
     """A study, run, of two synthetic walks past three shops. Its fourth picture is of another street."""
     folder = tmp_path_factory.mktemp("walk")
-    for pattern in ("locations/shop_*", "locations/high_street.jpg", "recordings/P0[12]_walk*"):
+    for pattern in ("walk/locations/*", "locations/high_street.jpg", "walk/recordings/P0[12]*"):
         for file in SAMPLE.glob(pattern):
             shutil.copy(file, folder)
     tables = [*map(LOCATION.format, ["shop_1", "shop_2", "shop_3"]), *map(RECORDING.format, ["P01", "P02"])]

@@ -60,7 +60,6 @@ def desk(tmp_path_factory):
 
 def test_the_sample_study_finds_the_true_fixations(desk):
     found = pd.read_csv(desk / "sample_data/results/fixations.csv").dropna(subset="pano_x")
-    found = found[~found.recording.str.contains("walk")]
     truth = pd.read_csv(ROOT / "sample_data/truth/fixations.csv").query("start_ms > 800")
     pairs = truth.reset_index().merge(found, on="recording", suffixes=("", "_found"))
     middle_ms = (pairs.start_ms + pairs.end_ms) / 2

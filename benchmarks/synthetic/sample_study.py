@@ -22,6 +22,15 @@ from etgtools.files.writing import write_table, write_text
 TARGET, ICON_FILE = "pharmacy sign", "locations/pharmacy_icon.png"
 LOCATIONS = {"high_street": (0, "street"), "market_square": (2, "square")}
 SHOPS = ["shop_1", "shop_2", "shop_3"]
+WALK_SETTINGS = """# A synthetic study: see ../README.md.
+format_version = 1
+name = "Sample walk (synthetic)"
+
+[simulation]
+variants = []  # These few seconds are too little to learn from.
+
+[analysis]
+feature_maps = []"""
 # Each person's mean fixation in milliseconds, and which way they turn.
 PARTICIPANTS = {"P01": (235, 1), "P02": (270, -1), "P03": (250, 1), "P04": (290, 1)}
 SHEET = {"participant": list(PARTICIPANTS), "group": ["resident", "visitor"] * 2, "age": [24, 31, 45, 28]}
@@ -167,8 +176,8 @@ def _save_target(folder: Path, name: str, street: Street) -> dict:
     return {"target_picture": file, "target_icon": ICON_FILE}
 
 
-def write_walks(folder: Path) -> tuple[list[str], list[str]]:
-    """Write the shops, everyone's walk past them and its truth; return the two kinds of study entries."""
+def write_walks(folder: Path) -> None:
+    """Write a study of its own, in which everybody walks past a row of shops."""
     row, walks, truths = ShopRow(len(SHOPS), seed=1), [], []
     shops = [
         _section(f"[locations.{name}]", _save_location(folder, name, row.photograph(shop)))
@@ -184,8 +193,8 @@ def write_walks(folder: Path) -> tuple[list[str], list[str]]:
             x, y = row.on_photograph(shop, walk.true_fixations).T
             own = walk.true_fixations.drop(columns=["x_m", "y_m"])
             truths.append(own.assign(recording=name, location=location, pano_x=x, pano_y=y))
-    write_table(folder / "truth" / "walks.csv", pd.concat(truths), decimals=1)
-    return shops, walks
+    write_table(folder / "truth" / "fixations.csv", pd.concat(truths), decimals=1)
+    write_text(folder / "study.toml", "\n\n".join([WALK_SETTINGS, *shops, *walks]) + "\n")
 
 
 def _toml(value: object) -> str:
@@ -211,8 +220,8 @@ def write_sample_study(folder: Path) -> None:
     for name, street in streets.items():
         files = _save_location(folder, name, street) | _save_target(folder, name, street)
         sections.append(_section(f"[locations.{name}]", files))
-    (shops, walks), truths = write_walks(folder), []
-    sections += shops
+    write_walks(folder / "walk")
+    truths = []
     trials = product(enumerate(PARTICIPANTS), enumerate(streets), APPEAL)
     for seed, ((person, participant), (place, location), task) in enumerate(trials):
         entry = {"participant": participant, "location": location, "task": task}
@@ -221,7 +230,7 @@ def write_sample_study(folder: Path) -> None:
         truths.append(truth)
     write_table(folder / "truth" / "fixations.csv", pd.concat(truths), decimals=1)
     write_table(folder / "participants.csv", pd.DataFrame(SHEET))
-    write_text(folder / "study.toml", "\n\n".join(sections + walks) + "\n")
+    write_text(folder / "study.toml", "\n\n".join(sections) + "\n")
 
 
 if __name__ == "__main__":

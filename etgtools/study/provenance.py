@@ -40,6 +40,7 @@ def summary_lines(results: StudyResults) -> list[str]:
         f"Fixations: {len(results.fixations):,} from "
         f"{counted(results.fixations['participant'].nunique(), 'participant')} at "
         f"{counted(len(results.locations), 'location')}; {counts['fixations']:,} on the picture, "
-        f"{counts['outside']:,} outside it, {counts['occluded']:,} occluded, {counts['unmapped']:,} not located"
+        f"{counts['outside']:,} outside it, {counts['occluded']:,} occluded, "
+        f"{counts['unmapped']:,} not located"
     )
     return lines

@@ -25,7 +25,7 @@ PX_PER_DEG = 20
 @pytest.fixture(scope="session")
 def with_truth():
     """Join fixations to the true ones of the same time, as their own picture shows those."""
-    truth = pd.read_csv(Path(__file__).parents[2] / "sample_data/truth/walks.csv")
+    truth = pd.read_csv(Path(__file__).parents[2] / "sample_data/walk/truth/fixations.csv")
     truth["who"] = truth.pop("recording").str[:3]
 
     def join(fixations):
