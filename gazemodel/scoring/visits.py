@@ -35,7 +35,7 @@ def analyse_visits(fixations: pd.DataFrame, routes: Mapping[str, Sequence[str]] 
 
     Examples
     --------
-    >>> analyse_visits(mapping.fixations)["picture_transitions"]
+    >>> dwell = analyse_visits(fixations.assign(location="shop"))["picture_dwell"]
     """
     who, duration_ms = labels(fixations, [*WALK_KEYS, "location", "status"]), durations_ms(fixations)
     start_ms, placed = numbers(fixations, "start_ms"), np.isfinite(mapped_points_px(fixations)[:, 0])
@@ -78,7 +78,7 @@ def pool_regions(metrics: pd.DataFrame) -> Tables:
 
     Examples
     --------
-    >>> pool_regions(results.analyses["region_metrics"])["region_pooled_summary"]
+    >>> pooled = pool_regions(analyse_regions(fixations, regions, scene)["region_metrics"])
     """
     keys = [*WALK_KEYS, "region"]
     rows = metrics.assign(**labels(metrics, keys).set_axis(metrics.index))

@@ -90,7 +90,9 @@ def _outshines(other: Track, track: Track, frame: int) -> bool:
     )
     shared = np.count_nonzero(like & their_like)
     lead = np.count_nonzero(unlike & their_like) - np.count_nonzero(like & their_unlike)
-    return bool(shared > tuned.RIVAL_AREA * like.sum() and lead > tuned.RIVAL_LEAD * shared)
+    # With nothing shared, the other picture is of a thing in front, such as a page held in the hand.
+    area = min(shared + lead, 4 * shared)
+    return bool(area > tuned.RIVAL_AREA * like.sum() and lead > tuned.RIVAL_LEAD * shared)
 
 
 def _verdicts(track: Track, frame: int, stable_rays: Array) -> tuple[Array, Array]:
