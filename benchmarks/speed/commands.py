@@ -66,6 +66,8 @@ def _recording_cases(inputs: Path, out: Path, size: str) -> Iterator[Case]:
     yield Case("events", label, gaze, "etgtools.events.recording_events")
     arguments = [video.with_suffix(".txt"), "--video", video, "-o", out / "events.csv"]
     yield Case("events --video", RECORDING_LABELS[video_length], arguments, "etgtools.mapping.stabilise_gaze")
+    arguments = [video, "-o", out / "stitched.jpg", "--overwrite"]
+    yield Case("stitch", RECORDING_LABELS[video_length], arguments, "etgtools.stitching.stitch_panorama")
     yield from map(mapping, dict.fromkeys([video_length, length]))
     shorter, longer = mapping(video_length), mapping(length)
     arguments = [out / video_length, "-o", out / "render.mp4"]

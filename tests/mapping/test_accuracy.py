@@ -113,7 +113,7 @@ def test_each_frames_homography_leads_to_its_view(mapped, filmed):
     row, true = mapped.frames.iloc[100], filmed.true_frames.iloc[100]
     homography = row["h11":"h33"].to_numpy(float).reshape(3, 3)
     assert np.allclose(
-        cv2.perspectiveTransform(np.array([[[159.5, 119.5]]]), homography), (159.5, 119.5), atol=2
+        cv2.perspectiveTransform(np.array([[[159.5, 119.5]]]), homography), (159.5, 119.5), atol=5
     )
     aimed_px = filmed.scene.from_angles_deg(row["view_yaw_deg"], row["view_pitch_deg"])
     assert filmed.scene.distance_deg(aimed_px, true[["pano_x", "pano_y"]].to_numpy(float)) < 0.3

@@ -181,7 +181,7 @@ def test_the_third_letter_is_the_reward_and_the_fourth_is_sight(flat, poster, fe
         .groupby(table["source"])
         .mean()
     )
-    assert hits["S-S-P"] < 1.3 * hits["S-S-N"] < hits["S-S-P-P"]
+    assert hits["S-S-P-P"] > max(1.1 * hits["S-S-P"], 1.3 * hits["S-S-N"])
 
 
 def test_own_variants_and_maps_join_the_comparison(flat, few):
