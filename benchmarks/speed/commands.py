@@ -88,6 +88,7 @@ def _picture_cases(place: Path, out: Path, size: str) -> Iterator[Case]:
         ("fit", ".json", [people, *panorama, *mask], f"{simulation}.fit_model"),
         ("simulate --task free", ".csv", crowd, f"{simulation}.simulator.simulate"),
         ("simulate --task search", ".csv", crowd, f"{simulation}.simulator.simulate"),
+        ("likelihood", ".csv", [image, people, *mask], f"{simulation}.density.likelihood"),
         ("draw-step", ".png", [image, *mask], f"{simulation}.trace_step"),
         (
             "score",
