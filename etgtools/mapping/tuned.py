@@ -107,7 +107,7 @@ SCORE_SCALE = 0.035  # A lead of this much makes one surface e times as likely a
 PLAIN_DOUBT = 1.0  # and twice this much in plain cells, whose scores are borrowed from their edges.
 UNFOUND_SCORE = -0.1  # At this score a cell is as likely on a surface that was never found.
 BEND_PER_DEG = 0.03  # The error that each degree away from a surface's nodes adds,
-STEPS_PER_DEG = 0.015  # and the share of a step in depth that it adds.
+STEPS_PER_DEG = 0.008  # and the share of a step in depth that it adds.
 STEP_PER_BASELINE_DEG = (
     20  # The step to a thing a quarter nearer, per distance moved over distance to the wall.
 )
