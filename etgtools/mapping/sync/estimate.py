@@ -14,6 +14,7 @@ NEAR_LATES_MS = np.arange(-1500, 1501, 25.0)
 FAR_LATES_MS = np.arange(-60_000, 60_001, 50.0)
 SLIGHT_LATES_MS = np.arange(-300, 301, 5.0)  # A walker's next step, which looks the same, is further off.
 SLIGHT_PAIRS, SLIGHT_SD_MS = 5, 30
+SHORTEST_LINE_MS = 4000  # In less time, a drift is the fit making up for something else.
 FAR_PAIRS = 300
 BLOCK_PAIRS = 15
 SAME_PEAK_MS = 200
@@ -91,6 +92,8 @@ def estimate_sync(head: HeadMotion, video_time_ms: Array, rays: Array) -> Sync:
     sd_ms = float(np.median([own.late_sd_ms for own in lines]))
     if not sd_ms < UNKNOWN_SD_MS:
         return _slight_lateness(pairs) or unclear
+    if np.ptp(pairs.starts_ms) < SHORTEST_LINE_MS and (slight := _slight_lateness(pairs)):
+        return slight
     lines = [
         _without_slight_drift(own, np.ptp(pairs.starts_ms[stair]))
         for own, stair in zip(lines, stairs, strict=True)
@@ -141,7 +144,7 @@ def _at(line: LagLine, time_ms: float) -> float:
 
 def _without_slight_drift(line: LagLine, length_ms: float) -> LagLine:
     clear = abs(line.drift) > 4 * line.drift_sd and abs(line.drift) * length_ms > 3 * SMALLEST_SHIFT_MS
-    return line if clear else replace(line, drift=0.0)
+    return line if clear and length_ms >= SHORTEST_LINE_MS else replace(line, drift=0.0)
 
 
 def _rough_lateness(pairs: SamplePairs, lates_ms: Array, clarity: float = 2) -> Array | None:
