@@ -18,7 +18,7 @@ from etgtools.corrections.matching import Pictures
 from etgtools.files.folders import replacing_files, restore_interrupted
 from etgtools.files.images import write_image
 from etgtools.files.names import location_folder, relative_path
-from etgtools.files.scenes import SCENE_FILE, write_scene
+from etgtools.files.scenes import SCENE_FILE, seen_scene, write_scene
 from etgtools.files.writing import read_back, refuse_overwriting, write_json, write_table
 from etgtools.mapping.frames import HOMOGRAPHY_COLUMNS, frame_table
 from etgtools.mapping.gaze import MappedGaze
@@ -144,7 +144,7 @@ class Mapping(MappedGaze):
             write_json(staging / SUMMARY_FILE, self.summary, shown)
 
     def _save_picture(self, folder: Path) -> None:
-        write_scene(folder / SCENE_FILE, self.scene)
+        write_scene(folder / SCENE_FILE, seen_scene(self.picture, self.scene))
         if self.sync and not self.plan.in_study:
             canvas = Canvas.of(self.picture, self.scene, SCANPATH_WIDTH_PX)
             write_image(folder / SCANPATH_FILE, draw_scanpath(canvas, self.fixations))

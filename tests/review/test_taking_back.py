@@ -71,7 +71,7 @@ def test_proposals_follow_their_click(study, first_run, serve, open_tab):
     tab, truth = open_tab(serve(study)), first_run.truth
     first = tab.fixation()
     right_px = true_point(truth.true_gaze, first["start_ms"], first["end_ms"], truth.scene.width_px)
-    tab.click(right_px[0] + 60, right_px[1])
+    tab.click(right_px[0] + 12, right_px[1])
     tab.await_proposals()
     assert "A accepts the" in tab.text("hint")
     tab.press("Enter")
