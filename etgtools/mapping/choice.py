@@ -29,23 +29,25 @@ def costs(track: Track, verdicts: pd.DataFrame, placed: Placed) -> Array:
     """How poorly a picture shows each ray.
 
     A place that looks right comes first. Next is the word that something else is there, which outweighs a
-    place that could not be checked. Gaze is outside only if no picture in view may hold it.
+    place that could not be checked. A picture from far away yields to the doubt of a nearer one.
+    Gaze is outside only if no picture in view may hold it.
     """
     status, error_deg = verdicts["status"], np.minimum(placed.error_deg, UNKNOWN_DEG)
     is_placed, inside = status.isin(MAPPED_STATUSES).to_numpy(), track.scene.contains(placed.pano_px)
-    ranks = np.select(
-        [
-            is_placed & (placed.likeness > 0),
-            (status == OCCLUDED).to_numpy() & placed.matched,
-            is_placed,
-            (status == OCCLUDED).to_numpy(),
-            (status == NOT_LOCATED).to_numpy() & placed.matched & inside,
-            (status != NOT_LOCATED).to_numpy() & placed.matched,
-            (status != NOT_LOCATED).to_numpy(),
-        ],
-        range(7),
-        7,
-    )
+    is_occluded, is_lost = (status == OCCLUDED).to_numpy(), (status == NOT_LOCATED).to_numpy()
+    is_fair = is_placed & (placed.agreement >= tuned.FAR_AGREEMENT)
+    order = [
+        is_fair & (placed.likeness > 0),
+        is_occluded & placed.matched,
+        is_fair,
+        is_lost & placed.matched & inside & (placed.agreement >= tuned.FAR_AGREEMENT),
+        is_placed,
+        is_occluded,
+        is_lost & placed.matched,
+        ~is_lost & placed.matched,
+        ~is_lost,
+    ]
+    ranks = np.select(order, range(len(order)), len(order))
     likeness = np.where(is_placed, np.minimum(placed.likeness, tuned.AMPLE_LIKENESS), 0)
     return RANK * ranks + error_deg - tuned.LIKENESS_DEG * likeness - tuned.AGREEMENT_DEG * placed.agreement
 

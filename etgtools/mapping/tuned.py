@@ -96,6 +96,7 @@ CURSOR_SHARE = 0.6  # Of rests of the gaze that are on an unlike spot; without a
 AMPLE_LIKENESS = 0.3  # More likeness than this says no more about the place.
 LIKENESS_DEG = 1.0  # A spot that looks right is worth a third of a degree,
 AGREEMENT_DEG = 0.5  # and a view that does is worth half a degree: it was taken from nearer by.
+FAR_AGREEMENT = 0.55  # A view that agrees less was taken from so far aside that its places are often wrong.
 RIVAL_AREA = 0.25  # Two pictures that share this much of what one of them explains are of the same things.
 RIVAL_LEAD = 0.04  # Of that area. About a shop's sign, and more than two true pictures differ by.
 LEADING_SHARE = 0.2  # A look-alike may lead in a few frames, where the true picture was missed.

@@ -38,6 +38,7 @@ class Scout:
         strongest, found = max((locator.evidence for locator in followed), default=0), set()
         for number, locator in enumerate(self._locators):
             is_minor = tuned.FRESH_EVIDENCE < locator.evidence < MINOR_SHARE * strongest
+            is_minor &= not locator.reference.looks_flat  # Only a panorama shows what the others do.
             if locator not in followed:
                 locator.skip(tracked)
             elif (is_minor and waits_ms[number] < MINOR_EVERY_MS) or locator.add(tracked, may_search=False):
