@@ -2,7 +2,7 @@
 
     python -m benchmarks.review_latency WORK_FOLDER
 
-The synthetic recording, 10 minutes of 1080p on an 8000x4000 panorama, is made and mapped once, in the
+The synthetic recording, a minute of 1080p on an 8000x4000 panorama, is made and mapped once, in the
 work folder. A time runs from the key or click to the first paint with the next frame and its panorama
 tiles, and includes saving the answer to disk.
 """
@@ -25,10 +25,10 @@ from etgtools.files.writing import write_table
 from etgtools.mapping import map_recording
 from etgtools.recordings import ReadOptions, read_recording
 
-CLIP = RenderSettings(seconds=20, frame_size_px=(1920, 1080), fps=30, sensor_noise=2)
-REPEATS = 30
-STEPS = 40
-PLAYING_S = 8
+CLIP = RenderSettings(seconds=8, frame_size_px=(1920, 1080), fps=30, sensor_noise=2)
+REPEATS = 8
+STEPS = 20
+PLAYING_S = 4
 LOOKING_S = 0.7  # A quick reviewer's time on one item.
 
 STOPWATCH = """() => {
@@ -54,14 +54,14 @@ FRAME_COUNTER = """async (durationMs) => {
 def make_recording(folder: Path) -> None:
     image = draw_street(width_px=8000).image
     clip = render_recording(image, folder, CLIP)
-    write_image(folder / "panorama.jpg", painted_over(image, clip.true_gaze, (12_000, 20_000)))
-    repeat_video(clip.video, folder / "scene.mp4", CLIP.seconds, REPEATS)
+    write_image(folder / "panorama.jpg", painted_over(image, clip.true_gaze, (4000, 8000)))
+    repeat_video(clip.video, folder / "scene.avi", CLIP.seconds, REPEATS)
     samples = read_recording(clip.gaze).samples[["time_ms", "x_px", "y_px"]]
     turns = [
         samples.assign(time_ms=samples["time_ms"] + 1000 * CLIP.seconds * turn) for turn in range(REPEATS)
     ]
     write_table(folder / "gaze.csv", pd.concat(turns))
-    files = (folder / name for name in ("scene.mp4", "gaze.csv", "panorama.jpg"))
+    files = (folder / name for name in ("scene.avi", "gaze.csv", "panorama.jpg"))
     map_recording(*files, reading=ReadOptions(field_deg=CLIP.lens_width_deg)).save(folder / "mapped")
 
 
@@ -107,6 +107,7 @@ def main(folder: Path) -> None:
             }
             tab.press("2")
             rows["audit click, anywhere in the video"] = timed(tab, lambda: click("#panorama"), LOOKING_S)
+            tab.open_at(1000)  # So that the video does not end while it is timed.
             tab.press("6", "Space", "-", "-")
             playing = {}
             for speed, keys in (("0.25", ""), ("1", "++"), ("2", "+"), ("4", "+")):

@@ -204,7 +204,7 @@ class Mapping(MappedGaze):
             if self.plan.has_several and self.sync:
                 lines[-1] += f"; fixations on it: {self.on(name).fixations['pano_x'].count()}"
         if unmet := [name for name in self.plan.pictures if name not in self.tracks]:
-            lines.append(f"not found in the video: {', '.join(unmet)}")
+            lines.append(f"not in the video, or always shown better by another picture: {', '.join(unmet)}")
         return "\n  ".join([*lines, *found.notes])
 
     def __repr__(self) -> str:
