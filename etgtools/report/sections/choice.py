@@ -52,3 +52,8 @@ def figure_name(kind: str, location: str) -> str:
 
 def location_label(name: str) -> str:
     return "All locations" if name == OVERALL else name
+
+
+def measure_rows(summary: pd.DataFrame, measure: str) -> pd.DataFrame:
+    """One measure of a summary, numbered from 0 so that it lines up with the others."""
+    return rows_where(summary, measure=measure).reset_index(drop=True)

@@ -8,6 +8,7 @@ from etgtools.report.sections.choice import (
     analysis_charts,
     drawn_locations,
     figure_name,
+    measure_rows,
     rows_where,
 )
 from etgtools.report.tables import numbers, table, with_interval
@@ -41,19 +42,16 @@ def regions_section(results: StudyResults) -> Section:
 
 
 def _dwell(summary: pd.DataFrame) -> Table:
-    def of(measure: str) -> pd.DataFrame:
-        return rows_where(summary, measure=measure).reset_index(drop=True)
-
-    rows = of("dwell_share")
+    rows = measure_rows(summary, "dwell_share")
     values = {
         "Area (%)": numbers(rows, "area_pct", ".1f"),
         "Dwell share": with_interval(rows, "mean", ".2f"),
-        "Fixation share": numbers(of("fixation_share"), "mean", ".2f"),
-        "Dwell (ms)": numbers(of("dwell_ms"), "mean", ",.0f"),
-        "Visits": numbers(of("visits"), "mean", ".1f"),
-        "Seen in": numbers(of("seen_share"), "mean", ".0%"),
-        "First fixation (ms)": numbers(of("time_to_first_ms"), "mean", ",.0f"),
-        "Time limit (ms)": numbers(of("time_to_first_ms"), "limit_ms", ",.0f"),
+        "Fixation share": numbers(measure_rows(summary, "fixation_share"), "mean", ".2f"),
+        "Dwell (ms)": numbers(measure_rows(summary, "dwell_ms"), "mean", ",.0f"),
+        "Visits": numbers(measure_rows(summary, "visits"), "mean", ".1f"),
+        "Seen in": numbers(measure_rows(summary, "seen_share"), "mean", ".0%"),
+        "First fixation (ms)": numbers(measure_rows(summary, "time_to_first_ms"), "mean", ",.0f"),
+        "Time limit (ms)": numbers(measure_rows(summary, "time_to_first_ms"), "limit_ms", ",.0f"),
     }
     caption = (
         f"Means per trial. {INTERVALS} A region that was not reached counts as taking the whole time limit."

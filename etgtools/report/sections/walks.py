@@ -3,7 +3,7 @@
 import pandas as pd
 
 from etgtools.report.blocks import Block, Section, Table
-from etgtools.report.sections.choice import INTERVALS, analysis_charts, rows_where
+from etgtools.report.sections.choice import INTERVALS, analysis_charts, measure_rows
 from etgtools.report.tables import numbers, table, with_interval
 from etgtools.results import StudyResults
 
@@ -37,14 +37,11 @@ def _dwell(dwell: pd.DataFrame) -> Table:
 
 
 def _pooled(summary: pd.DataFrame) -> Table:
-    def of(measure: str) -> pd.DataFrame:
-        return rows_where(summary, measure=measure).reset_index(drop=True)
-
-    rows = of("dwell_share")
+    rows = measure_rows(summary, "dwell_share")
     values = {
         "Dwell share": with_interval(rows, "mean", ".2f"),
-        "Dwell (ms)": with_interval(of("dwell_ms"), "mean", ",.0f"),
-        "Fixations": numbers(of("fixations"), "mean", ".1f"),
+        "Dwell (ms)": with_interval(measure_rows(summary, "dwell_ms"), "mean", ",.0f"),
+        "Fixations": numbers(measure_rows(summary, "fixations"), "mean", ".1f"),
     }
     names = {name.capitalize(): rows[name] for name in ("task", "condition", "region")}
     return table("Regions of one name, over all pictures", f"Means per walk. {INTERVALS}", names, values)
