@@ -202,7 +202,8 @@ class Mapping(MappedGaze):
             label, sd_deg = name if self.plan.has_several else "picture", track.notes.width_sd_deg
             lines.append(f"{label}: {track.scene}" + f" (give or take {sd_deg:.0f})" * bool(sd_deg))
             if self.plan.has_several and self.sync:
-                lines[-1] += f"; fixations on it: {self.on(name).fixations['pano_x'].count()}"
+                placed = self.fixations.loc[self.fixations["location"] == name, "pano_x"].count()
+                lines[-1] += f"; fixations on it: {placed}"
         if unmet := [name for name in self.plan.pictures if name not in self.tracks]:
             lines.append(f"not in the video, or always shown better by another picture: {', '.join(unmet)}")
         return "\n  ".join([*lines, *found.notes])
