@@ -106,9 +106,3 @@ class SimulationSettings:
 
 # "thesis" is the choice of equations 3.8 to 3.11 as they are printed.
 PRESETS = {"default": SimulationSettings(), "thesis": SimulationSettings(candidates=100, follow_laws=False)}
-
-
-def preset_named(preset: str) -> SimulationSettings:
-    if preset not in PRESETS:
-        raise InputError(f"there is no preset {preset!r}; use {' or '.join(PRESETS)}")
-    return PRESETS[preset]
