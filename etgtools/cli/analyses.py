@@ -14,14 +14,16 @@ from gazemodel.errors import InputError
 app = typer.Typer()
 
 FixationsArgument = Annotated[
-    list[Path], typer.Argument(metavar="FIXATIONS...", help="Tables of the fixations on one picture.")
+    list[Path], typer.Argument(metavar="FIXATIONS...", help="Tables of fixations, all on the same picture.")
 ]
 FolderOption = Annotated[Path, typer.Option("--output", "-o", help="The folder for the tables and figures.")]
-MarginOption = Annotated[float, typer.Option(min=0, help="Count fixations this near to a region as in it.")]
+MarginOption = Annotated[
+    float, typer.Option(min=0, help="Count a fixation within this many degrees of a region as inside it.")
+]
 FiguresOption = Annotated[bool, typer.Option(help="Draw figures, as PNG and PDF, beside the tables.")]
-MASK = typer.Option(help="The text, white on black, at the picture's size.")
+MASK = typer.Option(help="The text mask: white on black, at the picture's size.")
 PANORAMA = typer.Option(help="The panorama or flat picture.")
-REGIONS = typer.Option("--regions", help="A label image, or a LabelMe or COCO file.")
+REGIONS = typer.Option("--regions", help="The regions (AOIs): a LabelMe or COCO file, or a label image.")
 
 
 @app.command()
@@ -31,10 +33,10 @@ def score(
     mask: Annotated[Path, MASK],
     output: OutputOption,
     stated: Stated,
-    panorama: Annotated[Path | None, typer.Option(help="The mask's picture, to check its size.")] = None,
+    panorama: Annotated[Path | None, typer.Option(help="The picture that the mask belongs to.")] = None,
     overwrite: OverwriteOption = False,
 ) -> None:
-    """Score fixations by how near to text they fall, at eight relaxation levels."""
+    """Measure the share of fixations that fall on or near text (the hit rate)."""
     from etgtools.cli.inputs import open_location
     from etgtools.files.images import read_mask
     from gazemodel.scoring.relaxation import RelaxationMap, relaxation_curve
@@ -49,7 +51,10 @@ def score(
         .to_string(index=False, float_format="{:.3f}".format, na_rep="")
     )
     if curve["unmapped"].any():
-        typer.echo('The columns "hit_rate_min" and "hit_rate_max" allow for the unmapped fixations.')
+        typer.echo(
+            'The columns "hit_rate_min" and "hit_rate_max" give the hit rate if all unmapped fixations '
+            "missed, or all hit."
+        )
     for note, levels in curve[curve["note"] != ""].groupby("note", sort=False)["level_pct"]:
         typer.echo(f"At {', '.join(map(str, levels))}%: {note}.")
     if not panorama:
@@ -61,30 +66,42 @@ def score(
 @app.command()
 @option_groups(stated=Stated)
 def compare(
-    people: Annotated[Path, typer.Argument(metavar="PEOPLE", help="The fixations to compare with.")],
+    people: Annotated[Path, typer.Argument(metavar="PEOPLE", help="The participants' fixation table.")],
     others: Annotated[
-        list[Path], typer.Argument(metavar="OTHERS...", help="The fixations of each model or other group.")
+        list[Path],
+        typer.Argument(metavar="OTHERS...", help="A fixation table for each model or other group."),
     ],
     output: FolderOption,
     stated: Stated,
     panorama: Annotated[Path | None, PANORAMA] = None,
     mask: Annotated[Path | None, MASK] = None,
-    first_fixations: Annotated[int, typer.Option(min=1, help="How many count towards TPR and FPR.")] = 10,
-    radius_deg: Annotated[float, typer.Option(help="What a fixation covers, and when two match.")] = 2,
-    scanpath_fixations: Annotated[int, typer.Option(min=1, help="How many of a scanpath to align.")] = 100,
+    first_fixations: Annotated[
+        int,
+        typer.Option(
+            min=1, help="How many of a scanpath's fixations count for the true and false positive rates."
+        ),
+    ] = 10,
+    radius_deg: Annotated[
+        float,
+        typer.Option(help="The radius that a fixation covers. Two fixations this close count as a match."),
+    ] = 2,
+    scanpath_fixations: Annotated[
+        int, typer.Option(min=1, help="How many of a scanpath's fixations count for scanpath similarity.")
+    ] = 100,
     partners: Annotated[
-        int, typer.Option(min=1, help="How many scanpaths to align each person's with.")
+        int, typer.Option(min=1, help="How many other scanpaths each person's is compared with.")
     ] = 15,
     paired: Annotated[
         bool | None,
         typer.Option(
-            help="Whether the same name is the same person in every table. By default numbers are not."
+            help="Whether a participant's name means the same person in every table. By default it "
+            "does, unless the name is only a number."
         ),
     ] = None,
     figures: FiguresOption = True,
     overwrite: OverwriteOption = False,
 ) -> None:
-    """Compare fixation tables: saccade amplitudes, scanpath similarity and, with a mask, text found."""
+    """Compare the saccade amplitudes, scanpaths and hit rates of several fixation tables."""
     from etgtools.cli.inputs import open_location, read_at
     from gazemodel.scoring.comparison import ScanpathSettings, compare_location, summarise_comparison
     from gazemodel.scoring.relaxation import CHANCES, RelaxationMap, score_location, score_tables
@@ -92,7 +109,7 @@ def compare(
     from gazemodel.scoring.trials import PEOPLE
 
     if (image := panorama or mask) is None:
-        raise InputError("the picture is unknown; give --panorama, --mask or both")
+        raise InputError("no picture was given; give --panorama, --mask or both")
     settings = ScanpathSettings(first_fixations, radius_deg, scanpath_fixations, partners)
     place = open_location(image, [people, *others], stated, True, mask, read=False)
     names = [PEOPLE, *CHANCES, *(path.stem for path in others)]
@@ -111,7 +128,7 @@ def compare(
         )
     tests = tables["amplitude_tests"].drop_duplicates("source")
     for name, test in tests.loc[tests["test"] != "", ["source", "test"]].to_numpy():
-        apart = "not paired with the people; if they are the same persons, give --paired"
+        apart = "not paired with the people; if they are the same individuals, give --paired"
         typer.echo(
             f"{name}: its participants are {apart if test == WELCH else 'paired with the people by name'}"
         )
@@ -130,7 +147,7 @@ def regions(
     figures: FiguresOption = True,
     overwrite: OverwriteOption = False,
 ) -> None:
-    """Measure dwell time, visits, time to first fixation and transitions for regions."""
+    """Measure dwell time, visits, time to first fixation and transitions for regions (AOIs)."""
     from etgtools.cli.inputs import naming, open_location
     from gazemodel.scoring.regions import analyse_regions
 
@@ -181,12 +198,14 @@ def search(
     trials: Annotated[Path | None, typer.Option(help="A table of each trial's target and times.")] = None,
     target: Annotated[str | None, typer.Option(help="The region searched for in every trial.")] = None,
     margin_deg: MarginOption = 0,
-    max_reaction_ms: Annotated[float | None, typer.Option(min=1, help="The time limit of a search.")] = None,
-    skip_first_trial: Annotated[bool, typer.Option(help="Leave out each participant's first.")] = False,
+    max_reaction_ms: Annotated[
+        float | None, typer.Option(min=1, help="A search that takes longer counts as not finished.")
+    ] = None,
+    skip_first_trial: Annotated[bool, typer.Option(help="Leave out each participant's first trial.")] = False,
     figures: FiguresOption = True,
     overwrite: OverwriteOption = False,
 ) -> None:
-    """Split search times at the first fixation on the target, and compare conditions."""
+    """Measure the time to fixate a search target and to respond, and compare conditions."""
     from etgtools.cli.inputs import naming, open_location
     from etgtools.files.trials import read_trials
     from gazemodel.scoring.search import SearchSettings, analyse_search, search_trials
@@ -203,5 +222,5 @@ def search(
     for reason, count in tables["search_trials"]["excluded"].value_counts().items():
         typer.echo(f"Trials excluded, {reason}: {count}" if reason else f"Trials kept: {count}")
     if late := tables["search_trials"].eval("excluded == '' and not found").sum():
-        typer.echo(f"Of those kept, {late} ended before the target was found; they count as lasting longer.")
+        typer.echo(f"Of those kept, {late} ended before the target was found; their times count as censored.")
     write_results(output, tables, figures, overwrite, [*fixations, region_file, panorama, trials])

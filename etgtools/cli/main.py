@@ -15,7 +15,8 @@ from etgtools.cli.options import running_flags, with_flags
 
 log = logging.getLogger("etgtools")
 app = typer.Typer(
-    help="Put mobile eye tracking on a panorama, learn how gaze moves there, and score people and models.",
+    help="Map mobile eye tracking onto pictures of a place, analyse it, and compare people with "
+    "models. Start a study with init, and then use run.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

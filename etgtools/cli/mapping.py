@@ -29,31 +29,40 @@ app = typer.Typer()
 @option_groups(reading=read_options, events=event_settings)
 def map_command(
     video: Annotated[
-        Path, typer.Argument(metavar="VIDEO", help="The scene video, one picture, or a vendor's folder.")
+        Path,
+        typer.Argument(metavar="VIDEO", help="The scene video, a still picture, or a recording's folder."),
     ],
     panorama: Annotated[
         list[Path],
         typer.Option(
-            help="A panorama of the place, or a flat photograph. For a walk, give it once for each."
+            metavar="PICTURE",
+            help="A panorama of the place, or a flat photograph. For a walk, repeat this option for "
+            "each picture.",
         ),
     ],
     output: OutputOption,
     reading: "ReadOptions",
     events: "EventSettings",
     gaze: Annotated[
-        Path | None, typer.Argument(metavar="GAZE", help="Its export, or a vendor's folder.")
+        Path | None, typer.Argument(metavar="GAZE", help="The gaze export, or the recording's folder.")
     ] = None,
     projection: ProjectionOption = None,
     width_deg: WidthDegOption = None,
     matcher: Annotated[
-        Literal["tracking", "keypoints"], typer.Option(help="keypoints locates every frame on its own.")
+        Literal["tracking", "keypoints"],
+        typer.Option(
+            help="tracking follows the camera from frame to frame. keypoints matches every frame "
+            "separately, and is much slower."
+        ),
     ] = "tracking",
     sync_offset_ms: Annotated[
-        float | None, typer.Option(help="How late the gaze is against the video; measured if not given.")
+        float | None, typer.Option(help="How far the gaze lags behind the video. By default it is measured.")
     ] = None,
-    max_error_deg: Annotated[float, typer.Option(help="Withhold positions with more estimated error.")] = 1.0,
+    max_error_deg: Annotated[
+        float, typer.Option(help="Leave gaze unmapped if its estimated error is larger than this.")
+    ] = 1.0,
 ) -> None:
-    """Put a video's frames, its gaze and its fixations on a panorama."""
+    """Map one recording's gaze and fixations onto a panorama or photograph."""
     from etgtools.mapping import MappingSettings
     from etgtools.processing import map_recording
 
@@ -72,18 +81,20 @@ def map_command(
 
 @app.command()
 def render(
-    mapped: Annotated[Path, typer.Argument(metavar="DIR", help="The folder of one mapped recording.")],
+    mapped: Annotated[Path, typer.Argument(metavar="DIR", help="A folder that `etg map` wrote.")],
     output: Annotated[
         Path, typer.Option("--output", "-o", help="NAME.mp4 for a video; NAME.png for one frame's matches.")
     ],
-    time_ms: Annotated[float | None, typer.Option(help="For a picture: the time in the video.")] = None,
+    time_ms: Annotated[float | None, typer.Option(help="For a .png: the time of the frame to draw.")] = None,
     rectified: Annotated[
         bool, typer.Option("--rectified", help="Warp the video onto its flat picture.")
     ] = False,
-    location: Annotated[str | None, typer.Option(help="Show only this one of several pictures.")] = None,
+    location: Annotated[
+        str | None, typer.Option(help="For a walk: show only the picture with this name.")
+    ] = None,
     overwrite: OverwriteOption = False,
 ) -> None:
-    """Show a mapping: the scene video with its gaze beside the panorama, or one frame's matches."""
+    """Make a video of the gaze on the scene video and on the picture, side by side."""
     from etgtools.files.images import write_image
     from etgtools.processing import load_mapping, render_matches, render_video
 

@@ -22,11 +22,13 @@ app = typer.Typer()
 
 ImageArgument = Annotated[Path, typer.Argument(metavar="IMAGE", help="A panorama or a flat picture.")]
 FixationsArgument = Annotated[
-    Path, typer.Argument(metavar="FIXATIONS", help="A table of the fixations on it.")
+    Path, typer.Argument(metavar="FIXATIONS", help="A table of the fixations on that picture.")
 ]
 ControlsOption = Annotated[
     Path | None,
-    typer.Option(help="Fixations on other pictures of the same size, to serve as control points."),
+    typer.Option(
+        help="Fixations on other pictures of the same size, to use as control points in place of random ones."
+    ),
 ]
 TextModelOption = Annotated[
     Path | None,
@@ -46,20 +48,27 @@ def saliency(
         typer.Option(
             "--map",
             metavar="MAP",
-            help="Score this grey picture or .npy file, not the built-in maps. Repeatable.",
+            help="Score this map (a grey picture or a .npy file) in place of the built-in maps. Repeat "
+            "the option for more maps.",
         ),
     ] = None,
-    radius_deg: Annotated[float, typer.Option(help="The patch read at a fixation; 0 reads one pixel.")] = 1,
-    patch: Annotated[Literal["mean", "max"], typer.Option(help="What is read from the patch.")] = "mean",
+    radius_deg: Annotated[
+        float, typer.Option(help="The radius of the patch that is read at each fixation. 0 reads one pixel.")
+    ] = 1,
+    patch: Annotated[
+        Literal["mean", "max"], typer.Option(help="Take the patch's mean or its maximum.")
+    ] = "mean",
     by_duration: Annotated[bool, typer.Option("--by-duration", help="Weight fixations by duration.")] = False,
     controls: ControlsOption = None,
-    target_picture: Annotated[Path | None, typer.Option(help="The search target, cut out.")] = None,
+    target_picture: Annotated[
+        Path | None, typer.Option(help="The search target, cut out of the picture.")
+    ] = None,
     target_icon: Annotated[Path | None, typer.Option(help="An icon of the search target.")] = None,
     text_model: TextModelOption = None,
     figure: Annotated[Path | None, typer.Option(help="Also draw the maps here (.png, .pdf or .svg).")] = None,
     overwrite: OverwriteOption = False,
 ) -> None:
-    """Score the built-in feature maps, or any model's map, against fixations."""
+    """Measure how well the built-in feature maps, or your own saliency map, predict fixations."""
     from etgtools.cli.inputs import controls_px, naming, open_location
     from etgtools.files.maps import read_maps, read_preview
     from gazemodel.maps import DEFAULT_DETECTOR, Target, builtin_maps
@@ -106,11 +115,11 @@ def discrimination(
     fixations: FixationsArgument,
     output: OutputOption,
     stated: Stated,
-    patch_width_deg: Annotated[float, typer.Option(help="The width of the patch.")] = 6,
+    patch_width_deg: Annotated[float, typer.Option(help="The width of the patch in degrees.")] = 6,
     controls: ControlsOption = None,
     overwrite: OverwriteOption = False,
 ) -> None:
-    """Draw the mean patch at each task's fixations, beside that at control points."""
+    """Draw the average image patch at each task's fixations and at control points."""
     from etgtools.cli.inputs import controls_px, open_location
     from etgtools.plots.maps import discrimination_figure
     from etgtools.plots.style import save_figure
@@ -133,12 +142,14 @@ def detect_text(
         str,
         typer.Option("--detector", "--text-model", help="opencv, swt, or a PP-OCR detection model (.onnx)."),
     ] = "opencv",
-    threshold: Annotated[float, typer.Option(min=0.01, max=1, help="The least likelihood to mark.")] = 0.5,
+    threshold: Annotated[
+        float, typer.Option(min=0.01, max=1, help="Mark pixels whose likelihood of text is at least this.")
+    ] = 0.5,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace a mask that exists.")] = False,
     projection: ProjectionOption = None,
     width_deg: WidthDegOption = None,
 ) -> None:
-    """Draft a text mask, white on black, and an overlay on which to check it."""
+    """Detect text in a picture, and write a draft mask with an overlay for checking it."""
     from etgtools.files.images import read_image, write_image
     from etgtools.files.scenes import resolve_scene
     from etgtools.plots.overlays import mask_overlay
@@ -146,7 +157,9 @@ def detect_text(
 
     refuse_overwriting(output, image, Path(detector))
     if output.exists() and not overwrite:
-        raise InputError(f"{output}: it exists and may hold corrections; choose another name, or --overwrite")
+        raise InputError(
+            f"{output}: it exists and may hold corrections; choose another name, or add --overwrite"
+        )
     overlay = output.with_name(f"{output.stem}_overlay.jpg")
     refuse_replacing(overlay, is_drawing, overwrite, [image])
     scene = resolve_scene(image, projection, width_deg)

@@ -53,7 +53,10 @@ def walked_fixations(tables: Sequence[Path], stated: Stated) -> pd.DataFrame:
     pieces = recordings_apart(tables, [read_mapped_fixations(path) for path in tables])
     for path, table in zip(tables, pieces, strict=True):
         if "saccade_deg" not in table or table["saccade_deg"].isna().all():
-            raise InputError(f'{path}: it has no measured "saccade_deg"; give its one picture as --panorama')
+            raise InputError(
+                f'{path}: it has no "saccade_deg" values, so saccades must be measured on its picture; give '
+                "that picture with --panorama"
+            )
     joined = pd.concat(pieces, ignore_index=True)
     return at_location(tables[0], joined, stated.location) if stated.location else joined
 

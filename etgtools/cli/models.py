@@ -30,27 +30,41 @@ app = typer.Typer()
 
 ModelOption = Annotated[Path | None, typer.Option(help="A model file from `etg learn` or `etg fit`.")]
 MaskOption = Annotated[
-    Path | None, typer.Option(help="The true text, white on black: an oracle. Without it, text is detected.")
+    Path | None,
+    typer.Option(
+        help="The text mask. A model that is given it knows where the text is (an oracle). By default text "
+        "is detected."
+    ),
 ]
 TaskOption = Annotated[Literal["search", "free"], typer.Option(help="Search for text, or view freely.")]
 WithoutOption = Annotated[
     list[str] | None,
     typer.Option(
         metavar="LEVEL",
-        help="Switch off foveation, saliency, objects, proto-objects, value, reward, feeding or inhibition.",
+        help="Switch off one level of the model: foveation, saliency, objects, proto-objects, value, "
+        "reward, feeding or inhibition.",
     ),
 ]
 PresetOption = Annotated[
     Literal["default", "thesis"],
-    typer.Option(help="thesis: take the best of 100 candidates, as printed, and let go of the learned laws."),
+    typer.Option(
+        help="With thesis, observers always take the best of 100 candidate saccades, and no longer keep to "
+        "the learned amplitudes and directions."
+    ),
 ]
 StartOption = Annotated[
     tuple[float, float] | None,
-    typer.Option(metavar="X Y", help="Where gaze starts. [default: the centre; on a full turn, any heading]"),
+    typer.Option(
+        metavar="X Y",
+        help="The pixel at which gaze starts. By default it is the centre, or a random heading on a 360 "
+        "degree panorama.",
+    ),
 ]
 WholeViewOption = Annotated[
     bool,
-    typer.Option("--whole-view", help="See all of a panorama at once, not 60x46 degrees round the gaze."),
+    typer.Option(
+        "--whole-view", help="Let observers see the whole panorama at once, not only 60x46 degrees."
+    ),
 ]
 
 
@@ -70,11 +84,16 @@ def learn(
     output: OutputOption,
     stated: Stated,
     panorama: Annotated[
-        list[Path] | None, typer.Option(help="The picture that they lie on. A walk's tables need none.")
+        list[Path] | None,
+        typer.Option(
+            metavar="PICTURE", help="The picture that the fixations are on. Leave it out for a walk."
+        ),
     ] = None,
     generic: Annotated[
         Path | None,
-        typer.Option(help="A model of other locations, whose directions fill in for scarce data."),
+        typer.Option(
+            help="A model of other locations. Its saccade directions help where your data are sparse."
+        ),
     ] = None,
     overwrite: OverwriteOption = False,
 ) -> None:
@@ -101,17 +120,20 @@ def learn(
 @option_groups(stated=Stated)
 def fit(
     fixations: Annotated[list[Path], typer.Argument(metavar="FIXATIONS...", help="Tables of the fixations.")],
-    panorama: Annotated[Path, typer.Option(help="Their picture, or a folder of pictures named by location.")],
+    panorama: Annotated[
+        Path, typer.Option(help="The picture, or a folder of pictures that are named after the locations.")
+    ],
     output: OutputOption,
     stated: Stated,
     mask: Annotated[
-        Path | None, typer.Option(help="Its text mask, or a folder of masks named by location.")
+        Path | None,
+        typer.Option(help="The text mask, or a folder of masks that are named after the locations."),
     ] = None,
     text_model: TextModelOption = None,
     seed: SeedOption = 0,
     overwrite: OverwriteOption = False,
 ) -> None:
-    """Learn as `learn` does, and fit the fitted variant too: what draws the eye, and for how long."""
+    """Fit a model of what attracts fixations and how long they last (the fitted variant)."""
     from etgtools.cli.inputs import naming
     from etgtools.cli.model_files import find_locations, prepared
     from etgtools.files.models import write_model
@@ -143,11 +165,18 @@ def simulate(
     model: ModelOption = None,
     mask: MaskOption = None,
     task: TaskOption = "free",
-    observers: Annotated[int, typer.Option("--observers", "-n", min=1, help="How many to simulate.")] = 14,
-    fixations: Annotated[int, typer.Option(min=1, help="How many each one makes.")] = 30,
+    observers: Annotated[
+        int, typer.Option("--observers", "-n", min=1, help="The number of observers to simulate.")
+    ] = 14,
+    fixations: Annotated[
+        int, typer.Option(min=1, help="The number of fixations that each observer makes.")
+    ] = 30,
     variant: Annotated[
         Literal["thesis", "fitted", "itti-koch"] | None,
-        typer.Option(help="[default: fitted for a model from `etg fit` and for free viewing with no model]"),
+        typer.Option(
+            help="The kind of observer. The default is fitted for a model from `etg fit`, or for free "
+            "viewing without a model. Otherwise it is thesis (Clavelli 2014)."
+        ),
     ] = None,
     start: StartOption = None,
     text_model: TextModelOption = None,
@@ -175,11 +204,11 @@ def simulate(
     table.insert(0, "location", image.stem)
     table[SIZE_COLUMNS] = seen.scene.width_px, seen.scene.height_px
     write_table(output, table, decimals=2)
-    fed = "fed the true mask (an oracle)" if mask else "fed by the text detector"
+    fed = "given the true mask (an oracle)" if mask else "using the text detector"
     by = {
         "thesis": f"the thesis's model, task {task}, {fed}",
-        "fitted": f"the fitted variant, doing as the people it was fitted to, {fed}",
-        "itti-koch": "the Itti-Koch control, which is the same for all",
+        "fitted": f"the fitted variant, with the task of the people it was fitted to, {fed}",
+        "itti-koch": "the Itti-Koch control, which gives every observer the same scanpath",
     }
     typer.echo(f"{output}: {observers} observers of {fixations} fixations by {by[variant]}")
 
@@ -192,13 +221,14 @@ def likelihood(
     output: OutputOption,
     stated: Stated,
     model: Annotated[
-        Path | None, typer.Option(help="A model file from `etg fit`. [default: the fit to free viewing]")
+        Path | None,
+        typer.Option(help="A model file from `etg fit`. By default, the built-in model of free viewing."),
     ] = None,
     mask: MaskOption = None,
     text_model: TextModelOption = None,
     overwrite: OverwriteOption = False,
 ) -> None:
-    """Add each fixation's `bits`: how much better than chance the fitted variant predicts it."""
+    """Measure how well a fitted model predicts each fixation, in bits over uniform chance."""
     from etgtools.cli.inputs import naming, open_location, with_scene_file
     from etgtools.cli.model_files import prepared, stated_or_learned
     from etgtools.files.models import read_model
@@ -235,13 +265,13 @@ def draw_step(
     model: ModelOption = None,
     mask: MaskOption = None,
     task: TaskOption = "search",
-    step: Annotated[int, typer.Option(min=1, max=1000, help="Which shift of gaze to draw.")] = 1,
+    step: Annotated[int, typer.Option(min=1, max=1000, help="The number of the saccade to draw.")] = 1,
     start: StartOption = None,
     text_model: TextModelOption = None,
     seed: SeedOption = 0,
     overwrite: OverwriteOption = False,
 ) -> None:
-    """Draw one step of the thesis's model, level by level."""
+    """Draw how Clavelli's model chooses one saccade."""
     from etgtools.cli.model_files import modelled_location, prepared
     from etgtools.files.models import read_model
     from etgtools.plots.model_step import step_figure
@@ -271,6 +301,6 @@ def _describe(output: Path, model: "GazeModel") -> None:
     )
     if not model.two_kinds:
         typer.echo(
-            "These data do not show two kinds of saccade. The two laws describe the amplitudes together, "
-            "but the split between them is arbitrary."
+            "These data do not show two kinds of saccade. The two distributions describe the "
+            "amplitudes together, but the split between them is arbitrary."
         )

@@ -21,11 +21,13 @@ ProjectionOption = Annotated[
 ]
 WidthDegOption = Annotated[float | None, typer.Option("--width-deg", help="The picture's width in degrees.")]
 SeedOption = Annotated[int, typer.Option("--seed", min=0, help="The same seed gives the same result.")]
-LocationOption = Annotated[str | None, typer.Option(help="Take this location from a table of several.")]
+LocationOption = Annotated[str | None, typer.Option(help="The location to use, if the table holds several.")]
 FixationsSizeOption = Annotated[
     str | None,
     typer.Option(
-        metavar="WxH", help="Size of the picture that the fixations are on, if it is a scaled copy."
+        metavar="WxH",
+        help="If the fixations were mapped on a larger or smaller copy of the picture, that copy's "
+        "size in pixels.",
     ),
 ]
 Command = Callable[..., None]

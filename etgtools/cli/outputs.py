@@ -20,7 +20,7 @@ FIGURE_SUFFIXES = (".png", ".pdf")
 
 def check_figure_name(path: Path | None) -> None:
     if path and path.suffix.lower() not in (".png", ".jpg", ".pdf", ".svg"):
-        raise InputError(f"{path}: not a figure's name; end it in .png, .jpg, .pdf or .svg")
+        raise InputError(f"{path}: a figure's name must end in .png, .jpg, .pdf or .svg")
 
 
 def write_results(

@@ -24,7 +24,7 @@ EVENT_NAMES = {
     "blink": "blinks",
     "loss": "losses",
 }
-GazeArgument = Annotated[Path, typer.Argument(metavar="GAZE", help="A gaze export, or a vendor's folder.")]
+GazeArgument = Annotated[Path, typer.Argument(metavar="GAZE", help="A gaze export, or a recording's folder.")]
 
 
 def _help(text: str, metavar: str | None = None) -> Any:
@@ -32,22 +32,27 @@ def _help(text: str, metavar: str | None = None) -> Any:
 
 
 def read_options(
-    frame_size: Annotated[str | None, _help("Size of the picture that the gaze refers to.", "WxH")] = None,
-    field_deg: Annotated[float | None, _help("Width of that picture in degrees.")] = None,
-    coordinates: Annotated[
-        Coordinates | None, _help("What that picture is, if the file does not say.")
+    frame_size: Annotated[
+        str | None,
+        _help("The size in pixels of the video or screen that the gaze coordinates refer to.", "WxH"),
     ] = None,
-    participant: Annotated[str | None, _help("Which participant, in a file of several.")] = None,
-    trial: Annotated[str | None, _help("Which trial or stimulus, in a file of several.")] = None,
-    eye: Annotated[Eye | None, _help("Which eye of an SMI export.")] = None,
-    min_confidence: Annotated[float | None, _help("Gaze with less confidence is lost (0.6).")] = None,
+    field_deg: Annotated[float | None, _help("The horizontal field of view of that video or screen.")] = None,
+    coordinates: Annotated[
+        Coordinates | None, _help("What the gaze coordinates refer to, if the file does not say.")
+    ] = None,
+    participant: Annotated[str | None, _help("The participant to read, if the file holds several.")] = None,
+    trial: Annotated[str | None, _help("The trial or stimulus to read, if the file holds several.")] = None,
+    eye: Annotated[Eye | None, _help("The eye to read, for SMI gaze and for pupil size.")] = None,
+    min_confidence: Annotated[
+        float | None, _help("Treat samples with a lower confidence as lost. The default is 0.6.")
+    ] = None,
     time_column: Annotated[str | None, _help("Plain table: the column of times.")] = None,
     x_column: Annotated[str | None, _help("Plain table: the column of horizontal positions.")] = None,
     y_column: Annotated[str | None, _help("Plain table: the column of vertical positions.")] = None,
     frame_column: Annotated[str | None, _help("Plain table: the column of video frames, from 0.")] = None,
     time_unit: Annotated[TimeUnit | None, _help("Plain table: unit of time.")] = None,
     units: Annotated[Units | None, _help("Plain table: unit of position.")] = None,
-    origin: Annotated[Origin | None, _help("Plain table: where 0, 0 is (top-left).")] = None,
+    origin: Annotated[Origin | None, _help("Plain table: where 0, 0 is. The default is top-left.")] = None,
     missing: Annotated[float | None, _help("Plain table: the number that marks lost gaze.")] = None,
 ) -> ReadOptions:
     given = {name: value for name, value in locals().items() if value is not None}
@@ -58,17 +63,22 @@ def read_options(
 
 def event_settings(
     method: Annotated[
-        Method | None, _help("How to find fixations (dispersion); vendor takes those in the export.")
+        Method | None,
+        _help("How to detect fixations. The default is dispersion; vendor takes them from the export."),
     ] = None,
-    min_fixation_ms: Annotated[float | None, _help("The shortest fixation.")] = None,
-    dispersion_deg: Annotated[float | None, _help("A fixation's greatest x range plus y range.")] = None,
-    dispersion_px: Annotated[float | None, _help("The same in pixels, for begaze.")] = None,
-    velocity_deg_s: Annotated[float | None, _help("A fixed limit for velocity.")] = None,
+    min_fixation_ms: Annotated[float | None, _help("The minimum duration of a fixation.")] = None,
+    dispersion_deg: Annotated[
+        float | None, _help("The maximum dispersion of a fixation: its x range plus its y range.")
+    ] = None,
+    dispersion_px: Annotated[float | None, _help("The same in pixels, for --method begaze.")] = None,
+    velocity_deg_s: Annotated[float | None, _help("A fixed threshold for --method velocity.")] = None,
     merge_deg: Annotated[float | None, _help("Join neighbouring fixations that are this close.")] = None,
     no_pursuit: Annotated[
         bool,
         typer.Option(
-            "--no-pursuit", "--head-fixed", help="Find no pursuit, as for degrees that move with the head."
+            "--no-pursuit",
+            "--head-fixed",
+            help="Do not detect pursuit. Use this for gaze in degrees that is relative to the head.",
         ),
     ] = False,
 ) -> EventSettings:
@@ -87,7 +97,7 @@ def convert(
     ] = False,
     overwrite: OverwriteOption = False,
 ) -> None:
-    """Write any tracker's gaze as one plain table: time_ms, x_px, y_px."""
+    """Convert a gaze export into a plain table of time_ms, x_px and y_px."""
     from etgtools.recordings import read_recording, source_files
 
     if not (output or markers):
@@ -124,10 +134,13 @@ def events(
     output: OutputOption,
     reading: ReadOptions,
     settings: EventSettings,
-    video: Annotated[Path | None, _help("The scene video, to remove the head's turn.")] = None,
+    video: Annotated[
+        Path | None, _help("The scene video, which is used to remove head rotation from the gaze.")
+    ] = None,
     plot: Annotated[Path | None, _help("Also draw the gaze with its events, as PNG, PDF or SVG.")] = None,
     targets: Annotated[
-        Path | None, _help("A calibration check, for accuracy: start_ms, end_ms and the target's position.")
+        Path | None,
+        _help("A table of calibration targets (start_ms, end_ms and position), to measure accuracy."),
     ] = None,
     overwrite: OverwriteOption = False,
 ) -> None:
@@ -144,7 +157,8 @@ def events(
         )
     if video and targets:
         raise typer.BadParameter(
-            "they lie in the camera's frame, so leave out --video", param_hint="--targets"
+            "targets are positions in the camera's frame, so they cannot be used with --video",
+            param_hint="--targets",
         )
     recording, stabilised = (
         _stabilised(gaze, reading, video) if video else (read_recording(gaze, reading), None)
@@ -170,7 +184,7 @@ def events(
         typer.echo("Note: These events are the export's own.", err=True)
     elif recording.coordinates == "degrees" and settings.pursuit:
         typer.echo(
-            "Note: If these degrees still hold the turn of the head, pass --head-fixed.",
+            "Note: If this gaze is relative to the head, pass --head-fixed.",
             err=True,
         )
     elif not video and recording.coordinates == "scene":

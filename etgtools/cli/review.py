@@ -14,7 +14,9 @@ def review(
     folder: Annotated[
         Path, typer.Argument(metavar="DIR_OR_STUDY", help="A folder that `etg map` wrote, or a study.")
     ],
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 0,
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, help="The port to listen on. 0 takes any free one.")
+    ] = 0,
     browser: Annotated[bool, typer.Option(help="Open the page in the browser.")] = True,
     table: Annotated[
         Path | None, typer.Option("--import", help="Store the corrections in this CSV, and open no page.")
@@ -23,7 +25,7 @@ def review(
         bool,
         typer.Option(
             "--same-panorama",
-            help="Apply corrections made before a retouch that moved nothing in a panorama.",
+            help="Keep using the corrections after a panorama was retouched without moving anything in it.",
         ),
     ] = False,
     results: Annotated[

@@ -21,7 +21,10 @@ def stitch(
     start_ms: Annotated[float | None, typer.Option(min=0, help="Use each video from this time on.")] = None,
     end_ms: Annotated[float | None, typer.Option(min=0, help="Use each video up to this time.")] = None,
     field_deg: Annotated[
-        float | None, typer.Option(help="The camera's width of view, if it turned very little.")
+        float | None,
+        typer.Option(
+            help="The camera's horizontal field of view. It is needed only if the camera turned very little."
+        ),
     ] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace a picture that exists.")] = False,
 ) -> None:

@@ -19,18 +19,30 @@ StudyArgument = Annotated[Path, typer.Argument(metavar="STUDY", help="A folder w
 @app.command()
 def run(
     folder: StudyArgument,
-    output: Annotated[Path | None, typer.Option("--output", "-o", help="By default, STUDY/results.")] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", help="The folder of the results. By default it is STUDY/results."),
+    ] = None,
     jobs: Annotated[
-        int | None, typer.Option("--jobs", "-j", min=1, max=MAX_JOBS, help="By default, all cores.")
+        int | None,
+        typer.Option(
+            "--jobs",
+            "-j",
+            min=1,
+            max=MAX_JOBS,
+            help="The number of workers. By default there is one for each core.",
+        ),
     ] = None,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler.")
     ] = None,
-    seed: Annotated[int | None, typer.Option(min=0, help="Instead of the study's own.")] = None,
+    seed: Annotated[
+        int | None, typer.Option(min=0, help="A random seed to use in place of the one in study.toml.")
+    ] = None,
     projection: ProjectionOption = None,
     width_deg: WidthDegOption = None,
 ) -> None:
-    """Map, learn, simulate, score and report a whole study. Only what has changed is redone."""
+    """Run a whole study, from the recordings to the report. Only what has changed is redone."""
     from etgtools.study import load_study, run_study
 
     study = load_study(folder, seed=seed, projection=projection, width_deg=width_deg)
@@ -81,23 +93,29 @@ def check(folder: StudyArgument) -> None:
 def export(
     folder: StudyArgument,
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="By default, STUDY/anonymous.")
+        Path | None,
+        typer.Option("--output", "-o", help="The folder to write. By default it is STUDY/anonymous."),
     ] = None,
     anonymous: Annotated[
-        bool, typer.Option("--anonymous", help="Every export is, also without this.")
+        bool,
+        typer.Option(
+            "--anonymous", help="Replace names with pseudonyms. This is always done, even without the option."
+        ),
     ] = True,
     keep: Annotated[
         list[str] | None,
         typer.Option(metavar="COLUMN", help="Share this column of the participants sheet too."),
     ] = None,
-    results: Annotated[Path | None, typer.Option(help="By default, STUDY/results.")] = None,
+    results: Annotated[
+        Path | None, typer.Option(help="The folder of the results. By default it is STUDY/results.")
+    ] = None,
 ) -> None:
     """Write the tables, report and BIDS data set for sharing, with pseudonyms in place of names."""
     from etgtools.study import export_study
 
     shared = export_study(folder, output or folder / "anonymous", keep or (), results)
     typer.echo("\n".join(shared.notes))
-    typer.echo(f"Share {shared.folder}. Keep {shared.key} to yourself: it ties the pseudonyms to the names.")
+    typer.echo(f"Share {shared.folder}. Keep {shared.key} to yourself: it links the pseudonyms to the names.")
 
 
 def _contents(study: "Study") -> str:

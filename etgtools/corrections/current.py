@@ -89,7 +89,7 @@ class Corrections:
                 left_out[entry.recording] += 1
         return Corrections(tuple(kept)), [
             f"{name}: {count} of its corrections are kept but not applied: they were made on other gaze "
-            "than its export now holds; put that export back, or review it again"
+            "data than its export now holds; restore the earlier export, or review the recording again"
             for name, count in left_out.items()
         ]
 

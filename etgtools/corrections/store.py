@@ -113,5 +113,5 @@ def _read_action(path: Path) -> Action:
     except (ValueError, KeyError, TypeError) as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else error
         raise InputError(
-            f"{path}: not a usable correction ({cause}); mend the file, or move it out of its folder"
+            f"{path}: not a usable correction ({cause}); repair the file, or move it out of its folder"
         ) from error

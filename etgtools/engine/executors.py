@@ -44,7 +44,7 @@ def dask_executor(address: str) -> Iterator[Submit]:
         client = Client(address, timeout=CONNECT_TIMEOUT_S, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(
-            f"{address}: no Dask scheduler answers there ({error}); check the address"
+            f"{address}: no Dask scheduler answers at this address ({error}); check the address"
         ) from error
     run = uuid.uuid4().hex
     with client:

@@ -65,7 +65,9 @@ def carry_out(queued: QueuedJob) -> Failure | None:
         )
     if queued.code_digest not in (None, code_digest()):
         return Failure(
-            "a worker has another version of etgtools or its libraries; use one for all", fatal=True
+            "a worker has another version of etgtools or its libraries; install the same versions on "
+            "every machine",
+            fatal=True,
         )
     draft = queued.entry.with_name(f"draft-{uuid.uuid4().hex[:12]}")
     try:
@@ -120,7 +122,7 @@ def explained(error: Exception, folder: Path | str) -> Failure:
         cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
         message = no_room(folder, error) if fatal else cause
     elif isinstance(error, MemoryError) or NO_MEMORY.search(str(error)):
-        message = "out of memory; close other programs, or run fewer `jobs` at a time"
+        message = "out of memory; close other programs, or lower `jobs`"
     else:
         place = traceback.extract_tb(error.__traceback__)[-1]
         message = (

@@ -82,7 +82,7 @@ def detection_method(settings: EventSettings) -> str:
 
 def _vendor_spans(trace: Trace, events: pd.DataFrame | None) -> Array:
     if events is None:
-        raise InputError("this export has no events of its own; choose another `method` than vendor")
+        raise InputError("this export has no events of its own; choose a `method` other than vendor")
     spans = spans_of(events[events["kind"] == "fixation"], trace.time_ms)
     return spans[spans[:, 1] >= spans[:, 0]]
 

@@ -47,8 +47,8 @@ def recording_events(
     ):
         if settings not in (EventSettings(), EventSettings("vendor")):
             raise InputError(
-                f"{recording.path}: its events are taken as they are; leave out the options of detection, "
-                "or use a raw export of the gaze"
+                f"{recording.path}: its own events are used unchanged, so detection options have no effect; "
+                "leave them out, or export the raw gaze"
             )
         events = recording.events
     else:

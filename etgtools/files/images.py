@@ -39,7 +39,7 @@ def opened(path: Path | str) -> Iterator[Image.Image]:
         with Image.open(path) as image:
             if max(image.size) > MAX_SIDE_PX or image.width * image.height > MAX_PIXELS:
                 raise InputError(
-                    f"{path}: {image.width}x{image.height} px is past the limit of {MAX_SIDE_PX} px a side "
+                    f"{path}: {image.width}x{image.height} px is over the limit of {MAX_SIDE_PX} px a side "
                     f"and {MAX_PIXELS // 10**6} megapixels; scale it down"
                 )
             xmp = image.info.pop("xmp", None)
@@ -187,7 +187,7 @@ def write_image(path: Path | str, pixels: Array, comment: str = "") -> None:
         >>> write_image("text.png", likelihood > 0.5)
     """
     if Path(path).suffix.lower() not in (".png", ".jpg", ".jpeg", ".tif", ".tiff"):
-        raise InputError(f"{path}: not a picture's name; end it in .png or .jpg")
+        raise InputError(f"{path}: a picture's name must end in .png or .jpg")
     with replacing(Path(path)) as draft:
         picture = Image.fromarray(pixels * np.uint8(255) if pixels.dtype == bool else pixels)
         picture.save(draft, quality=90, **noting(comment))

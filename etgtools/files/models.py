@@ -51,5 +51,5 @@ def read_model(path: Path | str) -> GazeModel:
         return model_from_json(Path(path).read_bytes())
     except InputError as error:
         raise InputError(
-            f"{path}: not a usable model file: {error}; mend it, or make one with `etg learn`"
+            f"{path}: not a usable model file: {error}; repair it, or make one with `etg learn`"
         ) from error

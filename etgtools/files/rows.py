@@ -30,9 +30,13 @@ def checked_rows(
     spaced = header.separator == " "
     for row in np.flatnonzero(kept & (widths != width if spaced else widths > width)):
         if spaced or rows[row].rstrip(mark + b" ").count(mark) >= width:
-            hint = "; with decimal commas, part the cells with semicolons" if header.separator == "," else ""
+            hint = (
+                "; if the numbers have decimal commas, separate the cells with semicolons"
+                if header.separator == ","
+                else ""
+            )
             raise InputError(
-                f"{path}: line {first_line + row} has {widths[row]} cells under {width} names; "
+                f"{path}: line {first_line + row} has {widths[row]} cells, but the header has {width}; "
                 f"correct it{hint}"
             )
     cut_off = kept[-1] and widths[-1] < min(width, widths[-2:][0]) and not body.endswith((b"\n", b"\r"))

@@ -48,7 +48,7 @@ def read_scene(path: Path | str) -> Scene:
 
 def check_panorama_name(path: Path | str) -> None:
     if Path(path).suffix.lower() not in (".jpg", ".jpeg", ".png"):
-        raise InputError(f"{path}: not a panorama's name; end it in .jpg or .png")
+        raise InputError(f"{path}: a panorama's name must end in .jpg or .png")
 
 
 def write_panorama(path: Path | str, image: Array, scene: Scene) -> None:

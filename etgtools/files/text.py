@@ -22,7 +22,9 @@ def read_bytes(path: Path, head_only: bool = False) -> bytes:
     if not path.is_file():
         cause = "this is a folder, not a file" if path.is_dir() else "no such file"
         raise InputError(f"{path}: {cause}; check the path")
-    too_large = InputError(f"{path}: past the limit of {MAX_FILE_BYTES // 10**9} GB; export it in parts")
+    too_large = InputError(
+        f"{path}: the file is over the limit of {MAX_FILE_BYTES // 10**9} GB; export it in parts"
+    )
     if path.stat().st_size > MAX_FILE_BYTES:
         raise too_large
     packed = path.suffix.lower() == ".gz"

@@ -88,7 +88,7 @@ class Mapping(MappedGaze):
         """The recording as one of its pictures shows it. Gaze that went to another picture is outside."""
         if location not in self.tracks:
             raise InputError(
-                f'the recording does not meet "{location}"; choose one of {", ".join(self.tracks)}'
+                f'"{location}" was not found in this recording; choose one of {", ".join(self.tracks)}'
             )
         return replace(
             self,
@@ -233,7 +233,9 @@ def load_mapping(folder: Path | str, tables: bool = True) -> Mapping:
         plan, findings, sync = TypeAdapter(tuple[RecordingPlan, Findings, Sync | None]).validate_python(parts)
         read = [read_back(folder / f"{name}.csv") for name in GAZE_TABLES if sync and tables]
     except (OSError, ValueError, KeyError) as error:
-        raise InputError(f"{folder}: not a whole mapping by this version; map again") from error
+        raise InputError(
+            f"{folder}: this mapping is incomplete, or comes from another version of etgtools; map again"
+        ) from error
 
     def found(file: Path) -> Path:
         return Path(os.path.normpath(folder.resolve() / file))
@@ -276,7 +278,8 @@ def refuse_foreign_files(folder: Path, plan: RecordingPlan) -> None:
             raise InputError(f"{file}: exists and is not from `etg map`; choose another folder")
     if plan.gaze is None and (folder / "gaze.csv").exists():
         raise InputError(
-            f"{folder}: its gaze tables would be lost; give the gaze export too, or another folder"
+            f"{folder}: it holds mapped gaze, and its gaze tables would be lost; give the gaze export too, "
+            "or another folder"
         )
 
 

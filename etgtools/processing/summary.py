@@ -60,7 +60,8 @@ def _picture_warnings(track: Track, stated_width_deg: float | None, is_walk: boo
     notes, warnings = track.notes, []
     if (offset_m := np.linalg.norm(track.viewing.parallax.offset_m)) > FAR_OFFSET_M and not is_walk:
         warnings.append(
-            f"the wearer stood about {offset_m:.1f} m from the panorama's spot; check near things by eye"
+            f"the wearer stood about {offset_m:.1f} m from where the panorama was taken; check the gaze on "
+            "nearby objects by eye"
         )
     if stated_width_deg and abs(np.log(notes.lens_zoom)) > SURPRISING_ZOOM:
         size = "wider" if notes.lens_zoom > 1 else "narrower"

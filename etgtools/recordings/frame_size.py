@@ -39,8 +39,8 @@ def scaled(recording: Recording, size_px: tuple[int, int] | None) -> Recording:
         return recording
     if not same_shape(own_px, size_px):
         raise InputError(
-            f"{recording.path}: the gaze refers to frames of {own_px[0]}x{own_px[1]} px, another shape than "
-            f"{size_px[0]}x{size_px[1]}; use its own video, uncropped, or correct `frame_size_px`"
+            f"{recording.path}: the gaze refers to frames of {own_px[0]}x{own_px[1]} px, a different shape "
+            f"from {size_px[0]}x{size_px[1]}; use its own video, uncropped, or correct `frame_size_px`"
         )
     x_px, y_px = ((xy + 0.5) * size_px / own_px - 0.5).T
     return replace(recording, samples=samples.assign(x_px=x_px, y_px=y_px), frame_size_px=size_px)

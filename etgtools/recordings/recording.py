@@ -95,8 +95,8 @@ class Recording:
         lacking += [] if camera or self.field_deg else ["`field_deg` (its width in degrees)"]
         if lacking or camera is None:
             raise InputError(
-                f"{self.path}: degrees need the picture that the gaze refers to, which the file leaves out; "
-                f"give {' and '.join(lacking)}"
+                f"{self.path}: the file does not describe the camera or screen, so the gaze cannot be "
+                f"converted to degrees; give {' and '.join(lacking)}"
             )
         yaw_rad, pitch_rad = to_yaw_pitch(camera.to_rays(self.samples[["x_px", "y_px"]].to_numpy(float)))
         return self.samples.assign(x_deg=np.degrees(yaw_rad), y_deg=np.degrees(pitch_rad))

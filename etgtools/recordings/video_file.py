@@ -95,7 +95,9 @@ class VideoFile:
             raise InputError(f"{self.path}: no such file; check the path")
         with self._opened() as (container, stream):
             if max(stream.codec_context.width, stream.codec_context.height) > MAX_FRAME_SIDE_PX:
-                raise InputError(f"{self.path}: frames are past the limit of {MAX_FRAME_SIDE_PX} px a side")
+                raise InputError(
+                    f"{self.path}: its frames are over the limit of {MAX_FRAME_SIDE_PX} px a side"
+                )
             self._tick_ms = float(stream.time_base or 0) * 1000
             self.stated_duration_ms = (stream.duration or 0) * self._tick_ms
             if container.format.name == "avi":  # Its header outlives a cut; the duration is re-estimated.

@@ -25,7 +25,7 @@ def import_corrections(session: Session, table: Path) -> int:
                 raise InputError(f"the correction of {name} at {answer.start_ms:g} ms does not fit: {cause}")
     except InputError as error:
         raise InputError(
-            f"{table}: {error}; nothing was stored, so mend the table and import it again"
+            f"{table}: {error}; nothing was stored, so correct the table and import it again"
         ) from error
     session.save(corrections.entries)
     return len(corrections.entries)

@@ -155,7 +155,8 @@ class Session:
             return met[0]
         if answer.location and answer.location not in met:
             raise InputError(
-                f'{answer.recording} does not meet "{answer.location}"; use one of {", ".join(met)}'
+                f'"{answer.location}" was not found in the video of {answer.recording}; use one of '
+                f"{', '.join(met)}"
             )
         return answer.location or _fixation_at(self.mapping(index), answer.start_ms)["location"]
 

@@ -123,7 +123,7 @@ class RecordingEntry(StudyTable):
             )
         if self.is_walk and any(target.location not in self.locations for target in self.calibration_check):
             raise ValueError(
-                "on a walk, each point of calibration_check needs one of its locations as location"
+                "on a walk, each point of calibration_check needs a location that is in the recording's list"
             )
         object.__setattr__(self, "name", self.name or self.usual_name)
         return self
@@ -164,7 +164,7 @@ class TrialRules(StudyTable):
         from etgtools.recordings.trials import marker_pattern
 
         if bool(self.start) == bool(self.file) or (self.file and (self.end or self.skip)):
-            raise ValueError("give either start, with end if there is one, or file")
+            raise ValueError("give either start (and perhaps end), or file, but not both")
         for pattern in filter(None, (self.start, self.end, *self.skip)):
             marker_pattern(pattern)
         return self

@@ -82,7 +82,9 @@ def _read_toml(file: Path) -> dict[str, Any]:
     if not file.is_file():
         raise InputError(f"{file}: no such file; name a study's folder, or make the file with `etg init`")
     if file.stat().st_size > MAX_STUDY_BYTES:
-        raise InputError(f"{file}: past the limit of {MAX_STUDY_BYTES // 10**6} MB; split the study")
+        raise InputError(
+            f"{file}: the file is over the limit of {MAX_STUDY_BYTES // 10**6} MB; split the study"
+        )
     try:
         content = tomllib.loads(file.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError as error:
@@ -165,7 +167,7 @@ def _mismatched_names(study: Study) -> Iterator[str]:
         counts = Counter(unicodedata.normalize("NFC", name).casefold() for name in names)
         for name, count in counts.items():
             if count > 1:
-                yield f"{count} {kind} are called {name!r}, letter case aside; give each a name of its own"
+                yield f"{count} {kind} are called {name!r}, ignoring letter case; give each a name of its own"
     if OVERALL in map(str.lower, study.locations):
         yield f"a location cannot be called {OVERALL!r}, which stands for all of them; rename it"
     for entry in study.recordings:

@@ -67,7 +67,7 @@ def study_groups(study: Study, tabled: pd.DataFrame) -> Groups:
         if absent := match.only_in_study:
             say("warning", f"{study.participants} has no row for {listed(absent, 200)}, who are in no group")
         if spare := match.only_in_sheet:
-            say("warning", f"{study.participants} names {listed(spare, 200)}, of whom the study has no gaze")
+            say("warning", f"{study.participants} names {listed(spare, 200)}, for whom the study has no gaze")
     known = {name_key(name): name for name in (*groups.sheet.columns[1:], *TRIAL_FACTORS)}
     for asked in study.analysis.compare:
         try:

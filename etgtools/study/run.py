@@ -122,7 +122,7 @@ def _update(
     fingerprint = fingerprint if all(stamp(file) == before for file, before in inputs.items()) else "changed"
     for kept in published.publish(runner.outputs, fingerprint, failed, (summary, outcome.problems)):
         outcome.problems.append(
-            Problem("warning", kept.name, f"it had been edited, and that is kept as {kept}")
+            Problem("warning", kept.name, f"it had been edited, and your version is kept as {kept}")
         )
     cache.prune(runner.used, spare_portable=bool(failed))  # A missing file may well come back.
     return outcome

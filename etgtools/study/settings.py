@@ -40,7 +40,7 @@ class Settings:
         count = fixations * self.comparison.repeats_for(fixations) * len(self.comparison.all_variants)
         if count <= MOST_FIXATIONS:
             return None
-        limit = f"{count:,} simulated fixations are past the limit of {MOST_FIXATIONS:,}"
+        limit = f"{count:,} simulated fixations are over the limit of {MOST_FIXATIONS:,}"
         return f"{limit}; ask for fewer repeats or variants"
 
 

@@ -232,7 +232,11 @@ def _renamed_results(found: StudyResults, rename: _Renaming, sheet_columns: dict
         scores=shared(found.scores),
         analyses={name: shared(table) for name, table in found.analyses.items()},
         problems=[
-            Problem(severity, "study", f"its run had {count} of these, withheld since they may name people")
+            Problem(
+                severity,
+                "study",
+                f"the run had {count} messages of this kind, which are withheld since they may name people",
+            )
             for severity, count in severities.items()
         ],
         provenance={name: found.provenance[name] for name in ("versions", "code_sha256", "seed")}

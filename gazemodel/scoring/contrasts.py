@@ -129,9 +129,8 @@ def quality_warnings(contrasts: pd.DataFrame) -> list[str]:
     is_large = rows["measure"].str.endswith("_share") & (rows["difference"].abs() >= LARGE_SHARE)
     rows = rows[(rows["family"] == QUALITY) & ((rows["p_value"] < SIGNIFICANCE) | is_large)]
     return [
-        f'by {row.factor}, "{row.level_a}" and "{row.level_b}" differ in {row.measure} '
-        f"by {abs(row.difference):.2g}; "
-        "their other differences may come from the recording and not from the people"
+        f'by {row.factor}, "{row.level_a}" and "{row.level_b}" differ in {row.measure} by '
+        f"{abs(row.difference):.2g}; their other differences may be due to data quality and not to behaviour"
         for row in rows.itertuples()
     ]
 

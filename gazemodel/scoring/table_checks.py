@@ -22,8 +22,8 @@ def scaled_to(scene: Scene, name: Path | str, table: pd.DataFrame, size_px: tupl
     own_px = np.array([scene.width_px, scene.height_px])
     if abs(size_px[1] * own_px[0] / size_px[0] - own_px[1]) > max(2, 0.01 * own_px[1]):
         raise InputError(
-            f"{name}: {size_px[0]}x{size_px[1]} px is another shape than {own_px[0]}x{own_px[1]}; "
-            "correct `fixations_size_px`, or use the picture that was mapped on"
+            f"{name}: {size_px[0]}x{size_px[1]} px is a different shape from {own_px[0]}x{own_px[1]}; "
+            "correct `fixations_size_px`, or use the picture that the fixations were mapped on"
         )
     moved_px = table[POSITION_COLUMNS].to_numpy(float) * own_px / size_px
     return table.assign(**dict(zip(POSITION_COLUMNS + SIZE_COLUMNS, [*moved_px.T, *own_px], strict=True)))
@@ -42,8 +42,9 @@ def refuse_other_size(image: Path, scene: Scene, name: Path | str, table: pd.Dat
     _refuse_small_picture(image, scene, name, table)
     if _crowd_top_left(table.loc[stated_px.isna().any(axis=1), POSITION_COLUMNS].dropna(), scene):
         raise InputError(
-            f"{image}: it may be larger than the picture of the fixations in {name}, which all lie in its "
-            f"top left; give `fixations_size_px`, which is {scene.width_px}x{scene.height_px} if it is not"
+            f"{image}: the fixations in {name} all lie in its top left, so they may be from a smaller copy; "
+            f"give that copy's size as `fixations_size_px`, or {scene.width_px}x{scene.height_px} if this "
+            "picture is right"
         )
 
 

@@ -175,7 +175,7 @@ def _permutation_test(unlike: Array, who: Array, task: Array, seed: int) -> dict
     gaps = shuffled - mean_within_tasks(task[None])
     p_value = float((1 + (gaps <= 1e-12).sum()) / (1 + PERMUTATIONS))
     if p_value > 0.05 and (gaps > 1e-12).any() and not (gaps < -1e-12).any():
-        return {"p_value": p_value, "note": "so few participants can give no lower p"}
+        return {"p_value": p_value, "note": "with so few participants, p cannot be any lower"}
     return {"p_value": p_value}
 
 

@@ -104,7 +104,8 @@ def simulate(
 def preferences_for(model: GazeModel, source: TextSource) -> Preferences:
     if not model.fitted:
         raise InputError(
-            "the model holds only the laws of saccades; the likelihood needs one that was fitted"
+            "the model holds only saccade amplitudes and directions; the likelihood needs one that was "
+            "fitted, as by `etg fit`"
         )
     if source not in model.fitted:
         raise InputError(
@@ -118,7 +119,7 @@ def check_counts(observers: int, fixations: int) -> None:
         raise InputError("there must be at least one observer and one fixation")
     if observers * fixations > MOST_FIXATIONS or fixations > LONGEST_SCANPATH:
         raise InputError(
-            f"{observers:,} observers of {fixations:,} fixations are past the limit of {LONGEST_SCANPATH:,} "
+            f"{observers:,} observers of {fixations:,} fixations are over the limit of {LONGEST_SCANPATH:,} "
             f"each and {MOST_FIXATIONS:,} in all; simulate fewer, or in several runs with different seeds"
         )
 

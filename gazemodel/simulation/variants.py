@@ -50,8 +50,9 @@ class Variant:
                 name, "thesis", found[1], found[2], TEXT_SOURCES[found[3]], TEXT_SOURCES[found[4] or "N"]
             )
         raise InputError(
-            f"there is no model variant {code!r}; give amplitudes (G or S), angles (U, G or S), reward "
-            f"(N, A or P) and perhaps sight (A or P), as in S-S-P, or use fitted-A, fitted-P or {ITTI_KOCH}"
+            f"there is no model variant {code!r}; give a letter each for amplitudes (G or S), directions "
+            "(U, G or S), reward (N, A or P) and, optionally, text seen from afar (A or P), as in S-S-P, "
+            f"or use fitted-A, fitted-P or {ITTI_KOCH}"
         )
 
     @classmethod

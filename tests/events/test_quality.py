@@ -43,7 +43,7 @@ def test_the_command_reports_quality_and_draws_the_trace(etg, gaze, tmp_path):
     options = "--plot", tmp_path / "trace.png", "--targets", tmp_path / "check.csv"
     status, printed = etg("events", tmp_path / "gaze.csv", "-o", tmp_path / "events.csv", *options)
     assert status == 0
-    assert all(part in printed for part in ("4 fixations", "8.0% lost", "accuracy 1.50", "turn of the head"))
+    assert all(part in printed for part in ("4 fixations", "8.0% lost", "accuracy 1.50", "--head-fixed"))
     assert pd.read_csv(tmp_path / "events.csv").start_ms[0] == 50
     with Image.open(tmp_path / "trace.png") as picture:
         assert np.asarray(picture).std() > 10

@@ -72,7 +72,7 @@ def test_cut_off_and_oversized_pictures_are_refused(tmp_path):
     with pytest.raises(InputError, match=r"cut\.jpg: .*truncated"):
         read_image(tmp_path / "cut.jpg")
     Image.new("1", (40_000, 8)).save(tmp_path / "wide.png")
-    with pytest.raises(InputError, match="past the limit"):
+    with pytest.raises(InputError, match="over the limit"):
         read_image(tmp_path / "wide.png")
 
 

@@ -89,7 +89,7 @@ def test_likelihood_adds_the_librarys_bits_to_the_table(etg, folder, flat):
 
     etg("learn", "people.csv", "--panorama", "pictures/café.png", *FLAT, "-o", "m.json")
     status, printed = etg(*arguments, "--model", "m.json", "-o", "bits.csv")
-    assert (status, "m.json: the model holds only the laws" in printed) == (1, True)
+    assert (status, "m.json: the model holds only saccade amplitudes" in printed) == (1, True)
 
 
 def test_the_thesis_preset_is_the_librarys(etg, folder, flat):
@@ -161,7 +161,7 @@ def test_a_damaged_model_is_refused_with_its_cause(etg, folder, old, new, cause)
         (("simulate", "pictures/café.png", "--model", "empty.json", *FLAT), "it is empty"),
         (("simulate", "pictures/café.png", "--mask", "small.png", *FLAT), "small.png: the mask is 40x30"),
         (("simulate", "pictures/café.png", "--projection", "flat"), "give --width-deg"),
-        (("simulate", "pictures/café.png", "-n", 10**9, *FLAT), "past the limit"),
+        (("simulate", "pictures/café.png", "-n", 10**9, *FLAT), "over the limit"),
         (("simulate", "pictures/café.png", "--without", "eyes", *FLAT), "no level 'eyes'"),
         (("simulate", "pictures/café.png", "--without", "value", *FLAT), "to thesis to switch"),
         (("simulate", "pictures/café.png", "--start", 900, 1, *FLAT), "off the picture"),

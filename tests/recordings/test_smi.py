@@ -182,7 +182,7 @@ def test_gaze_is_scaled_to_a_scaled_video(saved):
     preamble = "## [BeGaze]\nParticipant\tCalibration Area [px]\nP1\t960x720\n## [Data]\n"
     path = saved(preamble + raw_text(raw_trial(200)))
     assert read_recording(path, frame_size_px=(480, 360)).samples.y_px[0] == 150
-    with pytest.raises(InputError, match="another shape"):
+    with pytest.raises(InputError, match="a different shape"):
         read_recording(path, frame_size_px=(1920, 1080))
     with pytest.raises(InputError, match=r"outside the video.*`frame_size_px`"):
         read_recording(saved(raw_text(raw_trial(200))), frame_size_px=(480, 360))

@@ -75,7 +75,7 @@ def test_what_is_in_doubt_is_refused_with_its_cause(saved, content, message):
 
 def test_a_file_past_the_limit_is_refused(saved, monkeypatch):
     monkeypatch.setattr(text, "MAX_FILE_BYTES", 10)
-    with pytest.raises(InputError, match="past the limit"):
+    with pytest.raises(InputError, match="over the limit"):
         read_table(saved(SAVED["clean"]))
 
 

@@ -26,8 +26,8 @@ def test_fixations_on_a_smaller_copy_are_refused_until_its_size_is_given(etg):
     half[["pano_x", "pano_y"]] /= 2
     half.to_csv("half.csv", index=False)
     status, printed = etg("score", "half.csv", *SCORE)
-    assert (status, "all lie in its top left; give --fixations-size" in printed) == (1, True)
-    assert "another shape" in etg("score", "half.csv", *SCORE, "--fixations-size", "180x120")[1]
+    assert (status, "give that copy's size as --fixations-size" in printed) == (1, True)
+    assert "a different shape" in etg("score", "half.csv", *SCORE, "--fixations-size", "180x120")[1]
     assert etg("score", "half.csv", *SCORE, "--fixations-size", "180x90")[0] == 0
     pd.testing.assert_frame_equal(pd.read_csv("out.csv"), pd.read_csv("whole.csv"))
 

@@ -168,7 +168,7 @@ def test_a_location_without_targets_has_no_trials():
 def test_a_p_that_could_be_no_lower_says_so():
     few, enough = (task_similarity(shares(count, effect=50)).dropna(subset="p_value") for count in (4, 8))
     assert few["p_value"].tolist() == pytest.approx([2 / 16] * 2, abs=0.015)
-    assert few["note"].str.contains("no lower p").all() and (enough["note"] == "").all()
+    assert few["note"].str.contains("cannot be any lower").all() and (enough["note"] == "").all()
 
 
 def test_a_search_that_often_runs_out_of_time_is_the_slower_one():

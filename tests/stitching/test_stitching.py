@@ -150,7 +150,7 @@ def test_bad_input_is_named_and_an_existing_picture_is_kept(etg, tmp_path):
         ((*files, "-o", place), "no two views overlap"),
         ((files[0], "-o", place), "two or more photographs"),
         ((tmp_path / "absent.avi", "-o", place), "no such file"),
-        ((*files, "-o", tmp_path / "place.csv"), "end it in .jpg"),
+        ((*files, "-o", tmp_path / "place.csv"), "must end in .jpg"),
         ((*files[:2], "-o", files[2]), "--overwrite"),
         ((*files, "-o", files[2], "--overwrite"), "this is an input"),
     ]:

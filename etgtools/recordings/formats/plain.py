@@ -169,9 +169,9 @@ def _layout(path: Path, options: ReadOptions) -> ReadOptions:
     layout = replace(known, **{key: value for key, value in asdict(options).items() if value is not None})
     if not (layout.time_column and layout.x_column and layout.y_column):
         raise InputError(
-            f"{path}: not a gaze export that we know, with columns {listed(likely_header(head).names)}; "
-            "for a plain table give `time_column`, `x_column` and `y_column`, and if need be `time_unit`, "
-            "`units`, `origin` and `missing`"
+            f"{path}: not a known kind of gaze export; it has the columns "
+            f"{listed(likely_header(head).names)}; for a plain table give `time_column`, `x_column` and "
+            "`y_column`, and if need be `time_unit`, `units`, `origin` and `missing`"
         )
     return layout
 
@@ -233,7 +233,8 @@ def _clock(path: Path, rows: pd.DataFrame, frame: str) -> VideoClock | None:
     for name, clock in ((frame, FrameNumbers), ("video_time_ms", FrameTimes)):
         if name in rows and rows[name].isna().all():
             return MissingTie(
-                f"{path}: {name!r} is empty, so nothing ties the gaze to the video; fill it in or remove it"
+                f"{path}: {name!r} is empty, so the gaze cannot be synchronised with the video; fill it in "
+                "or remove it"
             )
         if name in rows:
             return clock(rows["time_ms"].to_numpy(float), rows[name].to_numpy(float))

@@ -87,7 +87,9 @@ def read(export: Export) -> list[Recording]:
 
 def _clock(path: Path, timeline: Timeline) -> VideoClock:
     rows = timeline.rows
-    clock: VideoClock = MissingTie(f"{path}: no {FRAME} ties the gaze to the video; export it again")
+    clock: VideoClock = MissingTie(
+        f"{path}: it has no {FRAME}, so the gaze cannot be synchronised with the video; export it again"
+    )
     if FRAME in rows and rows[FRAME].notna().any():
         clock = FrameNumbers(rows["time_ms"].to_numpy(float), rows[FRAME].to_numpy(float))
     for file in filter(Path.is_file, dict.fromkeys(_frame_files(path))):

@@ -142,7 +142,10 @@ def smi_recording(
 
 
 def noting_blinks(recordings: list[Recording], labelled: bool) -> list[Recording]:
-    note = "The export has no event column, so blinks, in which the glasses go on guessing, are not marked."
+    note = (
+        "The export has no event column, so blinks are not marked. The glasses keep reporting gaze during "
+        "them."
+    )
     return [
         recording if labelled or recording.coordinates != "scene" else replace(recording, notes=(note,))
         for recording in recordings

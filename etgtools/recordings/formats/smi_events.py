@@ -72,7 +72,7 @@ def _event_rows(path: Path, lines: list[str]) -> pd.DataFrame:
             raise InputError(f"{path}: line {number} is truncated; copy or export the file again")
         if kind == "fixation" and len(cells) > len(keys):
             raise InputError(
-                f"{path}: line {number} has more cells than names; export it with decimal points"
+                f"{path}: line {number} has more cells than the header; export it with decimal points"
             )
         widths[kind] = len(cells)
         rows[number] = [kind, found[2].upper(), *(cells[place] for place in wanted), "", ""][
@@ -85,6 +85,9 @@ def _event_rows(path: Path, lines: list[str]) -> pd.DataFrame:
     # This also finds a last line that was cut off within its duration.
     unsound = ~((table["End"] - table["Start"] - table["Duration"]).abs() <= 2000)
     refuse_cells(
-        path, table["Duration"], unsound, "not its end less its start; the file is truncated or was changed"
+        path,
+        table["Duration"],
+        unsound,
+        "which is not the event's end minus its start; the file is truncated or was changed",
     )
     return table

@@ -63,7 +63,8 @@ def read(export: Export) -> list[Recording]:
         marks = [item for item in objects if "sig" in item or "type" in item]
         markers = marker_table(timeline.time_ms([item["ts"] for item in marks]), map(_marker_name, marks))
     clock: VideoClock = MissingTie(
-        f"{path}: no `vts` ties the gaze to the video; copy the whole recording again"
+        f"{path}: it has no `vts` entries, so the gaze cannot be synchronised with the video; copy the "
+        "whole recording again"
     )
     if video_starts_us:
         clock = FixedStart((rows["ts"].iloc[0] - np.median(video_starts_us)) / 1000)

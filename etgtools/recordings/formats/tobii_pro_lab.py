@@ -141,7 +141,8 @@ def _with_lens(recording: Recording, rows: pd.DataFrame, size_px: tuple[int, int
     media = next(iter(rows[MEDIA].dropna()), None) if MEDIA in rows else None
     camera = LENSES.get(PureWindowsPath(media or "").stem.casefold(), EITHER_LENS)
     note = (
-        f"No {MEDIA!r} tells the model, so degrees may be 10% off; `field_deg` is 80 on Glasses 2, 93 on 3."
+        f"No {MEDIA!r} says which glasses were used, so degrees may be 10% off; set `field_deg` to 80 for "
+        "Glasses 2 or 93 for Glasses 3."
     )
     return replace(
         recording,

@@ -53,7 +53,7 @@ def map_and_measure(
             quality = replace(quality, accuracy_deg=_accuracy_deg(checked, targets))
         except InputError as error:
             mapping.findings.warnings.append(
-                f"its accuracy is unknown: {error}, and that the video is located there"
+                f"its accuracy is unknown: {error}, and check that the video was mapped at that time"
             )
     mapping.save(folder, Path(published))
     assert mapping.sync
