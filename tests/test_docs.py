@@ -13,6 +13,7 @@ import pytest
 import typer
 
 from etgtools.cli.main import app, main
+from etgtools.study import load_study
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -79,6 +80,25 @@ def test_python_examples_run(page, desk, monkeypatch):
     namespace = {"__name__": "__main__"}
     for code in python_blocks(page):
         exec(compile(code, page, "exec"), namespace)
+
+
+def test_the_commands_for_mapped_fixations_run(desk, etg, monkeypatch):
+    monkeypatch.chdir(desk)
+    (desk / "my_table").mkdir()
+    shutil.copy(desk / "sample_data/results/locations/high_street/fixations.csv", "my_table")
+    for ending in (".jpg", "_regions.json", "_text.png"):
+        shutil.copy(desk / f"sample_data/locations/high_street{ending}", "my_table")
+    init, *_, regions = etg_commands(ROOT / "docs/mapped-fixations.md")
+    assert etg(*init)[0] == etg(*regions, "--no-figures")[0] == 0
+    assert pd.read_csv("dwell/region_metrics.csv").participant.nunique() == 4
+
+    with Path("my_table/study.toml").open("a", encoding="utf-8") as file:
+        variant = next(
+            code for kind, code in FENCED.findall(text_of(ROOT / "docs/variants.md")) if kind == "toml"
+        )
+        file.write(variant.partition("\n\n")[2])
+    assert etg("check", "my_table")[0] == 0
+    assert list(load_study("my_table").simulation.own_variants) == ["forgetful"]
 
 
 def test_the_tutorials_commands_run(desk, etg, monkeypatch):

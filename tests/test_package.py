@@ -13,12 +13,22 @@ import etgtools
 from etgtools.files.scenes import resolve_scene
 
 ROOT = Path(__file__).parents[1]
-# These have moved since the manual of 0.1.0 showed them.
+# The manual of 0.1.0 showed these, and today's does not.
 RELEASED_NAMES = """
-mapping.map_gaze mapping.map_recording mapping.render_video mapping.Mapping study.Problem study.StudyResults
-report.style.save_figure report.trace.trace_figure report.map_figures.discrimination_figure
-report.analysis_figures.scores.relaxation_curves review.corrections.correct_mapping review.corrections.Store
-review.corrections.drawn_mask review.corrections.summarise_audit review.corrections.load_corrections
+etgtools.events.EventSettings etgtools.events.detect_events etgtools.files.fixations.read_fixations
+etgtools.files.maps.read_preview etgtools.files.models.read_model etgtools.files.models.write_model
+etgtools.mapping.Mapping etgtools.mapping.map_gaze etgtools.mapping.map_recording
+etgtools.mapping.render_video etgtools.recordings.ReadOptions etgtools.recordings.read_recording
+etgtools.report.analysis_figures.scores.relaxation_curves etgtools.report.map_figures.discrimination_figure
+etgtools.report.style.save_figure etgtools.report.trace.trace_figure etgtools.review.corrections
+etgtools.review.corrections.Store etgtools.review.corrections.correct_mapping
+etgtools.review.corrections.corrections_from_table etgtools.review.corrections.drawn_mask
+etgtools.review.corrections.load_corrections etgtools.review.corrections.summarise_audit
+etgtools.study.Problem etgtools.study.StudyResults etgtools.study.check_study etgtools.study.init_study
+gazemodel.errors.InputError gazemodel.maps.TEXT_THRESHOLD gazemodel.maps.Target
+gazemodel.scoring.map_metrics.MetricSettings gazemodel.scoring.search.SearchSettings gazemodel.simulation
+gazemodel.simulation.Variant gazemodel.simulation.comparison.ComparisonSettings
+gazemodel.simulation.comparison.Location
 """
 
 
@@ -35,7 +45,7 @@ def test_every_offered_name_is_documented_and_each_function_has_an_example():
 
 
 def test_released_names_keep_working():
-    assert all(callable(pkgutil.resolve_name(f"etgtools.{name}")) for name in RELEASED_NAMES.split())
+    assert all(pkgutil.resolve_name(name) for name in RELEASED_NAMES.split())
 
 
 def test_no_two_classes_share_a_name():

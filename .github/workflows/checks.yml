@@ -39,6 +39,7 @@ jobs:
       - run: ruff format --check .
       - run: mypy
       - run: lint-imports
+      - run: mkdocs build --strict
       - run: pytest
       - run: python benchmarks/study_install.py wheel
 

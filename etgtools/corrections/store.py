@@ -32,7 +32,23 @@ class Action:
 
 
 class Store:
-    """Reads and adds to a folder of corrections, which need not exist yet."""
+    """Reads and adds to a folder of corrections, which need not exist yet.
+
+    Each step is one JSON file, which is on disk before the page says "Saved" and is never changed afterwards:
+
+    ```json
+      {"format_version": 2, "made": "2027-01-02T09:14:03+00:00", "entries": [
+        {"kind": "fixation", "recording": "P01_high_street_free", "start_ms": 4216.7, "end_ms": 4483.3,
+         "verdict": "moved", "pano_x": 2507.1, "pano_y": 1124.6,
+         "panorama": "9f2c41d07be35a18", "offset_deg": [0.0, 0.0],
+         "gaze": [[3683.3, 301.2, 260.4], [7366.7, 355.0, 231.9], [11050.0, 288.6, 247.5]]}]}
+    ```
+
+    `kind` is `fixation` or `audit` (an `Answer`), `offset` (an `Offset`) or `shape` (a `Shape`). `panorama`
+    is the start of the picture's SHA-256. `gaze` holds three samples, by which the same gaze is recognised
+    after it is exported again. An undo is a file whose `undoes` names another. Version 2 adds `label`,
+    `anchor`, `drafted`, the verdicts `occluded` and `withdrawn`, and the layer `blur` to version 1.
+    """
 
     def __init__(self, folder: Path | str) -> None:
         self.folder = Path(folder)

@@ -30,6 +30,28 @@ def detect_events(
 
     No saccade leads into, out of or across a pursuit, a blink or a loss.
 
+    Missing rows are a loss if the step is over 2.5 sampling intervals and over 25 ms.
+
+    The `dispersion` method has five steps:
+
+    1. The noise on each axis is the median step in the surrounding 350 ms.
+    2. The gaze is split where two samples lie over 5 such steps apart (with a floor of 0.2 degrees), or where
+    a step is both faster than 53 degrees/s and 5 times the median of the surrounding 10 s.
+    3. Parts are joined again if their facing 50 ms are within 5.8 steps, as they are after a spike of noise.
+    4. A first or last sample goes to the saccade if a logistic regression says that coders would put it
+    there.
+    5. A fixation whose x and y ranges add up to over `dispersion_deg` (20) is cut into pieces that do not.
+
+    The threshold of `velocity` is three times the median speed in the surrounding second, added in quadrature
+    to 10 degrees/s, and at most 150. Lipps (2004, 3.7) gives no formula, so these numbers are ours. From 90
+    Hz, both methods work on means over about 17 ms, and then move each edge to the exact sample.
+
+    For pursuit, the gaze between saccades is cut into pieces of steady velocity. A piece is pursuit if it is
+    faster than 1.2 degrees/s and travels further than 1 degree and 11 times the noise, added in quadrature.
+    That distance shrinks if the gaze in the surrounding 3 s glides the same way, and grows if it glides the
+    other way. With glasses the 1 degree becomes 3, and the speed must also exceed 0.3 of the head's rotation
+    plus 5 times the parallax in the video.
+
     Args:
         gaze: Samples in time order: `time_ms, x_deg, y_deg` and, optionally, `blink`. Lost samples
             have no position. Gaze from glasses also has `drift_deg_s`: how fast it may seem to move while

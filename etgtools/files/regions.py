@@ -26,6 +26,13 @@ Size = tuple[int, int]
 def read_regions(path: Path | str, size_px: Size, image_name: str | None = None) -> list[Region]:
     """The regions of a picture of this width and height; shapes of one label and group make one region.
 
+    LabelMe files may hold polygons, rectangles, circles and masks. COCO files may hold polygons, run lengths
+    and boxes. A pixel belongs to a polygon if its centre does, and edges are straight on the picture.
+
+    On a 360 degree panorama, x may run past the edge. A polygon whose corners jump from one side to the other
+    is joined across the edge, unless that way is over 90 degrees, does not close, or leaves a sliver 20 times
+    as high as it is wide. LabelMe rectangles and COCO boxes stay as drawn.
+
     Args:
         path: A LabelMe or COCO file, or a label image.
         size_px: The picture's width and height. Regions drawn at another size are refused.

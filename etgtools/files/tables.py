@@ -42,6 +42,19 @@ def read_table(
     bad cell is reported. Other columns keep their names, and are numbers if all their cells are plain
     numbers. An empty cell is NaN. What `write_table` wrote reads back as it was.
 
+    It reads `.xlsx`, and text in UTF-8, UTF-16 or the Western Windows code page. Other code pages garble only
+    the names. Spaces may separate the cells if no name or cell contains one, and may stand for underscores in
+    names. `-`, `NA` and `NaN` are unknown numbers. These are refused:
+
+    - A row with more cells than the header, or a last row that is cut off.
+    - `1,234` or `1.234` where no other cell shows what the mark means, and two different decimal marks.
+    - A workbook with the table on several sheets, or two columns with one name.
+    - Other text in a column of numbers.
+
+    Fixation tables may also have labels in merged cells, but no other gaps among the participants, and no
+    `Total` row. Gaze samples may be out of order, but are refused if their times start again without a new
+    trial or were rounded by a spreadsheet.
+
     Example:
         >>> people = read_table("participants.csv", required=["participant"], numbers=["age"])
     """

@@ -55,6 +55,11 @@ class Mapping(MappedGaze):
     `plan` holds the files and the settings, and `audit` a reviewer's audit answers. If the recording has
     several pictures, its tables have a `location`, and `on` gives it as one of them shows it.
 
+    In `frames`, `h11` to `h33` take frame pixels to a flat picture's pixels. For a panorama they lead to a
+    level pinhole view of the frame's size, with the focal length `view_focal_px`, aimed at `view_yaw_deg` and
+    `view_pitch_deg`. Gaze is not mapped through this homography, which cannot hold distortion or depth. Video
+    times are those of the file, so a video that starts after its sound keeps that delay.
+
     >>> mapping = map_recording("scene.avi", "gaze.txt", "street.jpg")
     >>> mapping.save("mapped")
     """

@@ -73,6 +73,9 @@ def with_frame_size(recording: Recording) -> Recording:
 
     It is that of the video which the export names, if that lies beside it, or else the one at which the
     glasses film at this frame rate. Where neither tells, the recording is returned as it is.
+
+    The glasses film 1280x960 px at 24 frames a second, and 960x720 at 30. The rate counts only if the median
+    gaze lies in the middle fifth of that width.
     """
     if recording.frame_size_px or recording.device != "SMI ETG" or recording.coordinates != "scene":
         return recording

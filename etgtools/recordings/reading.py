@@ -67,6 +67,20 @@ def read_recording(
 ) -> Recording:
     """Read one trial: the one on the scene video, unless `options` choose another.
 
+    A sample's time in the video comes from a line fitted through both clocks, or from a running median where
+    one of them pauses. The special cases are these:
+
+    - A trimmed export fits the whole video or the one exported with it. A video of another length is refused.
+    - If the gaze clock goes back, or jumps by over a minute (2 s on Pupil Core), while the frames count on,
+      the jump is removed.
+    - If every position is repeated, as by a logger that is faster than the tracker, each is read once.
+    - Rows of other sensors are left out, and do not count as loss.
+    - The parts of a native Neon or Invisible video count as one video.
+    - Without binocular columns, SMI gaze is the mean of the eyes that were seen. Where one eye is lost, the
+      pupil size allows for the usual difference between the two.
+    - Gaze outside the frame is kept. Markers are on the gaze clock, so an early one has a negative time.
+    - Times in a plain table may be written like `0:01:02.03`, with or without a date and a zone.
+
     Args:
         path: A gaze export, or a vendor's folder.
         options: What the file does not say, and which of several trials is wanted.

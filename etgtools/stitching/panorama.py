@@ -56,6 +56,10 @@ def stitch_panorama(
 ) -> StitchedPanorama:
     """Stitch an equirectangular panorama from what was filmed or photographed on one spot.
 
+    The slowest frame of every 9 degrees of turn is kept, up to 72 of one video. Their orientations and the
+    lens are adjusted together, which closes a full turn, and exposure is evened. Each part comes from a sharp
+    frame that agrees there with the median of all frames, which leaves out passers-by.
+
     Args:
         files: Scene videos of wearers who stood and looked around, or overlapping photographs, or both.
         start_ms: Use each video only from this time on, as a player shows it.

@@ -27,6 +27,10 @@ class TooFewSaccades(InputError):
 def learn_model(fixations: pd.DataFrame, scene: Scene | None, generic: GazeModel | None = None) -> GazeModel:
     """Learn the amplitudes and directions of the short and long saccades at one location.
 
+    The threshold between the two comes from a mixture of two Student-t distributions. `two_kinds` is true if
+    the log amplitudes have two peaks and two distributions fit better than one. The transition matrices are
+    shrunk by as much as predicts held-out saccades best.
+
     Args:
         fixations: A table in viewing order, with `pano_x` and `pano_y` in pixels. With three or more
             names in `participant`, the parameters get intervals.

@@ -22,6 +22,9 @@ def saccades(fixations: pd.DataFrame, scene: Scene | None) -> pd.DataFrame:
     table has `saccade_deg`, as a mapping's has, amplitude and bearing are those by which the gaze really
     turned. Otherwise they are measured on the picture, which is right only from where that was taken.
 
+    Nor is one counted across a pause of over 150 ms plus 4 ms a degree. A fixation without an end or a
+    duration is taken to last at most 2 s.
+
     Args:
         fixations: A table in viewing order, with `pano_x` and `pano_y` in pixels.
         scene: The picture that they lie on. It must know its width in degrees. With None, only measured

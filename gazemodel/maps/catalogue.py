@@ -46,6 +46,9 @@ def builtin_maps(
 ) -> dict[str, Array]:
     """Feature, saliency, text and face maps of a picture by name, each from 0 to 1.
 
+    Features are computed at 25 px a degree and 2,880 px across at most. The pyramid of `itti_koch` starts at
+    16 px a degree, and keeps opponent colours apart by sign, so that red pops out of green on a dark ground.
+
     Args:
         image: The picture, as 8-bit RGB.
         scene: Its size and projection.

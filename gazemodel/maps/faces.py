@@ -22,6 +22,9 @@ EVEN_ODDS_VOTES = 10  # A face is found by many overlapping windows, a false ala
 def detect_faces(image: Array, scene: Scene, onto: Scene | None = None) -> Array:
     """The likelihood of a face at each pixel of a picture: float32, from 0 to 1.
 
+    Ten agreeing windows give a likelihood of 0.5. A face must be at least 20 px wide after the picture is
+    reduced to 1 megapixel, or a panorama to 14 px a degree.
+
     Args:
         image: The picture, as 8-bit RGB.
         scene: Its size and projection.

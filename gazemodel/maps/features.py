@@ -73,6 +73,23 @@ def feature_maps(
 ) -> dict[str, Array]:
     """Float32 maps of an RGB picture, each scaled from 0 to 1 (all zero if it does not vary).
 
+    The maps are those of Lipps (2004, 5.4.1):
+
+    - `i_rgb` is `(R + G + B) / 3`, and `i_lab` is `L*`.
+    - `c_rgb` is `|R - G| + |B - (R + G)|` as printed, so white counts as colourful. `c_lab` is `|a*| + |b*|`.
+    - `i_cone` is the achromatic response of cones and rods to linear sRGB, and `c_cone` is the length of the
+      two opponent responses.
+    - `edge` is the Gabor energy of `i_cone` at four orientations and 0.5 to 4 cycles a degree, weighted by
+      contrast sensitivity.
+    - `p_object` subtracts the local background, thresholds, finds and closes outlines, and fills holes of up
+      to 6 degrees.
+    - The `hist` and `ratio` maps use 10x10x10 bins of CIELAB. The `spatial` maps correlate `L*`; unlike in
+      the thesis they are normalised, so that they peak on the target and not on the brightest area.
+
+    Blur is round on the sphere up to 84 degrees of pitch. Gabor filters and templates work in the picture's
+    own pixels, so they see a panorama's stretch far from the horizon. A flat picture of unknown width is
+    filtered as if it were 33 degrees wide.
+
     Args:
         image: The picture, as 8-bit RGB.
         scene: Its size and projection.

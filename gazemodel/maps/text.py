@@ -20,6 +20,12 @@ def detect_text(
 ) -> Array:
     """The likelihood of text at each pixel of an RGB picture: float32, from 0 to 1.
 
+    `opencv` chains maximally stable extremal regions at three scales into lines, which a network of 64 hidden
+    units judges. It and PP-OCR see at most 2.4 megapixels of a flat picture, or 20 px a degree of a panorama;
+    `swt` sees 1 megapixel or 12 px a degree. A panorama is searched in overlapping tiles of Mercator's
+    projection, which keeps shapes true. A full turn is cut at its plainest column, so rolling it only rolls
+    the result.
+
     Args:
         image: The picture, as 8-bit RGB.
         scene: Its size and projection.

@@ -135,6 +135,11 @@ def _pair_up(people: Scanpaths, others: Scanpaths, partners: int) -> Array:
 def summarise_comparison(pieces: Iterable[Tables]) -> Tables:
     """Compare models with people, at each location and overall.
 
+    `ks_p` tests the participants' shares of saccades below each decile, joined by Simes's rule, and
+    `mann_whitney_p` tests their mean ranks. `ks_passed_share` and `mann_whitney_passed_share` are the shares
+    of locations with a p of 0.05 or more. The interval of `d_prime` comes from the delta method. A short
+    scanpath counts as it is (see `mean_fixations`), and a fixation's disc stops at the picture's edge.
+
     Parameters
     ----------
     pieces

@@ -129,6 +129,9 @@ def discrimination_images(
 ) -> dict[str, Array]:
     """The mean patch of lightness at each condition's fixations, and at control points.
 
+    On a panorama each patch is an upright perspective view. A fixation without a duration weighs as much as
+    the median one. Without `controls_px`, the control points are spread evenly over the scene's area.
+
     Parameters
     ----------
     image

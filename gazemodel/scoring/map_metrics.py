@@ -159,6 +159,18 @@ def score_maps(
 ) -> pd.DataFrame:
     """Score maps of one picture by all its fixations together.
 
+    - `auc`, `nss` and `casa` read their controls through the same patch as the fixations, so random fixations
+      score chance. `cpa` and `fm_ratio` compare with the map itself, as in the thesis. The rest use no patch.
+    - `auc` counts ties half. `casa` is the thesis's weighted difference of histograms, without its bins.
+    - `sig` is the gain over the control points' density, blurred by 3 degrees and mixed with 5% uniform. On a
+      360 degree panorama, where yaw 0 is arbitrary, each control point stands for its whole row.
+    - A map of zeros scores as a constant one, so a detector that finds nothing is at chance.
+    - Negative values leave `fm_ratio`, `sim`, `kl`, `ig` and `sig` empty. 2.2e-16 guards the logarithms.
+    - A map of only zeros and ones, such as `p_object`, cannot score above 0 in `cpa`.
+
+    With a patch of 1 degree, the command and a study score built-in maps at 8 px a degree and 1,440 px across
+    at most.
+
     Parameters
     ----------
     maps

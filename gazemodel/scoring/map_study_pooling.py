@@ -36,6 +36,10 @@ def pool_locations(locations: Mapping[str, LocationMaps]) -> MapResults:
 
     Every location counts once, and every participant once within it. Intervals are over participants.
 
+    `cc`, `sim` and `kl` use the density of all participants together, with jackknife intervals. They improve
+    with more data, so the rows and tests of single conditions use each participant's own density instead,
+    from equally many fixations.
+
     Parameters
     ----------
     locations

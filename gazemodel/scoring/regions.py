@@ -66,6 +66,10 @@ def analyse_regions(
     A trial is the rows that share a participant, task, recording, condition, `trial` and `trial_start_ms`,
     as far as the table has those columns. Its times count from `trial_start_ms`, and otherwise from 0.
 
+    Fixations that ended before then do not count. `matched_fixations` and `matched_dwell_ms` count only the
+    fixations that the task test uses. A transition's `probability` is its share of those that leave its
+    `from_region`, and a pair of regions without a row had no saccade.
+
     Parameters
     ----------
     fixations

@@ -197,6 +197,8 @@ def analyse_search(trials: pd.DataFrame, settings: SearchSettings = DEFAULT_SETT
     A trial that ran out of time counts as lasting longer than it was followed. Every test and interval
     is over participants.
 
+    `rank_sum_p` tests the participants' mean ranks. Lipps (2004) dropped the trials that took over 20,000 ms.
+
     Parameters
     ----------
     trials

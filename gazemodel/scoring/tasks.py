@@ -42,6 +42,11 @@ def analyse_tasks(
 ) -> Tables:
     """How the task changes fixation durations and the regions looked at.
 
+    The histogram has bins of 50 ms. `basis` says whether the vectors are shares of dwell or, without
+    durations, of fixations. Their intervals come from a jackknife over participants. The test shuffles task
+    labels within each participant, or among those who did one task, so with n participants and two tasks p
+    cannot fall much below 2/2^n.
+
     Parameters
     ----------
     fixations

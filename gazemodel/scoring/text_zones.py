@@ -25,6 +25,10 @@ class RelaxationMap:
     Level p is the smallest zone of everything within some distance of text that covers p% of the
     scene. `levels` gives each zone's true `area_pct` and its `distance_deg`.
 
+    Every pixel is measured against the full mask, so a stroke one pixel wide counts, and rolling a panorama
+    changes no score. Pixels at equal distance are all kept, so a zone can exceed its level. Above 40
+    megapixels, a panorama's distances are kept to three digits. An empty mask gives empty scores.
+
     Parameters
     ----------
     mask

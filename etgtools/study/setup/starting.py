@@ -61,6 +61,22 @@ def init_study(
 
     `projection` and `width_deg`, in degrees, hold for pictures that no video and no tag describes.
 
+    Files are paired by these rules:
+
+    - Gaze exports and fixation tables are recognised by their content. One export may hold many people.
+    - A video's gaze is found by the vendor's own layout, where the longest of overlapping exports counts.
+      Failing that, it is found by the same name or folder (ignoring words such as `scene` and `gaze`), then
+      by the video's name inside a BeGaze export, then by one name containing the other, and last by the
+      export's name for the person appearing in the video's name.
+    - A recording's location is the picture whose name is in its path, or else the pictures that its frames
+      match. Identical copies of a picture are one location, named by what their paths share.
+    - Masks, regions and targets have their picture's name, with `mask` or `text`, `regions` or `aoi`, and
+      `target` or `icon` in the name of the file or its folder. LabelMe and COCO files are known by content.
+    - The participant comes from Tobii's own file, a part of the path like `P01` or `sub-3`, the export's name
+      for the person, or the rest of the path, in that order.
+    - The task is what is left of the name, if it starts with `free` or `search` or several people share it.
+    - `[trials]` is proposed if markers come in pairs, or if a sheet has `trial` in its name.
+
     >>> study, problems = init_study("my_study")
     """
     folder = Path(folder)
