@@ -11,8 +11,8 @@ from pathlib import Path
 ROOT = Path(__file__).parents[2]
 PACKAGES = ("etgtools", "gazemodel")
 # Those that can change a result, by the name under which they are imported.
-LIBRARIES = {name: name for name in ("av", "matplotlib", "numpy", "pandas", "scipy")}
-LIBRARIES |= {"cv2": "opencv-contrib-python-headless", "PIL": "pillow", "sklearn": "scikit-learn"}
+LIBRARIES = {name: name for name in ("av", "matplotlib", "numpy", "pandas", "pypdfium2", "scipy")}
+LIBRARIES |= {"cv2": "opencv-contrib-python-headless", "PIL": "pillow"}
 VIEWS = ("plot", "_repr_html_")  # Methods that only show a result. What they import cannot change it.
 
 

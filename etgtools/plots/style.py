@@ -1,9 +1,10 @@
 """The one look of every figure: print-sized, and safe for colour-blind readers."""
 
 import io
+import re
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,8 @@ COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#0
 MARKERS = "os^Dv<>P"
 PAGE_WIDTH_IN = 7.0
 DPI = 200
+POINTS_PER_IN = 72
+RANDOM_PDF_ID = re.compile(rb"/ID\s*\[.*?\]")  # Without it, the same figure is the same file.
 # Every PDF reads the whole of its font to embed a part: with all of DejaVu that took a sixth of a report.
 LATIN_FONT = FontEntry(fname=str(Path(__file__).parent / "fonts/DejaVuSans-Latin.ttf"), name="DejaVu Latin")
 fontManager.ttflist.append(LATIN_FONT)
@@ -43,6 +46,7 @@ STYLE: Any = {
     "font.family": [LATIN_FONT.name, "DejaVu Sans", *sorted(WIDE_FONTS & set(fontManager.get_font_names()))],
     "font.size": 8,
     "axes.titlesize": 9,
+    "axes.titley": 1.0,  # Nothing stands above the axes, and looking for it is slow.
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.prop_cycle": cycler(color=COLOURS),
@@ -80,18 +84,32 @@ def save_figure(figure: Figure, path: Path | str) -> None:
 
 
 def save_for_print(figure: Figure, folder: Path, name: str) -> Image.Image:
-    """Save `NAME.png` and `NAME.pdf`, laying the figure out only once; return its pixels."""
-    with matplotlib.rc_context(STYLE), warnings.catch_warnings():
+    """Save `NAME.pdf`, and `NAME.png` from it; return its pixels."""
+    import pypdfium2  # It packs a PDF and turns it into pixels several times as fast as Matplotlib.
+
+    with closing(pypdfium2.PdfDocument(_unpacked_pdf(figure))) as document:
+        document.save(packed := io.BytesIO())
+        # Sizes are rounded up, so a hair less keeps 7 inches at 1400 px.
+        picture = document[0].render(DPI / POINTS_PER_IN * (1 - 1e-6), rev_byteorder=True).to_pil()
+    body, mark, trailer = packed.getvalue().rpartition(b"trailer")
+    with replacing(folder / f"{name}.pdf") as draft:
+        draft.write_bytes(body + mark + RANDOM_PDF_ID.sub(b"", trailer))
+    with replacing(folder / f"{name}.png") as draft:
+        picture.save(draft, dpi=(DPI, DPI), compress_level=1, **noting(SIGNATURE))
+    return picture
+
+
+def _unpacked_pdf(figure: Figure) -> bytes:
+    with matplotlib.rc_context(STYLE | {"pdf.compression": 0}), warnings.catch_warnings():
         # A letter that no font has shows as a box; a warning for each would bury the run's own messages.
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        pixels, size_px = FigureCanvasAgg(figure).print_to_buffer()
-        picture = Image.frombuffer("RGBA", size_px, pixels).convert("RGB")
-        with replacing(folder / f"{name}.png") as draft:
-            picture.save(draft, dpi=(DPI, DPI), compress_level=1, **noting(SIGNATURE))
+        FigureCanvasAgg(figure)
+        if layout := figure.get_layout_engine():  # Left to `savefig`, it would cost a drawing of its own.
+            layout.execute(figure)
         figure.set_layout_engine(None)
-        with replacing(folder / f"{name}.pdf") as draft:
-            figure.savefig(draft, metadata={"CreationDate": None, "Creator": SIGNATURE})
-    return picture
+        content = io.BytesIO()
+        figure.savefig(content, format="pdf", metadata={"CreationDate": None, "Creator": SIGNATURE})
+    return content.getvalue()
 
 
 def shortened(name: str, width: int = 34) -> str:

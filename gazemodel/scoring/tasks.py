@@ -203,17 +203,15 @@ def principal_components(shares: pd.DataFrame) -> pd.DataFrame:
     )
     if not count:
         return pd.DataFrame()
-    from sklearn.decomposition import PCA
-
-    pca = PCA(count, svd_solver="full").fit(vectors)
+    left, spreads, axes = np.linalg.svd(vectors - vectors.mean(axis=0), full_matrices=False)
     # Two regions load equally, and rounding alone would then choose an axis's sign.
-    signs = np.sign(pca.components_[range(count), np.abs(pca.components_).round(9).argmax(axis=1)])
+    signs = np.sign(axes[range(count), np.abs(axes[:count]).round(9).argmax(axis=1)])
     return (
         shares.index.repeat(count)
         .to_frame(index=False)
         .assign(
             component=np.tile(np.arange(count) + 1, len(shares)),
-            score=(pca.transform(vectors) * signs).ravel(),
-            explained_share=np.tile(pca.explained_variance_ratio_, len(shares)),
+            score=((left * spreads)[:, :count] * signs).ravel(),
+            explained_share=np.tile(spreads[:count] ** 2 / (spreads @ spreads), len(shares)),
         )
     )
