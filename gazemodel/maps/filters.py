@@ -31,7 +31,9 @@ def unit_range(values: Array) -> Array:
     lowest, highest = values.min(), values.max()
     if highest - lowest <= NOISE * max(1, highest):
         return np.zeros_like(values)
-    return (values - lowest) / (highest - lowest)
+    scaled = values - lowest
+    scaled /= highest - lowest
+    return scaled
 
 
 def gabor_energies(grey: Array, scene: Scene, wavelength_px: float) -> list[Array]:

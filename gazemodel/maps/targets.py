@@ -101,11 +101,14 @@ def spatial_correlation(picture: Picture, preview: Array) -> Array:
     window = (opaque / opaque.sum()).astype(np.float32)
     template = (template - template[opaque].mean()) / template[opaque].std()
 
+    def averaged(part: Array) -> Array:
+        if opaque.all():  # A box is much quicker.
+            return cv2.blur(part, window.shape[::-1], borderType=cv2.BORDER_REFLECT)
+        return cv2.filter2D(part, -1, window, borderType=cv2.BORDER_REFLECT)
+
     def correlated(part: Array) -> Array:
-        covariance, mean, square = (
-            cv2.filter2D(source, -1, kernel, borderType=cv2.BORDER_REFLECT)
-            for source, kernel in ((part, template * window), (part, window), (part * part, window))
-        )
+        covariance = cv2.filter2D(part, -1, template * window, borderType=cv2.BORDER_REFLECT)
+        mean, square = averaged(part), averaged(part * part)
         return np.abs(covariance) / np.sqrt(np.maximum(square - mean * mean, LEAST_VARIANCE))
 
     return across_seam(correlated, picture.lab[..., 0] - 50, picture.scene, template.shape[1] // 2 + 1)

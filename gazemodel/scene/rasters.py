@@ -24,7 +24,8 @@ BAND_RATIO = 1.06  # Rows whose stretch differs by less share one filter.
 # Wider filters run on a smaller copy, so that their cost does not grow.
 MAX_SIGMA_PX = 6
 MAX_RADIUS_PX = 12
-MAX_FLAT_MEAN_RADIUS_PX = 64  # One Fourier transform does these, so they can stay exact for longer.
+MAX_FLAT_MEAN_RADIUS_PX = 64  # A flat picture has few degrees, so its means can stay exact for longer.
+CACHED_PIXELS = 2**14  # So many are worked on at once, which keeps them in the processor's cache.
 
 
 def check_covers(raster: Array, scene: Scene) -> None:
@@ -155,10 +156,23 @@ def _over_discs(
 
 
 def _disc_integrals(raster: Array, scene: Scene, radius_deg: float) -> Array:
-    def summed(rows: Array, disc: Array) -> Array:
-        return cv2.filter2D(rows, -1, disc.astype(float), borderType=cv2.BORDER_CONSTANT)
-
-    return _over_discs(summed, raster * scene.pixel_areas(), scene, radius_deg)
+    """Each row of a disc is one run of pixels, whose sum is the difference of two running sums."""
+    discs, (height, width) = _discs(scene, radius_deg), scene.shape
+    margin = max(disc.shape[1] for *_, disc in discs) // 2 + 1
+    border = cv2.BORDER_WRAP if scene.wraps else cv2.BORDER_CONSTANT
+    running = cv2.copyMakeBorder(raster * scene.pixel_areas(), 0, 0, margin, margin, border)
+    np.cumsum(running, axis=1, out=running)
+    total, step = np.zeros(scene.shape), max(1, CACHED_PIXELS // width)
+    for first, last, disc in discs:
+        runs = [(down - len(disc) // 2, n // 2) for down, n in enumerate(disc.sum(axis=1).tolist()) if n]
+        for start in range(first, last, step):
+            for down, reach in runs:
+                top, bottom = max(start, -down), min(start + step, last, height - down)
+                if top < bottom:
+                    rows, sums = running[top + down : bottom + down], total[top:bottom]
+                    sums += rows[:, margin + reach :][:, :width]
+                    sums -= rows[:, margin - reach - 1 :][:, :width]
+    return total
 
 
 @lru_cache(maxsize=1)
@@ -178,7 +192,7 @@ def patch_mean(raster: Array, scene: Scene, radius_deg: float) -> Array:
     span = float(raster.max()) - lowest or 1.0
     unit = resampled(np.subtract(raster, lowest, dtype=float), small) / span
     means = _disc_integrals(unit, small, radius_deg) / _disc_areas(small, small.unseen, radius_deg)
-    # Rounding removes the Fourier transform's noise, which would put an order on equal patches.
+    # Rounding removes the running sums' noise, which would put an order on equal patches.
     return resampled(np.round(means, 9) * span + lowest, scene)
 
 
@@ -188,13 +202,16 @@ def patch_max(raster: Array, scene: Scene, radius_deg: float) -> Array:
     if radius_deg == 0:
         return raster
     small = reduced_scene(scene, MAX_RADIUS_PX / radius_deg)
-    raster = raster.astype(np.result_type(raster, np.float32), copy=False)
+    kind = np.result_type(raster, np.float32)
+    raster = raster.view(np.uint8) if raster.dtype == bool else raster.astype(kind, copy=False)
+    if small.shape == scene.shape:
+        return _over_discs(cv2.dilate, raster, scene, radius_deg).astype(kind, copy=False)
     cells = [
         ((np.arange(n) + 0.5) * m / n).astype(int) for n, m in zip(scene.shape, small.shape, strict=True)
     ]
     for axis in (1, 0):
         raster = np.maximum.reduceat(raster, np.flatnonzero(np.diff(cells[axis], prepend=-1)), axis=axis)
-    return _over_discs(cv2.dilate, raster, small, radius_deg)[cells[0]][:, cells[1]]
+    return _over_discs(cv2.dilate, raster, small, radius_deg).astype(kind, copy=False)[cells[0]][:, cells[1]]
 
 
 def view_points_px(scene: Scene, centres_px: Array, width_deg: float, size_px: tuple[int, int]) -> Array:

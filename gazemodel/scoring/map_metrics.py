@@ -12,10 +12,16 @@ from gazemodel.errors import InputError
 from gazemodel.maps.catalogue import feature_scene
 from gazemodel.scene import Scene
 from gazemodel.scene.rasters import reduced_scene
-from gazemodel.scoring.map_metrics_inputs import MapReading, MetricSettings, WeightedValues, place_fixations
+from gazemodel.scoring.map_metrics_inputs import (
+    EPSILON,
+    Density,
+    MapReading,
+    MetricSettings,
+    WeightedValues,
+    place_fixations,
+)
 from gazemodel.scoring.trials import count_fixations
 
-EPSILON = 2.2204e-16  # The MIT saliency benchmark's guard against the logarithm of zero.
 DEFAULT_SETTINGS = MetricSettings()
 SCORING_PX_PER_RADIUS = 8
 SCORING_MAX_WIDTH_PX = 1440
@@ -31,7 +37,7 @@ class Metric:
     label: str
     chance: float | None
     of_fixations: Callable[[MapReading], Array] | None = None
-    of_densities: Callable[[Array, Array, Array], float] | None = None
+    of_densities: Callable[[Density, Density], float] | None = None
     needs_controls: bool = False
     needs_degrees: bool = False
     needs_true_zero: bool = False
@@ -71,22 +77,23 @@ def _casa(reading: MapReading, shuffled: bool = False) -> Array:
 def _information_gain(reading: MapReading, shuffled: bool = False) -> Array:
     placed = reading.placed
     baseline = placed.prior if shuffled else 1
-    return np.log2((reading.density[placed.pixels].astype(float) + EPSILON * reading.density.size) / baseline)
+    density = reading.density.rows
+    return np.log2((density[placed.pixels].astype(float) + EPSILON * density.size) / baseline)
 
 
-def _correlation(predicted: Array, observed: Array, areas: Array) -> float:
-    a, b = predicted - 1, observed - 1  # A density's mean is 1.
-    spread = np.sqrt(WeightedValues(a * a, areas).mean * WeightedValues(b * b, areas).mean)
-    return WeightedValues(a * b, areas).mean / spread if spread > 1e-12 and np.ptp(a) > 0 else 0.0
+def _correlation(predicted: Density, observed: Density) -> float:
+    spread = predicted.deviation * observed.deviation
+    if spread <= 1e-12 or predicted.is_constant:
+        return 0.0
+    return predicted.mean_product(predicted.centred, observed.centred) / spread
 
 
-def _similarity(predicted: Array, observed: Array, areas: Array) -> float:
-    return WeightedValues(np.minimum(predicted, observed), areas).mean
+def _similarity(predicted: Density, observed: Density) -> float:
+    return WeightedValues(np.minimum(predicted.rows, observed.rows), predicted.shares).mean
 
 
-def _divergence(predicted: Array, observed: Array, areas: Array) -> float:
-    ratio = observed / (predicted + EPSILON * predicted.size)
-    return WeightedValues(observed * np.log(ratio + EPSILON), areas).mean
+def _divergence(predicted: Density, observed: Density) -> float:
+    return max(0.0, observed.mean_own_log - observed.mean_product(observed.rows, predicted.logs))
 
 
 METRICS = {
@@ -212,6 +219,6 @@ def score_maps(
 def _pooled(metric: Metric, reading: MapReading) -> float:
     placed = reading.placed
     if metric.of_densities:
-        return metric.of_densities(reading.density, placed.density, placed.areas)
+        return metric.of_densities(reading.density, placed.density)
     assert metric.of_fixations
     return float(np.average(metric.of_fixations(reading), weights=placed.weights))

@@ -18,7 +18,9 @@ PATCHES = {"mean": patch_mean, "max": patch_max}
 MAX_RADIUS_DEG = 45
 PRIOR_SIGMA_DEG = 3.0
 PRIOR_UNIFORM_SHARE = 0.05  # So that a place where no control point fell is not held to be impossible.
+EPSILON = 2.2204e-16  # The MIT saliency benchmark's guard against the logarithm of zero.
 CHUNK_VALUES = 1_000_000
+LONG_ROW_VALUES = 256
 ROUNDING_ERROR = 1e-6  # Relative; what resizing and averaging leave on a plateau in single precision.
 
 
@@ -72,6 +74,16 @@ class WeightedValues:
         if self.shares.ndim == 2:
             return WeightedValues(self.rows.reshape(-1, 1), self.shares.ravel()).shares_below(values)
         levels, which = np.unique(values, return_inverse=True)
+        if 0 < len(levels) < self.rows.shape[1] >= LONG_ROW_VALUES:
+            # Looking a few levels up in each long row is quicker than looking each value up among them.
+            ordered = np.sort(self.rows).astype(np.result_type(self.rows, levels), copy=False)
+            lower, not_higher = (
+                np.array([row.searchsorted(levels, side) for row in ordered]) for side in ("left", "right")
+            )
+            whole = np.full((len(ordered), 1), ordered.shape[1])
+            # Summed row by row, so that equal counts give exactly equal shares.
+            sums = (np.hstack([lower, not_higher, whole]) * self.shares[:, None]).sum(axis=0)
+            return sums[which] / sums[-1], sums[which + len(levels)] / sums[-1]
         # Each level owns two slots: one for what lies between it and the last level, one for its ties.
         slots, padded = np.zeros(2 * len(levels) + 1), np.append(levels, np.inf)
         step = max(1, CHUNK_VALUES // self.rows.shape[1])
@@ -82,6 +94,35 @@ class WeightedValues:
             slots += np.bincount(2 * place + (padded[place] == ordered), shares, len(slots))
         cumulative = np.cumsum(slots) / slots.sum()
         return cumulative[2 * which], cumulative[2 * which + 1]
+
+
+class Density(WeightedValues):
+    """Values whose mean is 1. What a metric needs of one density alone is kept for the next comparison."""
+
+    def mean_product(self, first: Array, second: Array) -> float:
+        if self.shares.ndim == 2:
+            return WeightedValues(first * second, self.shares).mean
+        return float(np.vecdot(first, second) @ self.shares)
+
+    @cached_property
+    def is_constant(self) -> bool:
+        return bool(np.ptp(self.centred) == 0)
+
+    @cached_property
+    def centred(self) -> Array:
+        return self.rows - 1
+
+    @cached_property
+    def deviation(self) -> float:
+        return np.sqrt(self.mean_product(self.centred, self.centred))
+
+    @cached_property
+    def logs(self) -> Array:
+        return np.log(self.rows + EPSILON * self.rows.size)
+
+    @cached_property
+    def mean_own_log(self) -> float:
+        return self.mean_product(self.rows, np.log(self.rows + EPSILON))
 
 
 @dataclass(frozen=True)
@@ -103,8 +144,9 @@ class PlacedFixations:
         return area_shares(self.scene)
 
     @cached_property
-    def density(self) -> Array:
-        return point_density(self.points_px, self.weights, self.scene, self.settings.sigma_deg)
+    def density(self) -> Density:
+        rows = point_density(self.points_px, self.weights, self.scene, self.settings.sigma_deg)
+        return Density(rows, self.areas)
 
     def at_controls(self, values: Array) -> WeightedValues:
         """On a full turn, where yaw 0 is arbitrary, a control point stands for its whole row."""
@@ -184,7 +226,7 @@ class MapReading:
         return lower[: len(values)], not_higher[len(values) :]
 
     @cached_property
-    def density(self) -> Array:
+    def density(self) -> Density:
         """The map as a density on which uniform is 1. Negative values are raised to 0, for CC's sake."""
         floor = min(self.lowest, 0)
-        return (self.map.rows - floor) / (self.map.mean - floor)
+        return Density((self.map.rows - floor) / (self.map.mean - floor), self.placed.areas)

@@ -16,6 +16,7 @@ from gazemodel.scene.rasters import point_density, reduced_scene, resampled
 from gazemodel.scoring.discrimination import PatchSum, condition_labels, patch_sums
 from gazemodel.scoring.map_metrics import DEFAULT_SETTINGS, METRICS, Metric, scoring_scene, why_unknown
 from gazemodel.scoring.map_metrics_inputs import (
+    Density,
     MapReading,
     MetricSettings,
     PlacedFixations,
@@ -162,18 +163,19 @@ def score_participants(
     groups = [_GroupDensity(placed, person, shares, members) for members in conditions.values()]
     own_densities = {}
     if groups:
-        coarse = groups[0].coarse
+        coarse, coarse_areas = groups[0].coarse, groups[0].coarse_areas
         kept = matched_fixations(
             trial_numbers(fixations), person, names["condition"].factorize()[0], within_people=False
         )
         points_px, sigma_deg = placed.scene.rescaled(placed.points_px, coarse), placed.settings.sigma_deg
         for member in np.unique(person[kept]) if len(groups) > 1 else []:
             rows = kept & (person == member)
-            own_densities[member] = point_density(points_px[rows], shares[rows], coarse, sigma_deg)
+            own = point_density(points_px[rows], shares[rows], coarse, sigma_deg)
+            own_densities[member] = Density(own, coarse_areas)
     values, reasons = np.full((len(maps), len(METRICS), 2, len(people)), np.nan), {}
     for (map_name, raster), table in zip(maps.items(), values, strict=True):
         reading = MapReading(raster, placed)
-        small = resampled(reading.density, coarse) if groups else raster
+        small = Density(resampled(reading.density.rows, coarse), coarse_areas) if groups else reading.density
         for (name, metric), (whole, matched) in zip(METRICS.items(), table, strict=True):
             if reason := why_unknown(metric, reading):
                 reasons[map_name, name] = reason
@@ -188,7 +190,7 @@ def score_participants(
                 for group in groups:
                     whole[group.members] = group.pseudo_values(metric, reading.density, small)
                 for member, density in own_densities.items():
-                    matched[member] = metric.of_densities(small, density, groups[0].coarse_areas)
+                    matched[member] = metric.of_densities(small, density)
     keys = pd.DataFrame({"map": list(maps)}, dtype=str).merge(people, how="cross")
     whole, matched = (
         keys.join(pd.DataFrame(part.reshape(-1, len(METRICS)), columns=list(METRICS)))
@@ -202,10 +204,10 @@ class _GroupDensity:
 
     def __init__(self, placed: PlacedFixations, person: Array, shares: Array, members: Array) -> None:
         scene, sigma_deg = placed.scene, placed.settings.sigma_deg
-        self.members, self.areas = members, placed.areas
+        self.members = members
         self.coarse = reduced_scene(scene, JACKKNIFE_PX_PER_SIGMA / sigma_deg)
         self.coarse_areas = area_shares(self.coarse)
-        self.density, each = (
+        density, each = (
             np.zeros(scene.shape, np.float32),
             np.empty((len(members), *self.coarse.shape), np.float32),
         )
@@ -213,15 +215,15 @@ class _GroupDensity:
             own = point_density(
                 placed.points_px[person == member], shares[person == member], scene, sigma_deg
             )
-            self.density += own / len(members)
+            density += own / len(members)
             each[number] = resampled(own, self.coarse)
-        self.without_each = (each.sum(axis=0) - each).clip(0) / max(1, len(members) - 1)
+        self.density = Density(density, placed.areas)
+        without_each = (each.sum(axis=0) - each).clip(0) / max(1, len(members) - 1)
+        self.without_each = [Density(rows, self.coarse_areas) for rows in without_each]
 
-    def pseudo_values(self, metric: Metric, predicted: Array, coarse: Array) -> Array:
+    def pseudo_values(self, metric: Metric, predicted: Density, coarse: Density) -> Array:
         """One value per participant: their mean is the group's score, and their spread the jackknife's."""
         assert metric.of_densities
-        left_out = np.array(
-            [metric.of_densities(coarse, others, self.coarse_areas) for others in self.without_each]
-        )
-        score = metric.of_densities(predicted, self.density, self.areas)
+        left_out = np.array([metric.of_densities(coarse, others) for others in self.without_each])
+        score = metric.of_densities(predicted, self.density)
         return score + (len(self.members) - 1) * (left_out.mean() - left_out)
