@@ -1,8 +1,10 @@
 """Find out which projection a picture has: from options, `scene.json` or Photo Sphere tags."""
 
+import hashlib
 import json
 import re
 from dataclasses import fields, replace
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -162,7 +164,16 @@ def resolve_scene(
 
 def seen_scene(image: Path | str, scene: Scene) -> Scene:
     """The scene without the parts that stitching left empty. A mask's black is not empty."""
-    return scene if scene.is_flat or _is_mask(image) else with_unseen(scene, read_image(image, GRID_WIDTH_PX))
+    if scene.is_flat or _is_mask(image):
+        return scene
+    with Path(image).open("rb") as file:
+        return with_unseen(scene, _reduced(Path(image), hashlib.file_digest(file, "sha256").digest()))
+
+
+@lru_cache(maxsize=4)
+def _reduced(image: Path, digest: bytes) -> Array:
+    """Every recording of a location asks for it. The `digest` tells when the file has changed."""
+    return read_image(image, GRID_WIDTH_PX)
 
 
 def _is_mask(image: Path | str) -> bool:

@@ -83,8 +83,9 @@ def _distribution_tests(amplitudes: pd.DataFrame) -> pd.DataFrame:
     for (location, source), own in groups.items():
         if source == PEOPLE or (theirs := groups.get((location, PEOPLE))) is None:
             continue
-        ordered = [np.sort(sizes_deg[rows]) for rows in (own, theirs)]
-        below = [[_share_below(side, sizes_deg[rows]) for side in ordered] for rows in (own, theirs)]
+        own, theirs = (rows[np.argsort(sizes_deg[rows])] for rows in (own, theirs))  # Quicker to search for.
+        ordered = [sizes_deg[own], sizes_deg[theirs]]
+        below = [[_share_below(side, values) for side in ordered] for values in ordered]
         distances.append((location, source, _largest_gap(*ordered)))
         for side, rows in enumerate((own, theirs)):
             ranks = np.mean(below[side], axis=0)  # Both sources count alike, whatever their numbers.

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 import pandas as pd
 
@@ -101,13 +102,26 @@ def _summed(lightness: Array, scene: Scene, points_px: Array, weights: Array, wi
         # A view's shape depends only on its row, so it is worked out once for each and slid into place.
         rows, which = np.unique(np.round(points_px[chunk, 1]), return_inverse=True)
         anchors_px = np.column_stack([np.full(len(rows), scene.centre_px[0]), rows])
-        views = view_points_px(scene, anchors_px, width_deg, (PATCH_PX, PATCH_PX))[which]
-        views += (points_px[chunk] - anchors_px[which])[:, None, None]
-        views = views.reshape(len(chunk), -1, 2)
-        seen = scene.contains(views)
-        total += (weights[chunk] @ (values_at(lightness, scene, views) * seen)).reshape(total.shape)
-        weight += (weights[chunk] @ seen).reshape(total.shape)
+        shapes = view_points_px(scene, anchors_px, width_deg, (PATCH_PX, PATCH_PX)).reshape(len(rows), -1, 2)
+        slides_px = (points_px[chunk] - anchors_px[which]).astype(np.float32)
+        x, y = (
+            np.ascontiguousarray(shapes[..., n], np.float32)[which] + slides_px[:, n, None] for n in (0, 1)
+        )
+        if not scene.unseen and _all_inside(x, y, scene):  # As most are; then no point needs a check.
+            values = cv2.remap(lightness, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
+            weight += weights[chunk].sum()
+        else:
+            views = np.stack([x, y], axis=-1)
+            seen = scene.contains(views)
+            values = values_at(lightness, scene, views) * seen
+            weight += (weights[chunk] @ seen).reshape(total.shape)
+        total += (weights[chunk] @ values).reshape(total.shape)
     return PatchSum(total, weight)
+
+
+def _all_inside(x: Array, y: Array, scene: Scene) -> bool:
+    fits_across = scene.wraps or (x.min() >= 0 and x.max() <= scene.width_px - 1)
+    return bool(fits_across and y.min() >= 0 and y.max() <= scene.height_px - 1)
 
 
 def pooled_images(sums: Iterable[Mapping[str, PatchSum]]) -> dict[str, Array]:

@@ -24,7 +24,7 @@ from gazemodel.scoring.trials import (
 MULTIMATCH = tuple(f"multimatch_{name}" for name in ("shape", "direction", "length", "position", "duration"))
 MEASURES = ("edit_distance", "dtw_deg", *MULTIMATCH)
 MAX_FIXATIONS = 2000
-BATCH_CELLS = 120_000
+BATCH_CELLS = 600_000
 # What is known of each saccade, after the x and y of its start.
 AMPLITUDE_DEG, BEARING_RAD, DURATION_MS = 2, 3, 4
 
@@ -100,12 +100,23 @@ def compare_pairs(
     for batch in (usable[start : start + size] for start in range(0, len(usable), size)):
         in_a, in_b = pairs[batch].T
         (points_a, ends_a), (points_b, ends_b) = a.points.pick(in_a), b.points.pick(in_b)
-        apart_deg = scene.distance_deg(points_a[:, None], points_b)
+        apart_deg = _distances_deg(points_a, points_b, scene)
         results[batch, 0] = _edits(apart_deg > match_radius_deg, ends_a, ends_b) / np.maximum(ends_a, ends_b)
         way, on_way = _cheapest_way(apart_deg, ends_a, ends_b)
         results[batch, 1] = (apart_deg[way] * on_way).sum(axis=0) / on_way.sum(axis=0)
         results[batch, 2:] = _multimatch(a.shifts.pick(in_a), b.shifts.pick(in_b), scene)
     return pd.DataFrame(results, columns=MEASURES)
+
+
+def _distances_deg(a_px: Array, b_px: Array, scene: Scene) -> Array:
+    """From each step of `a_px` to each of `b_px`, pair by pair: shape (steps, steps, pairs)."""
+    if scene.is_flat:
+        return np.abs((a_px @ [1, 1j])[:, None] - b_px @ [1, 1j]) / scene.px_per_deg
+    a, b = (np.moveaxis(scene.to_directions(points), -1, 0).copy() for points in (a_px, b_px))
+    cosines = np.einsum("kip,kjp->ijp", a, b)
+    cosines += 1e-15  # So that rounding leaves a point no distance from itself.
+    angles = np.arccos(cosines.clip(-1, 1, out=cosines), out=cosines)
+    return np.multiply(angles, 180 / np.pi, out=angles)
 
 
 def multimatch(a: Array, b: Array, scene: Scene) -> Array:
@@ -170,25 +181,30 @@ def _cheapest_way(costs: Array, ends_a: Array, ends_b: Array) -> tuple[tuple[Arr
     Returns an index into `costs` of shape (steps, pairs), and which of those steps are on the way.
     """
     rows, columns, pairs = costs.shape
-    totals = np.full((rows + 1, columns + 1, pairs), np.inf)
-    totals[0, 0] = 0
-    # Taking the running sum out turns a row's chain of rightward steps into one running minimum.
-    running = costs.cumsum(axis=1)
-    for diagonal, up, total, own, along in zip(
-        totals[:-1, :-1], totals[:-1, 1:], totals[1:, 1:], costs - running, running, strict=True
-    ):
-        np.add(np.minimum.accumulate(np.minimum(diagonal, up) + own), along, out=total)
-    diagonal, up, left = totals[:-1, :-1], totals[:-1, 1:], totals[1:, :-1]
-    slanted, from_above = diagonal <= np.minimum(up, left), up <= left
-    back = (slanted | from_above) * np.int32(columns * pairs) + (slanted | ~from_above) * np.int32(pairs)
-    back[0, 0] = 0
-    back, cells = back.ravel(), [((ends_a - 1) * columns + ends_b - 1) * pairs + np.arange(pairs)]
+    width = columns + 1  # A first row and column of infinities stand before the corner.
+    padded = np.full((rows + 1, width, pairs), np.inf)
+    padded[0, 0], padded[1:, 1:] = 0, costs
+    totals = padded.reshape(-1, pairs)
+    # The cells of a diagonal depend only on earlier diagonals, and lie `columns` apart.
+    for diagonal in range(2, rows + columns + 1):
+        first = max(1, diagonal - columns) * columns + diagonal
+        end = min(rows, diagonal - 1) * columns + diagonal + 1
+        least = np.minimum(
+            totals[first - width : end - width : columns], totals[first - 1 : end - 1 : columns]
+        )
+        np.minimum(least, totals[first - width - 1 : end - width - 1 : columns], out=least)
+        totals[first:end:columns] += least
+    # Of equally cheap steps back, the slanted one comes first and then the upward one.
+    steps, flat = np.array([width + 1, width, 1]) * pairs, totals.ravel()
+    corner = (width + 1) * pairs + np.arange(pairs)
+    cells = [(ends_a * width + ends_b) * pairs + np.arange(pairs)]
     for _ in range(rows + columns - 2):
-        cells.append(cells[-1] - back[cells[-1]])
+        cells.append(np.maximum(cells[-1] - steps[flat[cells[-1][:, None] - steps].argmin(axis=1)], corner))
     way = np.array(cells)
     on_way = np.ones(way.shape, bool)
     on_way[1:] = way[1:] != way[:-1]
-    return (*np.divmod(way // pairs, columns), np.arange(pairs)), on_way
+    down, across = np.divmod(way // pairs, width)
+    return (down - 1, across - 1, np.arange(pairs)), on_way
 
 
 def _edits(differ: Array, ends_a: Array, ends_b: Array) -> Array:

@@ -30,7 +30,7 @@ from gazemodel.simulation.offsets import offsets_between, to_polar
 from gazemodel.simulation.prepared import PreparedScene
 from gazemodel.simulation.settings import SimulationSettings
 from gazemodel.simulation.shift_cues import CUE_GROUPS, CUES, shift_cues
-from gazemodel.simulation.viewed import ViewedScene, starts_like
+from gazemodel.simulation.viewed import ViewedScene, first_places, starts_among
 from gazemodel.simulation.walk import Observers, candidates_from
 
 CANDIDATES = 64
@@ -104,6 +104,8 @@ class Fitter:
         made = [(one, _Saccades.of(one, source)) for one in sorted(locations, key=lambda one: one.name)]
         self.locations = [location for location, own in made if len(own.history)]
         self.people = [own for _, own in made if len(own.history)]
+        self.scanpaths = [np.bincount(scanpath_numbers(one.fixations)) for one in self.locations]
+        self.firsts_px = [first_places(one.fixations, one.prepared.scene) for one in self.locations]
         self.counts = np.array([len(own.history) for own in self.people])
         require_saccades(int(self.counts.sum()))
         amplitudes_deg = np.concatenate([own.amplitude_deg for own in self.people])
@@ -155,9 +157,7 @@ class Fitter:
             shares = counts[chosen] / counts[chosen].sum()
             fit = _preferences(parameters, self.edges_deg, candidates)
             reached = [
-                self._simulated_like(self.locations[index], fit, share * per_round).mean_features(
-                    self.edges_deg
-                )
+                self._simulated_like(index, fit, share * per_round).mean_features(self.edges_deg)
                 for index, share in zip(chosen, shares, strict=True)
             ]
             gradient = shares @ (wanted[chosen] - reached) - prior * parameters
@@ -169,11 +169,11 @@ class Fitter:
         fit = _preferences(parameters, self.edges_deg, candidates)
         return replace(fit, durations=_durations(self.locations, self.source))
 
-    def _simulated_like(self, location: ViewedScene, fit: Preferences, fixations: float) -> "_Saccades":
-        prepared, rng = location.prepared, self.rng
-        counts = np.bincount(scanpath_numbers(location.fixations)).clip(2, self.effort.longest_scanpath)
+    def _simulated_like(self, index: int, fit: Preferences, fixations: float) -> "_Saccades":
+        prepared, rng = self.locations[index].prepared, self.rng
+        counts = self.scanpaths[index].clip(2, self.effort.longest_scanpath)
         counts = np.resize(rng.permutation(counts), int(np.ceil(fixations / counts.mean())))
-        starts_px = starts_like(location.fixations, prepared.scene, len(counts), rng)
+        starts_px = starts_among(self.firsts_px[index], prepared.scene, len(counts), rng)
         walker = fitted_walker(prepared, self.source, [fit], SimulationSettings())
         observers, histories, points_px = Observers(starts_px, counts, np.zeros_like(counts)), [], []
         chooser = cast(FittedChooser, walker.new_chooser(observers.models))

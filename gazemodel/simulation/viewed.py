@@ -30,9 +30,17 @@ class ViewedScene:
 
 def starts_like(fixations: pd.DataFrame, scene: Scene, count: int, rng: np.random.Generator) -> Array:
     """Where observers set out: a flat picture's centre, or where these people first looked on a panorama."""
-    if scene.is_flat:
-        return default_starts(scene, count, rng)
+    return starts_among(first_places(fixations, scene), scene, count, rng)
+
+
+def first_places(fixations: pd.DataFrame, scene: Scene) -> Array:
+    """Each scanpath's first fixation on the picture."""
     points_px = mapped_points_px(fixations)
     placed = scene.contains(points_px)
-    _, firsts = np.unique(scanpath_numbers(fixations)[placed], return_index=True)
-    return rng.choice(points_px[placed][firsts], count) if firsts.size else default_starts(scene, count, rng)
+    return points_px[placed][np.unique(scanpath_numbers(fixations)[placed], return_index=True)[1]]
+
+
+def starts_among(firsts_px: Array, scene: Scene, count: int, rng: np.random.Generator) -> Array:
+    if scene.is_flat or not len(firsts_px):
+        return default_starts(scene, count, rng)
+    return rng.choice(firsts_px, count)
