@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import math
 import re
 import sys
 from collections.abc import Callable, Iterator
@@ -94,7 +95,7 @@ def with_flags(message: str) -> str:
 
 @contextmanager
 def progress_bar(description: str) -> Iterator[Callable[[float], None]]:
-    """Yield a function that takes the share done, from 0 to 1, and shows it on a terminal."""
+    """Yield a function that takes the share done, from 0 to 1, and shows the time left on a terminal."""
     if not sys.stderr.isatty():
         yield lambda share: None
         return
@@ -102,6 +103,7 @@ def progress_bar(description: str) -> Iterator[Callable[[float], None]]:
     from rich.markup import escape
     from rich.progress import Progress
 
-    with Progress(console=Console(stderr=True), transient=True) as bar:
+    # The time left follows from the pace so far, since steps of the work can lie minutes apart.
+    with Progress(console=Console(stderr=True), transient=True, speed_estimate_period=math.inf) as bar:
         task = bar.add_task(escape(description), total=1)
         yield lambda share: bar.update(task, completed=share)

@@ -5,26 +5,38 @@ import shutil
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Generic, TypeVar, cast
 
 from etgtools.engine.code import code_digest
 from etgtools.engine.fingerprints import Fingerprints
 from etgtools.engine.jobs import FILES_FOLDER, VALUE_FILE, Job, QueuedJob, is_whole
 
 WORK_FOLDER = ".etg-cache"
+Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
-class JobResult:
-    """What a job returned, and the folder of the files that it wrote."""
+class JobResult(Generic[Value]):
+    """A finished job. As another job's argument it spares a large value the journey: the worker reads it."""
 
-    value: Any
-    files: Path
+    entry: Path
+    portable: bool
 
-    @classmethod
-    def of(cls, queued: QueuedJob) -> "JobResult":
-        value = None if queued.job.portable else pickle.loads((queued.entry / VALUE_FILE).read_bytes())
-        return cls(value, queued.entry / FILES_FOLDER)
+    @property
+    def value(self) -> Value:
+        """What the job returned, read afresh."""
+        if self.portable:  # Its entry may have come with someone else's study, so no pickle is opened.
+            return cast(Value, None)
+        with (self.entry / VALUE_FILE).open("rb") as file:
+            return pickle.load(file)
+
+    @property
+    def files(self) -> Path:
+        """The folder of the files that it wrote."""
+        return self.entry / FILES_FOLDER
+
+    def cache_key(self) -> str:
+        return self.entry.name
 
 
 class Cache:
@@ -45,4 +57,4 @@ class Cache:
         """Delete what a run did not use. Portable entries are the slow ones to make again."""
         for entry in set(self.folder.iterdir()) - set(used):
             if not (spare_portable and is_whole(entry) and not (entry / VALUE_FILE).exists()):
-                shutil.rmtree(entry, ignore_errors=True)
+                shutil.rmtree(entry, ignore_errors=True) if entry.is_dir() else entry.unlink(missing_ok=True)

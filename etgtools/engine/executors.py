@@ -23,10 +23,15 @@ _workers_by_run: dict[str, Workers] = {}
 
 
 @contextmanager
-def local_executor(jobs: int | None = None) -> Iterator[Submit]:
-    """Run `jobs` at a time; by default as many as this process has cores."""
+def local_executor(jobs: int | None = None, preload: str | None = None) -> Iterator[Submit]:
+    """Run `jobs` at a time; by default as many as this process has cores.
+
+    A first worker starts at once and imports the module `preload`, while the caller does its own imports.
+    """
     workers, threads = Workers(), ThreadPoolExecutor(jobs or cpu_count())
     try:
+        if preload:
+            threads.submit(workers.preload, preload)
         yield lambda queued: threads.submit(lambda: workers.carry_out(pickle.dumps(queued)))
     finally:
         threads.shutdown(wait=False, cancel_futures=True)

@@ -9,6 +9,7 @@ import shutil
 import traceback
 import uuid
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -30,12 +31,14 @@ class Job:
     """A call whose result depends on its arguments alone. Each path among them is an input.
 
     If the function's first parameter is `folder`, it is given an empty one to write in. A `portable` job
-    returns nothing and records no path, so its files stay valid when the study moves.
+    returns nothing and records no path, so its files stay valid when the study moves. If it has the
+    parameter `progress`, that is a function to call with the share done.
     """
 
     def __init__(self, function: Callable[..., Any], *arguments: Any, portable: bool = False) -> None:
         self.function, self.arguments, self.portable = function, arguments, portable
-        self.writes = next(iter(inspect.signature(function).parameters), "") == "folder"
+        parameters = list(inspect.signature(function).parameters)
+        self.writes, self.reports = parameters[:1] == ["folder"], "progress" in parameters
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,19 @@ class QueuedJob:
     entry: Path
     stamps: dict[Path, list[int] | None]
     code_digest: str | None = None
+
+    @property
+    def progress_file(self) -> Path:
+        """Its size is the percentage done. A file reaches the run from any machine that can do the job."""
+        return self.entry.with_suffix(".progress")
+
+    def report(self, share: float) -> None:
+        with suppress(OSError), self.progress_file.open("ab") as file:
+            file.truncate(round(100 * min(max(share, 0), 1)))
+
+    def share_done(self) -> float:
+        found = stamp(self.progress_file) if self.job.reports else None
+        return found[0] / 100 if found else 0.0
 
 
 @dataclass(frozen=True)
@@ -80,6 +96,8 @@ def carry_out(queued: QueuedJob) -> Failure | None:
         return explained(error, queued.entry.parents[1])
     finally:
         shutil.rmtree(draft, ignore_errors=True)
+        with suppress(OSError):
+            queued.progress_file.unlink()
     return None
 
 
@@ -87,13 +105,14 @@ def _fill(draft: Path, queued: QueuedJob) -> None:
     job, files = queued.job, draft / FILES_FOLDER
     draft.mkdir()
     files.mkdir()
-    value = job.function(files, *job.arguments) if job.writes else job.function(*job.arguments)
+    options = {"progress": queued.report} if job.reports else {}
+    value = job.function(*[files] * job.writes, *job.arguments, **options)
     for file, before in queued.stamps.items():
         if stamp(file) != before:
             raise InputError(f"{file}: it changed during the run; run again")
     if not job.portable:
-        with replacing(draft / VALUE_FILE) as target:
-            target.write_bytes(pickle.dumps(value))
+        with replacing(draft / VALUE_FILE) as target, target.open("wb") as stored:
+            pickle.dump(value, stored, pickle.HIGHEST_PROTOCOL)
     write_json(draft / CONTENTS_FILE, _sizes(draft))
 
 

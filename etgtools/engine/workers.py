@@ -1,14 +1,17 @@
 """Worker processes that each use one core, can die alone, and never outlive their parent."""
 
 import gc
+import importlib
 import multiprocessing
 import os
 import pickle
 import signal
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
+from typing import Any
 
 from loky import BrokenProcessPool, ProcessPoolExecutor
 
@@ -18,7 +21,10 @@ ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "
 ONE_THREAD |= {"VECLIB_MAXIMUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
 # No module is taken from the working folder, and a worker is not restarted for holding a large picture.
 ENVIRONMENT = ONE_THREAD | {"PYTHONSAFEPATH": "1", "LOKY_MAX_MEMORY_LEAK_SIZE": str(2**40)}
+# Linux otherwise hands every freed array back to the system, which must clear it again for the next one.
+ENVIRONMENT |= {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**27)}
 LONG_JOB_S = 1
+OBJECTS_PER_COLLECTION = 100_000  # Imports, tables and figures make many objects and little garbage.
 
 
 class Workers:
@@ -29,12 +35,18 @@ class Workers:
         self._lifeline, self._held_end = multiprocessing.Pipe(duplex=False)
 
     def carry_out(self, pickled_job: bytes) -> Failure | None:
+        return self._call(_work, pickled_job)
+
+    def preload(self, module: str) -> None:
+        self._call(_import, module)
+
+    def _call(self, function: Callable[[Any], Failure | None], argument: object) -> Failure | None:
         if (thread := threading.get_ident()) not in self._pools:
             self._pools[thread] = ProcessPoolExecutor(
                 1, initializer=_start, initargs=(self._lifeline,), env=ENVIRONMENT
             )
         try:
-            return self._pools[thread].submit(_work, pickled_job).result()
+            return self._pools[thread].submit(function, argument).result()
         except BrokenProcessPool:
             del self._pools[thread]
             return Failure("its worker died, perhaps for lack of memory; run again with fewer `jobs`")
@@ -51,8 +63,14 @@ def _start(lifeline: Connection) -> None:
             lifeline.recv()
         os._exit(1)
 
+    gc.set_threshold(OBJECTS_PER_COLLECTION)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to act on.
     threading.Thread(target=end_with_the_parent, daemon=True).start()
+
+
+def _import(module: str) -> None:
+    importlib.import_module(module)
+    gc.freeze()
 
 
 def _work(pickled_job: bytes) -> Failure | None:

@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from etgtools.corrections import drawn_regions
 from etgtools.corrections.entries import MASK_LAYERS
 from etgtools.engine.jobs import Job
+from etgtools.engine.runner import Stage
 from etgtools.files.kinds import is_drafted_mask
 from etgtools.files.names import location_folder
 from etgtools.files.scenes import seen_scene
@@ -19,7 +19,10 @@ from etgtools.study.jobs import simulating
 from etgtools.study.jobs.detecting import DETECTIONS_FILE, detect
 from etgtools.study.jobs.maps import score_maps
 from etgtools.study.jobs.masks import MASK_FILE, draw_mask
+from etgtools.study.jobs.measuring import measure_location
+from etgtools.study.jobs.zones import find_zones
 from etgtools.study.methods import analyses, models, recordings
+from etgtools.study.scoring_stage import ScoringStage
 from gazemodel.learning import saccades
 from gazemodel.learning.learn import with_intervals
 from gazemodel.learning.shifts import saccades_between_locations
@@ -33,8 +36,8 @@ from gazemodel.scoring.search import SearchSettings, analyse_search, search_tria
 from gazemodel.scoring.tasks import analyse_tasks
 from gazemodel.scoring.trials import OVERALL, trial_numbers
 from gazemodel.scoring.visits import analyse_visits, pool_regions
-from gazemodel.simulation import comparison
-from gazemodel.simulation.held_out import held_out_bits, model_transfer, pool_bits
+from gazemodel.simulation.folds import fold_count
+from gazemodel.simulation.held_out import model_transfer, pool_bits
 
 PREVIEWED_LOCATIONS = 4
 
@@ -46,6 +49,9 @@ class LocationStages:
         self.run, self.study, self.results, self.locations = run, run.study, results, results.locations
         self.detections: dict[str, Path] = {}
         self.pooling: dict[str, Job] = {}
+        self.searches: dict[str, int] = {}
+        asked = run.study.analysis
+        self.search_settings = SearchSettings(asked.region_margin_deg, asked.max_reaction_ms)
         self.walks = {entry.name: entry.locations for entry in run.study.recordings if entry.is_walk}
         self.fold_count = self.untimed_searches = 0
         self._open_locations(scenes)
@@ -54,20 +60,38 @@ class LocationStages:
         self.own_maps = {name: self.study.locations[name].saliency_maps or {} for name in self.sized}
         self.simulates = bool(run.settings.comparison.all_variants or any(self.own_maps.values()))
 
-    def analyse(self) -> None:
+    def analyse(self) -> Stage:
+        """The stages that others wait for start first, and the rest fill the gaps that they leave.
+
+        Returns the measuring of trials, for `compare_groups` to finish.
+        """
+        detecting, zoning = self._start_detecting(), self._start_zones()
+        counting, timing = self._start_regions(), self._start_searches()
         self._learn()
-        self._detect()
-        self._simulate_and_score()
-        self._score_maps()
-        self._count_regions()
+        self.detections = {
+            name: result.files / DETECTIONS_FILE for name, result in self.run.runner.finish(detecting).items()
+        }
+        preparing, scoring_maps = self._start_preparing(), self._start_scoring_maps()
+        self.zones = self.run.runner.finish(zoning)
+        measuring = self.run.start(
+            "Measuring trials",
+            {
+                name: Job(measure_location, place.fixations, place.scene, self.zones.get(name))
+                for name, place in self.locations.items()
+            },
+        )
+        self._simulate_and_score(preparing)
+        self._take_map_scores(scoring_maps)
+        self._take_regions(counting)
         self._count_visits()
-        self._time_search()
+        self._take_searches(timing)
         for name, pooled in self.run.values("Pooling", self.pooling, "pooled").items():
             if name == "maps":
                 self.results.pictures = pooled.discrimination
             self.results.analyses |= pooled.tables if name == "maps" else pooled
         self.results.scores = self.results.analyses.pop("scores", self.results.scores)
         self._record_methods()
+        return measuring
 
     def _record_methods(self) -> None:
         """Last, since only the pooled tables tell which parts gave a result."""
@@ -130,19 +154,26 @@ class LocationStages:
                 jobs[name] = Job(with_intervals, model, tables[name])
         self.results.models |= self.run.values("Estimating intervals", jobs, "model")
 
-    def _detect(self) -> None:
+    def _start_detecting(self) -> Stage:
         maps, text_model = self.study.analysis.feature_maps, self.study.simulation.text_model
-        if self.simulates or maps is None or {"text", "faces"} & set(maps):
-            jobs = {
-                name: Job(detect, place.picture, place.scene, text_model, portable=True)
-                for name, place in self.sized.items()
-            }
-            found = self.run.runner.run("Detecting text and faces", jobs, "location")
-            self.detections = {name: result.files / DETECTIONS_FILE for name, result in found.items()}
+        is_needed = self.simulates or maps is None or {"text", "faces"} & set(maps)
+        jobs = {
+            name: Job(detect, place.picture, place.scene, text_model, portable=True)
+            for name, place in self.sized.items()
+            if is_needed
+        }
+        return self.run.start("Detecting text and faces", jobs)
 
-    def _cross_validation(self) -> dict[str, tuple[Any, ...]]:
-        """For each location that can be simulated, what `simulate_and_score` needs of it."""
-        settings, jobs = self.run.settings.comparison, {}
+    def _start_zones(self) -> Stage:
+        jobs = {
+            name: Job(find_zones, place.mask_file, place.scene)
+            for name, place in self.locations.items()
+            if place.mask_file
+        }
+        return self.run.start("Finding the zones around text", jobs)
+
+    def _start_preparing(self) -> Stage:
+        jobs = {}
         for name, place in self.locations.items():
             if excess := self.run.settings.too_many_simulated(len(place.fixations)):
                 self.run.problems.add("error", f"location {name}", excess)
@@ -150,44 +181,48 @@ class LocationStages:
                 jobs[name] = Job(
                     simulating.prepare, place.picture, place.scene, place.mask_file, self.detections[name]
                 )
-        scenes = self.run.values("Preparing scenes", jobs)
-        viewed = [
-            comparison.ViewedScene(name, one, self.locations[name].fixations) for name, one in scenes.items()
-        ]
-        self.fold_count = count = comparison.fold_count(viewed, settings) if viewed else 0
-        jobs = {str(fold + 1): Job(comparison.learn_fold, viewed, fold, settings) for fold in range(count)}
-        folds = list(self.run.values("Cross-validating", jobs, "fold").values())
-        if not viewed or len(folds) < count:
-            return {}
-        jobs = {one.name: Job(held_out_bits, one, folds, settings) for one in viewed}
-        self.pooling["likelihood"] = Job(pool_bits, list(self.run.values("Predicting", jobs).values()), count)
-        self.pooling["transfer"] = Job(model_transfer, {name: self.saccades[name] for name in scenes}, folds)
-        names = dict.fromkeys(name for files in self.own_maps.values() for name in files)
-        self.results.analyses["sources"] = settings.sources(names)
-        return {one.name: (one, folds, settings, self.own_maps[one.name]) for one in viewed}
+        return self.run.start("Preparing scenes", jobs)
 
-    def _simulate_and_score(self) -> None:
-        simulations, jobs, evaluations, shown = self._cross_validation(), {}, [], [pd.DataFrame()]
-        for name, place in self.locations.items():
-            viewed = place.fixations, place.scene, place.mask_file
-            jobs[name] = Job(simulating.simulate_and_score, name, viewed, simulations.get(name))
-        for name, result in self.run.runner.run("Simulating and scoring", jobs, "location").items():
-            self.run.runner.keep(result.files, location_folder(name))
-            evaluation, scanpaths, notes = result.value
-            evaluations.append(evaluation)
-            shown.append(scanpaths)
-            self.run.problems.add("note", f"location {name}", *notes)
-        self.results.simulated = pd.concat(shown, ignore_index=True)
+    def _cross_validation(self, preparing: Stage) -> dict[str, simulating.Simulation]:
+        """For each location that can be simulated, what that needs."""
+        settings = self.run.settings.comparison
+        viewed = [
+            simulating.PreparedLocation(name, prepared, self.locations[name].fixations)
+            for name, prepared in self.run.runner.finish(preparing).items()
+        ]
+        self.fold_count = count = fold_count(viewed, settings) if viewed else 0
+        jobs = {str(fold + 1): Job(simulating.learn_without, viewed, fold, settings) for fold in range(count)}
+        folds = list(self.run.values("Cross-validating", jobs, "fold").values())
+        if len(folds) < count:
+            return {}
+        return {
+            one.name: simulating.Simulation(one, folds, settings, self.own_maps[one.name]) for one in viewed
+        }
+
+    def _simulate_and_score(self, preparing: Stage) -> None:
+        simulations, settings = self._cross_validation(preparing), self.run.settings.comparison
+        scoring = ScoringStage(self.run, self.locations, self.zones, simulations)
+        if simulations:
+            folds = next(iter(simulations.values())).folds
+            jobs = {
+                name: Job(simulating.predict, one.location, folds, settings)
+                for name, one in simulations.items()
+            }
+            bits = list(self.run.values("Predicting", jobs).values())
+            self.pooling["likelihood"] = Job(pool_bits, bits, len(folds))
+            self.pooling["transfer"] = Job(model_transfer, {n: self.saccades[n] for n in simulations}, folds)
+            names = dict.fromkeys(name for files in self.own_maps.values() for name in files)
+            self.results.analyses["sources"] = settings.sources(names)
+        evaluations, self.results.simulated = scoring.finish()
         self.pooling["scores"] = Job(pool_evaluations, evaluations)
 
-    def _score_maps(self) -> None:
+    def _start_scoring_maps(self) -> Stage:
         asked, jobs = self.study.analysis, {}
         settings = MetricSettings(radius_deg=asked.patch_radius_deg, by_duration=asked.weight_by_duration)
-        if (asked.feature_maps == () and not any(self.own_maps.values())) or not self.sized:
-            return
-        scenes = {name: place.scene for name, place in self.sized.items()}
-        controls = control_points({name: place.fixations for name, place in self.sized.items()}, scenes)
-        for number, (name, place) in enumerate(self.sized.items()):
+        places = self.sized if asked.feature_maps != () or any(self.own_maps.values()) else {}
+        scenes = {name: place.scene for name, place in places.items()}
+        controls = control_points({name: place.fixations for name, place in places.items()}, scenes)
+        for number, (name, place) in enumerate(places.items()):
             files, viewed = self.study.locations[name], (place.picture, place.scene, place.fixations)
             given = (*viewed, controls[name]), (files.target_picture, files.target_icon)
             options = (
@@ -197,18 +232,26 @@ class LocationStages:
                 self.study.simulation.text_model,
             )
             jobs[name] = Job(score_maps, *given, *options, self.own_maps[name], number < PREVIEWED_LOCATIONS)
-        parts = self.run.values("Scoring maps", jobs)
+        return self.run.start("Scoring maps", jobs)
+
+    def _take_map_scores(self, stage: Stage) -> None:
+        if not stage.queue:
+            return
+        parts = self.run.values_of(stage)
         self.results.feature_maps = {name: part.previews for name, part in parts.items() if part.previews}
         self.pooling["maps"] = Job(pool_locations, {n: replace(p, previews={}) for n, p in parts.items()})
 
-    def _count_regions(self) -> None:
-        results, margin_deg = self.results, self.study.analysis.region_margin_deg
+    def _start_regions(self) -> Stage:
+        margin_deg = self.study.analysis.region_margin_deg
         jobs = {
             name: Job(analyse_regions, place.fixations, place.regions, place.scene, margin_deg)
             for name, place in self.locations.items()
             if place.regions or given_labels(place.fixations).any()
         }
-        parts = self.run.values("Counting regions", jobs)
+        return self.run.start("Counting regions", jobs)
+
+    def _take_regions(self, stage: Stage) -> None:
+        results, parts = self.results, self.run.values_of(stage)
         for key in next(iter(parts.values()), ()):
             results.analyses[key] = pd.concat([part[key] for part in parts.values()], ignore_index=True)
         if parts or ("task" in results.fixations and results.fixations["task"].nunique() > 1):
@@ -227,20 +270,22 @@ class LocationStages:
         if metrics is not None and (walked := metrics["recording"].isin(self.walks)).any():
             self.pooling["regions"] = Job(pool_regions, metrics[walked])
 
-    def _time_search(self) -> None:
-        asked, jobs = self.study.analysis, {}
-        settings, searches = SearchSettings(asked.region_margin_deg, asked.max_reaction_ms), {}
+    def _start_searches(self) -> Stage:
+        jobs, settings = {}, self.search_settings
         for name, place in self.locations.items():
             if "target" not in place.fixations or place.fixations["target"].isna().all():
                 continue
-            searches[name] = trial_numbers(place.fixations.dropna(subset="target")).max() + 1
+            self.searches[name] = trial_numbers(place.fixations.dropna(subset="target")).max() + 1
             if place.regions:
                 jobs[name] = Job(search_trials, place.fixations, None, place.regions, place.scene, settings)
             else:
                 lacking = "it has search targets but no regions, so no search times"
                 self.run.problems.add("warning", f"location {name}", lacking)
-        trials = self.run.values("Timing searches", jobs)
-        self.untimed_searches = sum(count for name, count in searches.items() if name not in trials)
+        return self.run.start("Timing searches", jobs)
+
+    def _take_searches(self, stage: Stage) -> None:
+        trials, settings = self.run.values_of(stage), self.search_settings
+        self.untimed_searches = sum(count for name, count in self.searches.items() if name not in trials)
         if trials:
             self.pooling["search"] = Job(
                 analyse_search, pd.concat(trials.values(), ignore_index=True), settings

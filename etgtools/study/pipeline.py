@@ -55,9 +55,11 @@ def compute(
     seen = set(results.fixations["location"])
     for name in (name for name in run.study.locations if name not in seen):
         problems.add("note", f"location {name}", "it has no fixations, so it is left out")
-    if seen:
-        LocationStages(run, results, scenes).analyse()
-    compare_groups(run, results, groups)
+    measuring = LocationStages(run, results, scenes).analyse() if seen else None
+    if recordings.exporting:
+        for exported in runner.finish(recordings.exporting).values():
+            runner.keep(exported.files, "exports")
+    compare_groups(run, results, groups, measuring)
     results.problems = problems.grouped(study.shortened)
     results.provenance = provenance(study, settings, inputs)
     results.provenance["participant_columns"] = list(groups.sheet.columns[1:])

@@ -10,6 +10,7 @@ import pandas as pd
 from etgtools.corrections import Corrections
 from etgtools.engine.cache import JobResult
 from etgtools.engine.jobs import Job
+from etgtools.engine.runner import Stage
 from etgtools.exports import bids_stems
 from etgtools.files.names import recording_folder
 from etgtools.mapping.track_file import TRACK_FILE
@@ -32,12 +33,13 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Recordings:
-    """`table` has every recording; the other tables have the included ones."""
+    """`table` has every recording; the other tables have the included ones. `exporting` is under way."""
 
     table: pd.DataFrame
     fixations: list[pd.DataFrame]
     audit: pd.DataFrame
     scenes: dict[str, Scene]
+    exporting: Stage | None
 
 
 def process_recordings(run: Run) -> Recordings:
@@ -59,8 +61,7 @@ def process_recordings(run: Run) -> Recordings:
             audits.append(mapped.audit)
             saved[name] = finished[name].files
     table = _tidy(pd.DataFrame(rows, columns=None if rows else [*LABEL_COLUMNS, "status", "reason"]))
-    if saved:
-        table = _export(run, table, saved)
+    table, exporting = _export(run, table, saved) if saved else (table, None)
     walks = {entry.name for entry in run.study.recordings if entry.is_walk}
     agreed = {location: _consensus(location, each, walks, run.problems) for location, each in scenes.items()}
     audit = pd.concat(audits or [pd.DataFrame()], ignore_index=True)
@@ -72,7 +73,7 @@ def process_recordings(run: Run) -> Recordings:
             [finished[n].value.detection for n in saved],
         )
         run.methods.add(sentences.mapping(included, run.settings.mapping, detections, audit))
-    return Recordings(table, fixations, audit, agreed)
+    return Recordings(table, fixations, audit, agreed, exporting)
 
 
 def _map(run: Run) -> dict[str, JobResult]:
@@ -191,22 +192,20 @@ def _labelled(mapped: MappedRecording, entry: RecordingEntry) -> pd.DataFrame:
     return table
 
 
-def _export(run: Run, table: pd.DataFrame, saved: dict[str, Path]) -> pd.DataFrame:
-    """Export the included recordings, and add each one's place in the BIDS data set to the table."""
+def _export(run: Run, table: pd.DataFrame, saved: dict[str, Path]) -> tuple[pd.DataFrame, Stage]:
+    """Start to export the included recordings, and add each one's place in the BIDS data set to the table."""
     table = table.assign(bids_stem=bids_stems(table).where(table["recording"].isin(saved)))
     chosen = defaultdict(list)
     for row in table.dropna(subset="bids_stem").itertuples():
         for number, location in enumerate(run.settings.plans[row.recording].pictures):
             chosen[location].append(
-                (saved[row.recording], row.participant, None if number else row.bids_stem)
+                (saved[row.recording], row.recording, row.participant, None if number else row.bids_stem)
             )
     jobs = {
         name: Job(export_location, name, run.study.locations[name].panorama, own)
         for name, own in chosen.items()
     }
-    for result in run.runner.run("Exporting", jobs, "location").values():
-        run.runner.keep(result.files, "exports")
-    return table
+    return table, run.start("Exporting", jobs)
 
 
 def _consensus(location: str, scenes: dict[str, Scene], walks: set[str], problems: list[Problem]) -> Scene:

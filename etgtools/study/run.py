@@ -29,6 +29,7 @@ from gazemodel.errors import InputError
 
 ALWAYS_WRITTEN = ("fixations.csv", "scores.csv", "problems.csv", "methods.txt", REPORT_FILE)
 READ_ONLY = (errno.EACCES, errno.EPERM, errno.EROFS)
+FIRST_JOBS = "etgtools.study.inspection"
 log = logging.getLogger(__name__)
 
 
@@ -78,7 +79,7 @@ def run_study(
         with _locked(folder):
             if study._save_markers:
                 study._save_markers()
-            executor = dask_executor(scheduler) if scheduler else local_executor(jobs)
+            executor = dask_executor(scheduler) if scheduler else local_executor(jobs, FIRST_JOBS)
             outcome = _update(study, folder, executor, progress)
     except OSError as error:
         if error.errno in NO_ROOM:
@@ -108,11 +109,11 @@ def _update(
     published.refuse_foreign(ALWAYS_WRITTEN)
     published.mark_out_of_date()
     cache.fingerprints.save()
-    from etgtools.study.pipeline import compute
-    from etgtools.study.provenance import summary_lines
-
-    digests = {study.shown(file): cache.fingerprints.of_file(file) for file in inputs if file.is_file()}
     with executor as submit:
+        from etgtools.study.pipeline import compute
+        from etgtools.study.provenance import summary_lines
+
+        digests = {study.shown(file): cache.fingerprints.of_file(file) for file in inputs if file.is_file()}
         runner = Runner(cache, submit, partial(problems.add, "error"), progress)
         summary = summary_lines(compute(study, runner, folder, problems, digests))
     outcome = Outcome(folder, summary, problems.grouped(study.shortened), runner.computed)

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 
 from etgtools.engine.jobs import Job
+from etgtools.engine.runner import Stage
 from etgtools.files.participants import with_participants
 from etgtools.results import StudyResults
 from etgtools.study.context import Run
-from etgtools.study.jobs.measuring import measure_location
 from etgtools.study.methods import analyses as sentences
 from etgtools.study.participants import Groups
 from gazemodel.fixations import OVERALL
@@ -22,13 +22,9 @@ MOST_FOLLOWED_REGIONS = 50
 BLINKLESS_LOSS_SHARE = 0.01
 
 
-def compare_groups(run: Run, results: StudyResults, groups: Groups) -> None:
+def compare_groups(run: Run, results: StudyResults, groups: Groups, measuring: Stage | None) -> None:
     """Fills `results`, whose other analyses are done, and gives every table the sheet's columns."""
-    jobs = {
-        name: Job(measure_location, place.fixations, place.scene, place.mask_file)
-        for name, place in results.locations.items()
-    }
-    measured = run.values("Measuring trials", jobs).values()
+    measured = list(run.values_of(measuring).values()) if measuring else []
     if measured:
         results.trials = _with_quality(
             pd.concat([trials for trials, _ in measured], ignore_index=True), results

@@ -1,6 +1,6 @@
 """Compare models, or a second group, with people: amplitudes, text covered and scanpath similarity."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -51,6 +51,7 @@ def compare_location(
     location: str = "",
     settings: ScanpathSettings = DEFAULT_SETTINGS,
     paired: bool | None = None,
+    only: Collection[str] | None = None,
 ) -> Tables:
     """Measure one location's scanpaths, for `summarise_comparison`.
 
@@ -69,6 +70,8 @@ def compare_location(
     paired
         Whether a participant of another table is, or stands in for, the person of the same name.
         By default names are paired and bare numbers are not.
+    only
+        The sources to measure; by default all, the people among them.
 
     Examples
     --------
@@ -79,8 +82,8 @@ def compare_location(
     sources = named_apart(sources, paired)
     people = Scanpaths.of(sources[PEOPLE], scene, settings.scanpath_fixations)
     amplitudes, similarity = [], []
-    for name, fixations in sources.items():
-        others = people if name == PEOPLE else Scanpaths.of(fixations, scene, settings.scanpath_fixations)
+    for name in (measured := list(sources if only is None else only)):
+        others = people if name == PEOPLE else Scanpaths.of(sources[name], scene, settings.scanpath_fixations)
         amplitudes.append(others.amplitudes.assign(source=name))
         pairs = _pair_up(people, others, settings.partners)
         measures = compare_pairs(people, others, pairs, scene, settings.radius_deg)
@@ -88,7 +91,8 @@ def compare_location(
     pieces = {"amplitudes": pd.concat(amplitudes), "similarity": pd.concat(similarity)}
     if mask is not None:
         check_mask(mask, scene)
-        pieces["rates"] = scanpath_rates(sources, mask, scene, settings.first_fixations, settings.radius_deg)
+        rates = scanpath_rates(sources, mask, scene, settings.first_fixations, settings.radius_deg)
+        pieces["rates"] = rates[rates["source"].isin(measured)]
     return {name: table.assign(location=location).reset_index(drop=True) for name, table in pieces.items()}
 
 

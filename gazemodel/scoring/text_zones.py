@@ -1,7 +1,9 @@
 """The zones of the relaxation metric (Clavelli 2014, 5.4.2): the p% of a scene that is nearest to text."""
 
+import zlib
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -80,6 +82,16 @@ class RelaxationMap:
     def __repr__(self) -> str:
         size = f"{self.scene.width_px}x{self.scene.height_px} px"
         return f"RelaxationMap({size}, levels_pct={self.levels['level_pct'].tolist()})"
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Packed for the way to another process: the zones of a large panorama take 100 MB."""
+        order: Any = "C" if self._depth.flags.c_contiguous else "F"
+        return vars(self) | {"_depth": (zlib.compress(self._depth.ravel(order).data, 1), order)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        packed, order = state["_depth"]
+        depth = np.frombuffer(zlib.decompress(packed), np.uint8).reshape(state["scene"].shape, order=order)
+        vars(self).update(state, _depth=depth)
 
     def hits(self, points_px: Array) -> Array:
         """For each point and level, whether the point is in the zone. A point off the picture is in none."""

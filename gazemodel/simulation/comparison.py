@@ -5,7 +5,7 @@ Each simulated observer stands in for one person, and runs on parameters learned
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 
@@ -95,9 +95,15 @@ def compare(
 
 
 def simulate_location(
-    location: ViewedScene, folds: Sequence[Fold], settings: ComparisonSettings = ComparisonSettings()
+    location: ViewedScene,
+    folds: Sequence[Fold],
+    settings: ComparisonSettings = ComparisonSettings(),
+    only: Collection[str] | None = None,
 ) -> SimulatedVariants:
-    """Simulate each variant for every person here or for none, so that all face the same people."""
+    """Simulate each variant for every person here or for none, so that all face the same people.
+
+    `only` names some of the variants and maps. They come out as they would among all, and so do the notes.
+    """
     trials = _trials(location, folds, settings)
     if trials.empty:
         return SimulatedVariants(
@@ -108,9 +114,11 @@ def simulate_location(
     for variant in settings.all_variants:
         if reason := matched.obstacle(variant):
             left_out[reason].append(variant.code)
-        else:
+        elif only is None or variant.code in only:
             tables.append(matched.simulated(variant))
-    tables += [matched.drawn_from(name, values) for name, values in location.saliency_maps.items()]
+    for name, values in location.saliency_maps.items():
+        if only is None or name in only:
+            tables.append(matched.drawn_from(name, values))
     notes = [
         f"{location.name}: {', '.join(codes)} left out, since {reason}." for reason, codes in left_out.items()
     ]

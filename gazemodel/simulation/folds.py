@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import get_args
+from typing import Protocol, get_args
 
 import numpy as np
 import pandas as pd
@@ -43,7 +43,17 @@ class Fold:
     biases: dict[bool, PositionBias] = field(default_factory=dict)  # For flat pictures, and for the others.
 
 
-def fold_count(locations: Sequence[ViewedScene], settings: ComparisonSettings = ComparisonSettings()) -> int:
+class Visited(Protocol):
+    """As much of a `ViewedScene` as tells who is in which fold."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def fixations(self) -> pd.DataFrame: ...
+
+
+def fold_count(locations: Sequence[Visited], settings: ComparisonSettings = ComparisonSettings()) -> int:
     return min(settings.folds, len(_all_participants(locations)))
 
 
@@ -94,7 +104,7 @@ def participant_names(fixations: pd.DataFrame) -> Array:
     return fixations["participant"].astype("string").to_numpy(object, na_value="")
 
 
-def _all_participants(locations: Sequence[ViewedScene]) -> list[str]:
+def _all_participants(locations: Sequence[Visited]) -> list[str]:
     """Location by location, so that dealing them in turn spreads each one's people over the folds."""
     groups = [
         sorted(set(participant_names(one.fixations))) for one in sorted(locations, key=lambda one: one.name)

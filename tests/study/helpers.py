@@ -12,7 +12,7 @@ from etgtools.engine.jobs import carry_out
 
 
 @contextmanager
-def inline_executor(jobs=None):
+def inline_executor(jobs=None, preload=None):
     def submit(queued):
         future = Future()
         with threadpool_limits(1):  # As in a worker: more threads add up in another order.
@@ -50,6 +50,13 @@ def threads_allowed():
 def sign_in_and_sleep(register):
     Path(register, str(os.getpid())).touch()
     time.sleep(60)
+
+
+def halfway_until(file, progress):
+    progress(0.5)
+    deadline = time.monotonic() + 50
+    while not Path(file).exists() and time.monotonic() < deadline:
+        time.sleep(0.02)
 
 
 def overwrite(file):

@@ -50,6 +50,7 @@ def test_only_what_changed_is_redone(field):
     write_image(field / "street_mask.png", np.roll(mask, 60, axis=0))
     assert set(redone(run_study(field))) == {
         "Reading pictures",
+        "Finding the zones around text",
         "Simulating and scoring",
         "Pooling",
         "Measuring trials",

@@ -4,6 +4,7 @@ import subprocess
 import sys
 import threading
 import time
+from contextlib import nullcontext
 from pathlib import Path
 
 import pandas as pd
@@ -19,6 +20,7 @@ from tests.study import helpers
 
 SLEEPING_RUN = """
 import signal, sys
+from contextlib import nullcontext
 from pathlib import Path
 from etgtools.engine.cache import Cache
 from etgtools.engine.executors import local_executor
@@ -139,3 +141,29 @@ def test_different_tables_have_different_keys(tmp_path):
     keys = [Cache(tmp_path).fingerprints.of(one)[0] for one in (table, table.copy(), *others)]
     assert keys[0] == keys[1]
     assert len(set(keys)) == 5
+
+
+def test_sharing_a_location_among_workers_changes_no_table(flat, tmp_path, without_figures, monkeypatch):
+    helpers.edit(flat, "variants = []", 'variants = ["itti-koch", "G-G-P", "fitted-A"]')
+    whole = run_study(flat, tmp_path / "whole")
+    monkeypatch.setattr("etgtools.study.scoring_stage.SHARED_FROM_FIXATIONS", 1)
+    shared = run_study(flat, tmp_path / "shared")
+    assert [one.computed["Simulating and scoring"] for one in (whole, shared)] == [2, 8]
+    assert "locations/a/simulated.csv" in helpers.tables(whole.folder)
+    assert helpers.tables(shared.folder) == helpers.tables(whole.folder)
+    assert shared.problems == whole.problems
+
+
+def test_a_long_job_tells_how_far_it_is(tmp_path):
+    shares = []
+
+    def note(share):
+        shares.append(share)
+        if share:
+            (tmp_path / "seen").touch()
+
+    with local_executor(1) as submit:
+        runner = Runner(Cache(tmp_path), submit, print, lambda stage: nullcontext(note))
+        runner.run("stage", {"": Job(helpers.halfway_until, str(tmp_path / "seen"))})
+    assert sorted({*shares} - {0}) == [0.5, 1]
+    assert not list(tmp_path.rglob("*.progress"))
