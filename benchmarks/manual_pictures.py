@@ -69,8 +69,9 @@ def draw(sample: Path, folder: Path) -> None:
         _save(folder / "variants.jpg", copy / "results/figures/relaxation.png")
 
     street = load_results(sample).locations["high_street"]
-    step = trace_step(street.prepared, street.model, "search", 1, 0, (2500, 1100))
-    _save(folder / "model_step.jpg", step_figure(street.image(4000), step))
+    steps = (trace_step(street.prepared, street.model, "search", n, 0, (2500, 1020)) for n in range(1, 100))
+    flight = next(step for step in steps if not step.is_feeding)  # It shows the most patches.
+    _save(folder / "model_step.jpg", step_figure(street.image(4000), flight))
 
 
 if __name__ == "__main__":
