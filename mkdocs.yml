@@ -73,7 +73,9 @@ plugins:
               per_style_options:
                 google: {returns_multiple_items: false, returns_named_value: false}
             extensions: [docs/site_pages.py:ProseDocstrings]
+            filters: ["!^_"]
             members_order: source
+            merge_init_into_class: true
             separate_signature: true
             show_bases: false
             show_root_heading: true

@@ -16,10 +16,17 @@ CAMERA_VIEW_DEG = (60.0, 46.0)
 
 @dataclass(frozen=True)
 class Task:
-    """P(O|T) as the weights of the priority map's layers, and the payoffs of Clavelli 2014, 3.2.
+    """What attracts a simulated observer, and what rewards it (Clavelli 2014, 3.2).
 
-    A search is paid for the objects that it finds, once each; free viewing is paid by priority.
-    `payoff_leverage` is the factor by which the best payoff raises the feeding rate.
+    Args:
+        is_search: A search is rewarded once for each object that it finds. Free viewing is rewarded by the
+            priority of the place that it fixates.
+        saliency_prior: The weight of saliency in the priority map. The three priors are the thesis's P(O|T).
+        text_prior: The weight of text.
+        face_prior: The weight of faces.
+        text_payoff: The reward for fixating text. A negative one is a penalty.
+        face_payoff: The reward for fixating a face.
+        payoff_leverage: The factor by which the best payoff raises the rate of short saccades.
     """
 
     is_search: bool
@@ -51,15 +58,23 @@ def task_named(task: str | Task) -> Task:
 
 @dataclass(frozen=True)
 class SimulationSettings:
-    """`without` names the levels that are switched off.
+    """The parts of the model that are switched on, and its constants.
 
-    `view_deg` is the width and height of a panorama that is seen at a glance; None shows all of it.
-    A flat picture is always seen whole. `inhibition_decay` is the share that outlasts each fixation.
-    A searcher that sees the whole scene and has found every target goes over them again. One that sees a
-    part moves on, unless it has made `patience` unpaid fixations.
-
-    With `follow_laws` the thesis's observers keep to the model's amplitudes and directions; without it they
-    take the best candidate. `candidates` is by default 32 for them, and for a fit the number it was made for.
+    Args:
+        without: The levels that are switched off, such as "inhibition".
+        candidates: The number of candidate saccades at each step. By default it is 32 for Clavelli's model,
+            and for a fitted model the number that it was fitted with.
+        patches: The number of proto-objects, those of highest priority, that count at each step.
+        interest_points: The number of points that are sampled from those proto-objects.
+        view_deg: The width and height of the part of a panorama that is seen at a glance. None shows all of
+            it. A flat picture is always seen whole.
+        peripheral_acuity: The weight of the far periphery, where the centre of gaze has 1.
+        inhibition_decay: The share of the inhibition of return that remains after each fixation.
+        payoff_radius_deg: How near to text or a face a fixation must land to be rewarded.
+        patience: After this many unrewarded fixations, a searcher returns to targets that it has found. By
+            default it does so only if it sees the whole scene and has found them all.
+        follow_laws: Whether Clavelli's observers keep to the learned amplitudes and directions. If not, they
+            always take the best candidate.
     """
 
     without: tuple[str, ...] = ()
