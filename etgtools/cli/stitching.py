@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from etgtools.cli.options import OutputOption, with_flags
+from etgtools.cli.options import OutputOption, progress_bar, with_flags
 from etgtools.files.writing import refuse_overwriting
 from gazemodel.errors import InputError
 
@@ -39,7 +39,8 @@ def stitch(
             f"{output}: it exists, and masks, regions and corrections may refer to its pixels; choose "
             "another name, or use `overwrite`"
         )
-    panorama = stitch_panorama(files, start_ms, end_ms, field_deg)
+    with progress_bar(f"Stitching {output.name}") as progress:
+        panorama = stitch_panorama(files, start_ms, end_ms, field_deg, progress)
     panorama.save(output)
     for note in panorama.notes:
         typer.echo(with_flags(f"Note: {note}"), err=True)

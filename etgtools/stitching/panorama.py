@@ -2,9 +2,10 @@
 
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ import numpy as np
 from etgtools.files.images import PICTURE_SUFFIXES
 from etgtools.files.scenes import write_panorama
 from etgtools.mapping.motion.scan import lean_threads
+from etgtools.recordings.video import Video
 from etgtools.stitching.alignment import Alignment, align, largest_group
 from etgtools.stitching.layout import CELLS_ACROSS_VIEW, lay_out
 from etgtools.stitching.overlaps import Overlaps, find_overlaps, sketch
@@ -28,6 +30,7 @@ LEAST_FITTING_SHARE = 0.6  # Of the overlaps. Wearers who shuffle about reach 0.
 LEAST_JOINED_SHARE = 0.3
 MOST_FOCAL_DOUBT = 0.05
 NOTED_SHARE = 0.85
+JOINING_MS = 60_000  # Joining the views takes about as long as watching so much video.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -53,6 +56,7 @@ def stitch_panorama(
     start_ms: float | None = None,
     end_ms: float | None = None,
     field_deg: float | None = None,
+    progress: Callable[[float], None] | None = None,
 ) -> StitchedPanorama:
     """Stitch an equirectangular panorama from what was filmed or photographed on one spot.
 
@@ -65,6 +69,7 @@ def stitch_panorama(
         start_ms: Use each video only from this time on, as a player shows it.
         end_ms: Use each video only up to this time.
         field_deg: The width of the camera's view in degrees, needed only if it turned very little.
+        progress: Called with the share that is done.
 
     Example:
         >>> stitch_panorama(["P01.avi", "P02.avi"]).save("street.jpg")
@@ -82,14 +87,31 @@ def stitch_panorama(
     stills = [photograph_view(path, lenses) for path in photographs]
     most = int(np.clip(FRAMES_IN_ALL / max(1, len(videos)), LEAST_FRAMES_EACH, FRAMES_OF_ONE_VIDEO))
     span_ms = start_ms or 0, np.inf if end_ms is None else end_ms
+    watched_ms = dict.fromkeys(videos, 0.0)
+    whole_ms = JOINING_MS + sum(
+        max(0, min(Video(one).stated_duration_ms, span_ms[1]) - span_ms[0]) for one in videos
+    )
+
+    def tell(joined_share: float) -> None:
+        if progress:
+            progress(min(1, (sum(watched_ms.values()) + joined_share * JOINING_MS) / whole_ms))
+
+    def watched(path: Path, time_ms: float) -> None:
+        watched_ms[path] = max(0, time_ms - span_ms[0])
+        tell(0)
+
     with lean_threads(), ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
-        filmed = pool.map(lambda path: video_views(path, lenses[path], most, *span_ms), videos)
+        filmed = pool.map(
+            lambda path: video_views(path, lenses[path], most, *span_ms, partial(watched, path)), videos
+        )
         views = [view for own in filmed for view in own] + stills
         sketches = list(pool.map(sketch, views))
         matched = find_overlaps(views, sketches, pool)
+        tell(0.4)
         found, overlaps = align(views, matched, field_deg)
         _refuse_doubtful(found, matched, overlaps, videos)
         joined = np.unique(overlaps.views).tolist()
+        tell(0.6)
 
         sharpest = max(
             (found.camera(lens) for lens in {views[i].lens for i in joined}), key=lambda one: one.focal_px
@@ -98,6 +120,7 @@ def stitch_panorama(
         cell_px = max(1, round(min(2 * np.pi * sharpest.focal_px[0], WIDEST_TURN_PX) / cells))
         grid = _band(found, joined, cells)
         image, (_, top) = paint(found, lay_out(found, sketches, overlaps, grid), grid, cell_px, pool)
+    tell(1)
     height_px, width_px = image.shape[:2]
     horizon_offset_px = (grid.centre_px[1] + 0.5 - top) * cell_px - height_px / 2
     scene = Scene(

@@ -57,11 +57,17 @@ def photograph_view(path: Path, lenses: dict[object, int]) -> View:
     return View(path, lenses.setdefault(size_px, len(lenses)), size_px, partial(read_image, path, size_px[0]))
 
 
-def video_views(path: Path, lens: int, most: int, start_ms: float, end_ms: float) -> list[View]:
-    """At most so many frames, in time order, spread over all the directions that the wearer faced."""
+def video_views(
+    path: Path, lens: int, most: int, start_ms: float, end_ms: float, watched: Callable[[float], None]
+) -> list[View]:
+    """At most so many frames, in time order, spread over all the directions that the wearer faced.
+
+    `watched` is called with the time that has been reached.
+    """
     video, kept = Video(path), list[_Candidate]()
     best, began = None, None
     for one in _candidates(video, start_ms, end_ms):
+        watched(one.frame.time_ms)
         began = began or one
         if best and (
             one.turned_deg - began.turned_deg > STRETCH_DEG

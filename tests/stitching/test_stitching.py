@@ -93,7 +93,9 @@ def test_a_video_gives_a_sharp_picture_without_its_passer_by(tmp_path):
                 frame[60:170, left : left + 30] = 255, 0, 255
             yield frame
 
-    panorama = stitch_panorama(film(tmp_path / "scene.avi", frames()))
+    shares = []
+    panorama = stitch_panorama(film(tmp_path / "scene.avi", frames()), progress=shares.append)
+    assert shares == sorted(shares) and len(set(shares)) > 20 and shares[-1] == 1
     expected, errors_deg, _ = against_world(panorama)
     assert panorama.scene.width_deg == pytest.approx(170, abs=4)
     assert np.percentile(errors_deg, 90) < 0.5
