@@ -58,6 +58,9 @@ class Video:
 
     def frame_at(self, time_ms: float) -> Array:
         """The RGB frame nearest to a time."""
+        return self.nearest_frame(time_ms).rgb()
+
+    def nearest_frame(self, time_ms: float) -> Frame:
         nearest = None
         for frame in self.frames(time_ms):
             if nearest is None or abs(frame.time_ms - time_ms) < abs(nearest.time_ms - time_ms):
@@ -66,4 +69,4 @@ class Video:
                 break
         if nearest is None:
             raise InputError(f"{self.path}: no frame can be decoded near {time_ms / 1000:.1f} s")
-        return nearest.rgb()
+        return nearest

@@ -4,7 +4,7 @@ import heapq
 from collections import deque
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, dropwhile
 from pathlib import Path
@@ -12,6 +12,7 @@ from pathlib import Path
 import av
 import cv2
 import numpy as np
+from av.video.reformatter import ColorRange, VideoReformatter
 
 from gazemodel.arrays import Array
 from gazemodel.errors import InputError
@@ -70,6 +71,14 @@ class Frame:
                 [cv2.resize(self.display.shown(self._plane(index)), size_px) for index in (2, 1)]
             )
         return cv2.cvtColor(shrunk(self.rgb(), size_px), cv2.COLOR_RGB2YCrCb)[..., 1:].copy()
+
+    def planes(self) -> list[Array]:
+        """Y, Cb and Cr in video's usual range, the last two at half size. Most videos hold just these."""
+        usual = self
+        if self.decoded.format.name != "yuv420p" or self.decoded.color_range == ColorRange.JPEG:
+            converted = VideoReformatter().reformat(self.decoded, format="yuv420p", dst_color_range="MPEG")
+            usual = replace(self, decoded=converted)
+        return [self.display.shown(usual._plane(index)) for index in range(3)]
 
     def _plane(self, index: int) -> Array:
         plane = self.decoded.planes[index]

@@ -2,6 +2,7 @@
 
 from fractions import Fraction
 
+import av
 import numpy as np
 import pytest
 
@@ -63,3 +64,18 @@ def test_a_native_videos_parts_are_one_video(tmp_path):
     assert video.frame_times_ms[[0, 11, 12, 24]] == pytest.approx([0, 440, 3000, 9000])
     assert [frame.time_ms for frame in video.frames()] == pytest.approx(video.frame_times_ms)
     assert [number_of(video.frame_at(time_ms)) for time_ms in (3080, 8000)] == [14, 24]
+
+
+@pytest.mark.parametrize(
+    ("codec", "layout"), [("libx264", "yuv420p"), ("mjpeg", "yuvj422p"), ("png", "rgb24")]
+)
+def test_planes_have_the_usual_range_whatever_the_file_holds(tmp_path, codec, layout):
+    rgb = np.zeros((48, 64, 3), np.uint8)
+    rgb[:, 32:] = 255, 0, 0
+    with av.open(str(tmp_path / "clip.mov"), "w") as container:
+        stream = container.add_stream(codec, 25, width=64, height=48, pix_fmt=layout)
+        container.mux([*stream.encode(av.VideoFrame.from_ndarray(rgb, format="rgb24")), *stream.encode()])
+    planes = next(Video(tmp_path / "clip.mov").frames()).planes()
+    assert [plane.shape for plane in planes] == [(48, 64), (24, 32), (24, 32)]
+    black_and_red = [[plane[4, column] for plane in planes] for column in (4, -4)]
+    np.testing.assert_allclose(black_and_red, [[16, 128, 128], [81, 90, 240]], atol=3)  # ITU-R BT.601.
