@@ -120,7 +120,8 @@ def stitch_panorama(
         cell_px = max(1, round(min(2 * np.pi * sharpest.focal_px[0], WIDEST_TURN_PX) / cells))
         grid = _band(found, joined, cells)
         image, (_, top) = paint(found, lay_out(found, sketches, overlaps, grid), grid, cell_px, pool)
-    tell(1)
+    if progress:
+        progress(1)
     height_px, width_px = image.shape[:2]
     horizon_offset_px = (grid.centre_px[1] + 0.5 - top) * cell_px - height_px / 2
     scene = Scene(
