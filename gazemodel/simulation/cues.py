@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import cv2
 import numpy as np
@@ -188,14 +188,23 @@ def layout_cues(grid: Scene, rows: Array, columns: Array) -> dict[str, Array]:
 
     A full turn has no centre, and a panorama's heights count in half views from its horizon.
     """
-    cells = np.stack([columns, rows], axis=-1, dtype=np.float32)
-    across = (cells[..., 0] + 0.5) * (2 / grid.width_px) - 1
+    (off_centre, side), (off_horizon, end, height) = _layout_tables(grid)
+    return {
+        "off_centre": off_centre.take(columns),
+        "off_horizon": off_horizon.take(rows),
+        "border": np.maximum(side.take(columns), end.take(rows)),
+        "height": height.take(rows),
+    }
+
+
+@lru_cache(maxsize=64)
+def _layout_tables(grid: Scene) -> tuple[tuple[Array, ...], tuple[Array, ...]]:
+    """What the layout's cues need of each column, and of each row."""
+    across = (np.arange(grid.width_px, dtype=np.float32) + 0.5) * (2 / grid.width_px) - 1
     across *= not grid.wraps
     half_view_deg = grid.height_px / grid.px_per_deg / 2 if grid.is_flat else CAMERA_VIEW_DEG[1] / 2
-    up = grid.to_angles_deg(cells)[1] / half_view_deg
-    return {
-        "off_centre": across * across,
-        "off_horizon": up * up,
-        "border": _border(np.maximum(np.abs(across), np.abs(up))),
-        "height": up,
-    }
+    up = (
+        grid.to_angles_deg(np.arange(grid.height_px, dtype=np.float32)[:, None].repeat(2, 1))[1]
+        / half_view_deg
+    )
+    return (across * across, _border(np.abs(across))), (up * up, _border(np.abs(up)), up)

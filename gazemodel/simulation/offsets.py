@@ -36,7 +36,7 @@ def offsets_between(scene: Scene, gaze_px: Array, points_px: Array) -> Array:
 
 def squared_distances(a_deg: Array, b_deg: Array) -> Array:
     """Between all pairs, for each observer: (n, a, 2) and (n, b, 2) give (n, a, b), by one product."""
-    (ax, ay), (bx, by) = (np.moveaxis(offsets, -1, 0) for offsets in (a_deg, b_deg))
+    (ax, ay), (bx, by) = (offsets.transpose(2, 0, 1) for offsets in (a_deg, b_deg))
     left = np.stack([ax, ay, ax * ax + ay * ay, np.ones_like(ax)], axis=2)
     return left @ np.stack([-2 * bx, -2 * by, np.ones_like(bx), bx * bx + by * by], axis=1)
 

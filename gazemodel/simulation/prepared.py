@@ -48,7 +48,9 @@ class PreparedScene:
     def cells(self, points_px: Array) -> tuple[Array, Array]:
         """Rows and columns on the grid, for points of the scene; the nearest for those that lie off it."""
         rows, columns = (
-            np.clip((points_px[..., axis] + 0.5) * (cells / pixels), 0, cells - 1).astype(np.intp)
+            np.minimum(np.maximum((points_px[..., axis] + 0.5) * (cells / pixels), 0), cells - 1).astype(
+                np.intp
+            )
             for axis, cells, pixels in zip((1, 0), self.grid.shape, self.scene.shape, strict=True)
         )
         return rows, columns

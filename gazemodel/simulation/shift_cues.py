@@ -121,11 +121,11 @@ def shift_cues(
             layout_cues(prepared.grid, rows, columns),
         )
         eccentric = np.minimum(layout["off_centre"] + layout["off_horizon"], 2)
-        return maps, dict(zip(MAP_CUES, np.moveaxis(maps, -1, 0), strict=True)) | layout | {
+        return maps, dict(zip(MAP_CUES, maps.transpose(-1, *range(rows.ndim)), strict=True)) | layout | {
             "eccentric": eccentric
         }
 
-    remembered = int(np.clip(history.fixation_counts.max(initial=0) - 1, 1, None))
+    remembered = max(1, int(history.fixation_counts.max(initial=0)) - 1)
     earlier_deg = offsets_between(scene, history.gaze_px[:, None], history.earlier_px[:, :remembered])
     is_missing = np.isnan(earlier_deg)
     back_deg = np.where(is_missing[:, 0], np.float32(0), earlier_deg[:, 0])
@@ -141,7 +141,7 @@ def shift_cues(
     }
 
     maps, features = at(*landing_cells)
-    right_deg, up_deg = np.moveaxis(shifts.offsets_deg, -1, 0)
+    right_deg, up_deg = shifts.offsets_deg.transpose(2, 0, 1)
     amplitude_deg = np.sqrt(right_deg * right_deg + up_deg * up_deg) + 1e-6
     short = np.exp(-amplitude_deg / SHORT_DEG)
     onward = (shifts.offsets_deg @ (-back_deg / (last_deg[:, None] + 1e-6))[..., None])[
@@ -184,7 +184,7 @@ def _passed_over(
     down, across, quarters = landings[0] - row, landings[1] - column, np.arange(1, 4)[:, None, None]
     if prepared.grid.wraps:
         across = (across + width // 2) % width - width // 2
-    cells = (row + (down * quarters + 2) // 4) * width + (column + (across * quarters + 2) // 4) % width
+    cells = (row + ((down * quarters + 2) >> 2)) * width + (column + ((across * quarters + 2) >> 2)) % width
     cells *= len(MAP_CUES)
     table = prepared.cue_tables[source].ravel()
     return {
