@@ -29,13 +29,16 @@ def event_table(gaze: pd.DataFrame, trace: Trace, fixations: Array, pursuits: Ar
         ("loss", time_ms[skipped] + trace.period_ms, time_ms[skipped + 1] - trace.period_ms, {}),
     ]
     blank = {"x_deg": np.nan, "y_deg": np.nan, "amplitude_deg": np.nan, "after_gap": False}
-    tables = [
-        pd.DataFrame({"kind": kind, "start_ms": start, "end_ms": end, **blank, **known}).astype(
-            {"kind": "str"}
-        )
+    each = [
+        {"kind": np.array(kind, object), "start_ms": start, "end_ms": end, **blank, **known}
         for kind, start, end, known in parts
     ]
-    events = pd.concat(tables).sort_values(["start_ms", "end_ms"], kind="stable", ignore_index=True)
+    columns = {
+        name: np.concatenate([np.broadcast_to(one[name], len(one["start_ms"])) for one in each])
+        for name in each[0]
+    }
+    order = np.lexsort((columns["end_ms"], columns["start_ms"]))
+    events = pd.DataFrame({name: values[order] for name, values in columns.items()}).astype({"kind": "str"})
     events.insert(3, "duration_ms", events["end_ms"] - events["start_ms"] + trace.period_ms)
     return events
 

@@ -2,7 +2,9 @@
 
 import csv
 import io
+import operator
 import re
+from itertools import repeat
 from pathlib import Path
 
 import numpy as np
@@ -22,8 +24,8 @@ def checked_rows(
     body = content[above.end() if above else 0 :]
     rows, mark = _bare_rows(path, body, header.separator)
     is_skipped = re.compile(rb"[\s%b]*$|%b" % (re.escape(mark), skip_rows.encode()), re.IGNORECASE).match
-    kept = np.array([not is_skipped(row) for row in rows])
-    widths = np.array([row.count(mark) + 1 for row in rows])
+    kept = np.fromiter(map(operator.not_, map(is_skipped, rows)), bool, len(rows))
+    widths = np.fromiter(map(bytes.count, rows, repeat(mark)), int, len(rows)) + 1
     kept[0], first_line, width = True, header.line + 1, len(header.names)
 
     # Between spaces an empty cell leaves no trace, so there a short row is in doubt too.
