@@ -6,11 +6,13 @@ from hypothesis import settings
 
 from etgtools import run_study
 from etgtools.cli.main import main
+from tests.study import helpers
 
 settings.register_profile("seeded", derandomize=True, max_examples=30, deadline=None, database=None)
 settings.load_profile("seeded")
 
 
+LONGEST_FIRST = ("tests", "study", "review", "walk", "mapping", "model", "scoring")
 SAMPLE = Path(__file__).parents[1] / "sample_data"
 LOCATION = '[locations.{0}]\npanorama = "{0}.jpg"\nregions = "{0}_regions.json"\n'
 RECORDING = """[[recordings]]
@@ -25,9 +27,24 @@ QUICK += "[simulation]\nvariants = []\n[analysis]\nfeature_maps = []\n"
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """The tests of one folder share slow fixtures, so they go to one worker."""
+    """Tests that share slow fixtures go to one worker. Long groups start first, so that all end together."""
+
+    def group(item):
+        return "walk" if "walked" in item.fixturenames else item.path.parent.name
+
+    items.sort(key=lambda item: (*LONGEST_FIRST, group(item)).index(group(item)))
     for item in items:
-        item.add_marker(pytest.mark.xdist_group(item.path.parent.name))
+        item.add_marker(pytest.mark.xdist_group(group(item)))
+
+
+@pytest.fixture
+def without_figures(monkeypatch):
+    helpers.skip_figures(monkeypatch)
+
+
+@pytest.fixture
+def inline(monkeypatch):
+    helpers.run_inline(monkeypatch)
 
 
 @pytest.fixture(scope="session")
@@ -39,7 +56,9 @@ def walked(tmp_path_factory):
             shutil.copy(file, folder)
     tables = [*map(LOCATION.format, ["shop_1", "shop_2", "shop_3"]), *map(RECORDING.format, ["P01", "P02"])]
     (folder / "study.toml").write_text("".join([*tables, QUICK]), encoding="utf-8")
-    assert not run_study(folder, jobs=1).errors
+    with pytest.MonkeyPatch.context() as patch:
+        helpers.run_inline(patch)
+        assert not run_study(folder).errors
     return folder
 
 

@@ -95,10 +95,11 @@ def _parts(value: Any) -> Iterator[bytes | Path]:
     elif hasattr(type(value), "model_fields"):
         yield from _parts([kind, *value])
     elif kind in ("DataFrame", "Series"):
-        from pandas.util import hash_pandas_object
-
         table = value.to_frame() if kind == "Series" else value
-        yield repr(list(table.dtypes.items())).encode() + hash_pandas_object(table).to_numpy().tobytes()
+        for name, column in (("index", table.index), *table.items()):
+            cells = column.to_numpy()
+            yield f"{name!r} {column.dtype}".encode()
+            yield repr(cells.tolist()).encode() if cells.dtype.hasobject else cells.tobytes()
     elif hasattr(value, "tobytes") and not value.dtype.hasobject:
         yield f"{value.dtype} {value.shape}".encode() + value.tobytes()
     elif hasattr(value, "tolist"):

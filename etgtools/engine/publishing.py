@@ -4,6 +4,7 @@ import filecmp
 import hashlib
 import re
 from collections.abc import Collection, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
@@ -19,6 +20,7 @@ from gazemodel.errors import InputError
 MANIFEST_FILE, REPORT_FILE, MARKER_FILE = "manifest.json", "report.html", "OUT_OF_DATE.txt"
 PREVIOUS_FOLDER, EDITED_FOLDER = "previous", "edited"
 MARKER_TEXT = "Out of date: the study has changed since these results were made. `etg run` updates them."
+COPIES_AT_ONCE = 8  # Each mostly waits for the disk.
 BANNER = f'<p role="alert" style="background:#a00;color:#fff;padding:1em;margin:0">{MARKER_TEXT}</p>'.encode()
 ELSEWHERE = "choose another folder for the results as `output`"
 
@@ -100,8 +102,8 @@ class ResultsFolder:
                 spare = (Path(EDITED_FOLDER, str(number), name) for number in count(1))
                 edited.append(next(path for path in spare if not (self.path / path).exists()))
                 copy_file(self.path / name, staging / edited[-1])
-            for name in new.keys() - same:
-                copy_file(new[name], staging / name)
+            with ThreadPoolExecutor(COPIES_AT_ONCE) as pool:
+                list(pool.map(lambda name: copy_file(new[name], staging / name), new.keys() - same))
             files = {name: (self.path if name in same else staging) / name for name in sorted(new)}
             manifest = Manifest(
                 format_version=1,

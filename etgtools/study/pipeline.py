@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pandas as pd
 
-from etgtools import report
 from etgtools.corrections import load_corrections
 from etgtools.engine.jobs import Job
 from etgtools.engine.runner import Runner
@@ -17,6 +16,7 @@ from etgtools.study.checks import correction_problems, trial_problems
 from etgtools.study.context import Run
 from etgtools.study.definition import Study
 from etgtools.study.inspection import Inspection, inspect_location, scene_of_tables, table_fixations
+from etgtools.study.jobs import reporting
 from etgtools.study.jobs.masks import MASK_FILE
 from etgtools.study.location_stages import LocationStages
 from etgtools.study.participants import study_groups
@@ -109,7 +109,7 @@ def _write(run: Run, results: StudyResults, scenes: dict[str, Scene]) -> None:
         run.runner,
     )
     jobs = {
-        f"figures, part {part + 1}": Job(report.draw_figures, drawable, part, FIGURE_PARTS)
+        f"figures, part {part + 1}": Job(reporting.draw_figures, drawable, part, FIGURE_PARTS)
         for part in range(FIGURE_PARTS)
     }
     drawn_masks = {name: f"{location_folder(name)}/{MASK_FILE}" for name in results.locations}
@@ -121,6 +121,6 @@ def _write(run: Run, results: StudyResults, scenes: dict[str, Scene]) -> None:
     drawn = {name: figure for part in written.values() for name, figure in (part.value or {}).items()}
     # If a part failed, the report names it, and draws all of its figures itself.
     shown = replace(results, problems=run.problems.grouped(run.study.shortened))
-    page = Job(report.write_report, shown, drawn if len(written) == len(jobs) else None)
+    page = Job(reporting.write_report, shown, drawn if len(written) == len(jobs) else None)
     for part in (written | runner.run("Writing the report", {"report": page})).values():
         runner.keep(part.files)

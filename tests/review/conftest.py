@@ -1,3 +1,4 @@
+import copy
 import os
 import shutil
 import threading
@@ -11,9 +12,11 @@ from benchmarks.review_browser import Tab, chromium, find_chromium
 from benchmarks.synthetic import Habits, RenderSettings, draw_street, render_recording
 from etgtools.cli.main import main
 from etgtools.files.images import write_image
+from etgtools.processing import recording
 from etgtools.review.server import ReviewServer
 from etgtools.review.session import Session
 from etgtools.review.sources import open_sources
+from tests.study import helpers
 
 STUDY = """
 name = "<b>Trial</b>"
@@ -40,8 +43,10 @@ def first_run(tmp_path_factory):
     truth = render_recording(street.image, folder, RenderSettings(seconds=10, habits=habits))
     write_image(folder / "street.jpg", painted_over(street.image, truth.true_gaze, (5000, 10_000)))
     (folder / "study.toml").write_text(STUDY, encoding="utf-8")
-    with pytest.raises(SystemExit, match="0"):
-        main(["run", str(folder), "--jobs", "1"])
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(SystemExit, match="0"):
+        helpers.run_inline(patch)
+        helpers.skip_figures(patch)
+        main(["run", str(folder)])
     return SimpleNamespace(folder=folder, truth=truth)
 
 
@@ -68,6 +73,18 @@ def two_trials(first_run, tmp_path):
     more += '[locations.poster]\npanorama = "poster.png"\nprojection = "flat"\n'
     (folder / "study.toml").write_text(STUDY.replace("[sim", more + "[sim"), encoding="utf-8")
     return folder
+
+
+@pytest.fixture
+def locating_once(monkeypatch):
+    """For tests that map one video onto the same pixels again and again, with other gaze or corrections."""
+    locate, found = recording.locate_scan, []
+
+    def once(*arguments):
+        found[:] = found or [locate(*arguments)]
+        return copy.deepcopy(found[0])
+
+    monkeypatch.setattr(recording, "locate_scan", once)
 
 
 @pytest.fixture

@@ -12,6 +12,7 @@ from etgtools.corrections import drawn_mask, load_corrections, summarise_audit
 from etgtools.files.images import write_image
 from etgtools.review.session import Session
 from etgtools.review.sources import open_sources
+from tests.study import helpers
 
 
 def stored(study):
@@ -19,7 +20,10 @@ def stored(study):
 
 
 def run_again(etg, study):
-    status, printed = etg("run", study, "--jobs", 1)
+    with pytest.MonkeyPatch.context() as patch:
+        helpers.run_inline(patch)
+        helpers.skip_figures(patch)
+        status, printed = etg("run", study)
     assert status == 0, printed
     return pd.read_csv(study / "results" / "fixations.csv")
 

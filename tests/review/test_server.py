@@ -96,7 +96,7 @@ def test_a_table_is_imported_whole_or_not_at_all(etg, study, tmp_path):
     assert [answer.pano_x for answer in load_corrections(study / "corrections").entries] == [5]
 
 
-def test_mapping_one_recording_again_applies_its_corrections(etg, first_run, serve, tmp_path):
+def test_mapping_one_recording_again_applies_its_corrections(etg, first_run, serve, tmp_path, locating_once):
     gaze, panorama, mapped = tmp_path / "gaze.txt", tmp_path / "street.jpg", tmp_path / "mapped"
     gaze.write_bytes(first_run.truth.gaze.read_bytes())
     panorama.write_bytes((first_run.folder / "street.jpg").read_bytes())
@@ -126,7 +126,9 @@ def test_mapping_one_recording_again_applies_its_corrections(etg, first_run, ser
     assert (mended.fixations["region"][0], problems) == ("corner", [])
 
 
-def test_corrections_stay_with_the_gaze_that_they_were_made_on(etg, first_run, serve, tmp_path):
+def test_corrections_stay_with_the_gaze_that_they_were_made_on(
+    etg, first_run, serve, tmp_path, locating_once
+):
     gaze, mapped = tmp_path / "gaze.txt", tmp_path / "mapped"
     exported = pd.read_csv(first_run.truth.gaze, sep="\t", dtype=str)
     column = "Point of Regard Binocular X [px]"

@@ -5,29 +5,12 @@ import pandas as pd
 import pytest
 
 from benchmarks.synthetic import RenderSettings, draw_street, render_recording
-from etgtools import report
 from etgtools.files.images import write_image
-from etgtools.study import run, run_study
+from etgtools.study import run_study
 from tests.study import helpers
 
 QUICK = "[simulation]\nvariants = []\n[analysis]\nfeature_maps = []\n"
 PEOPLE = ("P01", "P02", "P03")
-
-
-def skip_figures(patch):
-    patch.setattr(report, "draw_figures", helpers.no_figures)
-    patch.setattr(report, "write_report", helpers.plain_page)
-
-
-@pytest.fixture
-def without_figures(monkeypatch):
-    skip_figures(monkeypatch)
-
-
-@pytest.fixture
-def inline(monkeypatch):
-    """Jobs run in the test's own process, which saves starting workers."""
-    monkeypatch.setattr(run, "local_executor", helpers.inline_executor)
 
 
 @pytest.fixture(scope="session")
@@ -44,8 +27,8 @@ def filmed(tmp_path_factory):
         text += f'video = "{name}-recording.avi"\ngaze = "{name}.txt"\n'
     (folder / "study.toml").write_text(text + QUICK, encoding="utf-8")
     with pytest.MonkeyPatch.context() as patch:
-        skip_figures(patch)
-        patch.setattr(run, "local_executor", helpers.inline_executor)
+        helpers.skip_figures(patch)
+        helpers.run_inline(patch)
         assert run_study(folder).errors == []
     return folder, truth
 

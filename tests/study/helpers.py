@@ -1,25 +1,59 @@
 """Jobs and stand-ins that worker processes must be able to import."""
 
 import os
+import shutil
+import tempfile
 import time
 from concurrent.futures import Future
 from contextlib import contextmanager
 from pathlib import Path
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
+from etgtools.engine.fingerprints import Fingerprints
 from etgtools.engine.jobs import carry_out
+
+# Slow jobs that many tests ask for with the very same inputs.
+SHARED_JOBS = {"locate", "detect", "find_zones", "learn", "with_intervals", "pool_evaluations"}
+_shared = tempfile.TemporaryDirectory(prefix="etg-shared-")
 
 
 @contextmanager
 def inline_executor(jobs=None, preload=None):
+    """Does each job in this process, which saves starting workers, and each shared job once in a session."""
+
+    pools = ThreadpoolController()
+
     def submit(queued):
-        future = Future()
-        with threadpool_limits(1):  # As in a worker: more threads add up in another order.
-            future.set_result(carry_out(queued))
+        future, kept = Future(), _shared_entry(queued.job)
+        if kept and kept.exists():
+            shutil.rmtree(queued.entry, ignore_errors=True)
+            shutil.copytree(kept, queued.entry)
+            future.set_result(None)
+            return future
+        with pools.limit(limits=1):  # As in a worker: more threads add up in another order.
+            future.set_result(failure := carry_out(queued))
+        if kept and not failure:
+            shutil.copytree(queued.entry, kept)
         return future
 
     yield submit
+
+
+def _shared_entry(job):
+    if (name := job.function.__name__) not in SHARED_JOBS:
+        return None
+    folder = Path(_shared.name)
+    return folder / Fingerprints(folder / "digests.json").of([name, job.arguments], with_paths=False)[0]
+
+
+def run_inline(patch):
+    patch.setattr("etgtools.study.run.local_executor", inline_executor)
+
+
+def skip_figures(patch):
+    patch.setattr("etgtools.study.jobs.reporting.draw_figures", no_figures)
+    patch.setattr("etgtools.study.jobs.reporting.write_report", plain_page)
 
 
 def no_figures(folder, results, part, parts):

@@ -88,7 +88,7 @@ def test_the_study_has_visits_pooled_regions_and_exports(walked):
     assert "location" in about["Columns"] and list(about["Locations"].values()) == SHOPS
 
 
-def test_review_moves_a_fixation_to_another_picture(walked, tmp_path):
+def test_review_moves_a_fixation_to_another_picture(walked, tmp_path, inline, without_figures):
     folder = shutil.copytree(walked, tmp_path / "study")
     session = Session(open_sources(folder))
     first = session.mapping(0).fixations.iloc[1]
@@ -103,7 +103,7 @@ def test_review_moves_a_fixation_to_another_picture(walked, tmp_path):
         location="shop_3",
     )
     session.save([moved])
-    results = run_study(folder, jobs=1).results
+    results = run_study(folder).results
     assert first.location == "shop_1"
     assert list(results.fixations.loc[1, ["location", "pano_x", "status"]]) == ["shop_3", 100, "corrected"]
     gaze = results.mapping("P01_walk").gaze

@@ -145,6 +145,7 @@ def test_different_tables_have_different_keys(tmp_path):
 
 def test_sharing_a_location_among_workers_changes_no_table(flat, tmp_path, without_figures, monkeypatch):
     helpers.edit(flat, "variants = []", 'variants = ["itti-koch", "G-G-P", "fitted-A"]')
+    helpers.edit(flat, "[simulation]", "[simulation]\nfolds = 2")
     whole = run_study(flat, tmp_path / "whole")
     monkeypatch.setattr("etgtools.study.scoring_stage.SHARED_FROM_FIXATIONS", 1)
     shared = run_study(flat, tmp_path / "shared")

@@ -9,7 +9,7 @@ from etgtools.plots.analyses import pooled_over
 from etgtools.report.blocks import Section
 from etgtools.report.sections.choice import rows_where
 from etgtools.report.sections.recordings import worst_first
-from etgtools.report.sections.sources import drafted_masks, source_meanings
+from etgtools.report.sources import drafted_masks, source_meanings
 from etgtools.report.tables import counted, number, significant
 from etgtools.results import StudyResults
 from gazemodel.fixations import NOT_LOCATED, OCCLUDED, OUTSIDE, OVERALL

@@ -9,7 +9,7 @@ from etgtools.plots import gaze
 from etgtools.plots.series import series_styles
 from etgtools.report.blocks import Block, Chart, Heading, Section
 from etgtools.report.sections.choice import drawn_locations, figure_name, positions, rows_where
-from etgtools.report.sections.sources import source_meanings
+from etgtools.report.sources import source_meanings
 from etgtools.report.tables import counted
 from etgtools.results import StudyResults
 from gazemodel.scoring.trials import labels, on_picture

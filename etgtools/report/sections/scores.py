@@ -19,7 +19,7 @@ from etgtools.report.sections.choice import (
     figure_name,
     rows_where,
 )
-from etgtools.report.sections.sources import drafted_masks, known_sources, source_meanings
+from etgtools.report.sources import drafted_masks, known_sources, source_meanings
 from etgtools.report.tables import numbers, table, with_interval
 from etgtools.results import StudyResults
 from gazemodel.scene.rasters import resampled

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from etgtools.report.sections.sources import drafted_masks, source_meanings
+from etgtools.report.sources import drafted_masks, source_meanings
 from etgtools.report.tables import counted, in_words
 from etgtools.results import StudyResults
 from etgtools.study.definition import Study
