@@ -61,9 +61,9 @@ def _recording_cases(inputs: Path, out: Path, size: str) -> Iterator[Case]:
 
     length, video_length = LONGEST[size], VIDEO_LENGTHS[size]
     label, video = RECORDING_LABELS[length], inputs / video_length / "P01_street.avi"
-    gaze = [inputs / length / "P01_street.txt", "--frame-size", "1280x960", "-o", out / "gaze.csv"]
-    yield Case("convert", label, gaze, "etgtools.recordings.read_recording")
-    yield Case("events", label, gaze, "etgtools.events.recording_events")
+    gaze = [inputs / length / "P01_street.txt", "--frame-size", "1280x960", "-o"]
+    yield Case("convert", label, [*gaze, out / "gaze.csv"], "etgtools.recordings.read_recording")
+    yield Case("events", label, [*gaze, out / "plain_events.csv"], "etgtools.events.recording_events")
     arguments = [video.with_suffix(".txt"), "--video", video, "-o", out / "events.csv"]
     yield Case("events --video", RECORDING_LABELS[video_length], arguments, "etgtools.mapping.stabilise_gaze")
     arguments = [video, "-o", out / "stitched.jpg", "--overwrite"]
@@ -100,7 +100,7 @@ def _picture_cases(place: Path, out: Path, size: str) -> Iterator[Case]:
             "compare",
             "",
             [people, place / "others.csv", *mask],
-            f"{scoring}.comparison.compare_location,{scoring}.relaxation.score_sources",
+            f"{scoring}.comparison.compare_location,{scoring}.relaxation.score_location",
         ),
         ("regions", "", regions, f"{scoring}.regions.analyse_regions"),
         ("tasks", "", regions, f"{scoring}.tasks.analyse_tasks"),
@@ -117,7 +117,12 @@ def _picture_cases(place: Path, out: Path, size: str) -> Iterator[Case]:
     for name, suffix, arguments, functions in rows:
         command, *options = name.split()
         given = both if people in arguments or command == "simulate" else picture
-        yield Case(name, given, [*arguments, *options, "-o", out / f"{command}{suffix}"], functions)
+        yield Case(
+            name,
+            given,
+            [*arguments, *options, "-o", out / f"{'_'.join([command, *options[1:]])}{suffix}"],
+            functions,
+        )
 
 
 def _study_cases(inputs: Path, out: Path, size: str) -> Iterator[Case]:

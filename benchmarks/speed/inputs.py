@@ -75,7 +75,9 @@ def _lap(folder: Path) -> None:
     image = np.load(folder.parent / "street/image.npy")
     path = one_turn(Sights.corners_of(image), LAP_S, np.random.default_rng(SEED))
     rendered = render_recording(image, folder, FILMING, "lap", path)
-    truth = replace(rendered, video=Path(rendered.video.name), gaze=Path(rendered.gaze.name))
+    truth = replace(
+        rendered, video=Path(rendered.video.name), gaze=Path(rendered.gaze.name), true_rotations=None
+    )
     (folder / "truth.pickle").write_bytes(pickle.dumps(truth))
 
 
