@@ -1,6 +1,8 @@
 """Carry gaze onto the panorama, and find its fixations there."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -8,6 +10,8 @@ import pandas as pd
 from etgtools.events import EventSettings, detect_events
 from etgtools.mapping import tuned
 from etgtools.mapping.choice import RANK, cheapest, costs, reached_rows
+from etgtools.mapping.closeup.looking import Name, with_close_looks
+from etgtools.mapping.closeup.rests import Rests
 from etgtools.mapping.cursor import has_cursor, past_cursor
 from etgtools.mapping.geometry.rotations import rotated
 from etgtools.mapping.motion.head import HeadMotion
@@ -40,8 +44,17 @@ class MappedGaze:
         return main_track(self.tracks)
 
 
-def main_track(tracks: dict[str, Track]) -> Track:
+def main_track(tracks: Mapping[Any, Track]) -> Track:
     return max(tracks.values(), key=lambda track: (not track.scene.is_flat, len(track.matches)))
+
+
+def looked_closer(tracks: dict[Name, Track], recording: Recording, sync: Sync) -> dict[Name, Track]:
+    """Tracks that have just been located, made surer where this recording's gaze rests."""
+    main = main_track(tracks)
+    if main.pixels is None:
+        return tracks
+    timed = TimedRays.of(recording, main.head, main.camera, sync)
+    return with_close_looks(tracks, Rests.of(main, timed.video_time_ms[timed.seen], timed.rays))
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Locate a video on a panorama, or on each of the pictures that it meets."""
 
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,12 +13,13 @@ from etgtools.mapping.matching.locator import Locator
 from etgtools.mapping.matching.lookalikes import is_same_place, without_lookalikes
 from etgtools.mapping.matching.reference import Reference
 from etgtools.mapping.matching.scout import Scout
+from etgtools.mapping.matching.shortlist import CHECKED_PICTURES, needs_fine_index
 from etgtools.mapping.motion.choosing import FrameChooser, TrackedFrame
 from etgtools.mapping.motion.flow import DRIFT_DEG2_PER_FRAME, LOST_VARIANCE_DEG2
 from etgtools.mapping.motion.head import HeadMotion
 from etgtools.mapping.motion.scan import Batch, Scan, head_motion, needs_large_frames
 from etgtools.mapping.settings import MOST_PICTURES, MappingSettings
-from etgtools.mapping.track import Track, TrackNotes
+from etgtools.mapping.track import Pixels, Track, TrackNotes
 from etgtools.recordings.camera import Camera
 from etgtools.recordings.video import Video
 from gazemodel.arrays import Array
@@ -68,9 +70,16 @@ def locate_scan(
     video = scan.video
     size_px = video.width_px, video.height_px
     camera = camera.resized(*size_px) if camera else Camera.guessed(*size_px)
-    locators = [Locator(Reference(path), camera, settings) for path, settings in pictures]
-    is_tracked = pictures[0][1].matcher == "tracking"
-    batches = list(_fed(scan, locators, camera, is_tracked, progress))
+    references, is_tracked = [Reference(path) for path, _ in pictures], pictures[0][1].matcher == "tracking"
+    fine = [len(pictures) > 1 and needs_fine_index(reference) for reference in references]
+    with ThreadPoolExecutor(2) as ahead:
+        if len(pictures) <= CHECKED_PICTURES:  # Of more, the video may never meet most.
+            ahead.map(Reference.index, references, fine)
+        locators = [
+            Locator(reference, camera, settings, is_fine)
+            for reference, (_, settings), is_fine in zip(references, pictures, fine, strict=True)
+        ]
+        batches = list(_fed(scan, locators, camera, is_tracked, progress))
     tracks, heads, is_alike = {}, list[tuple[Camera, HeadMotion]](), False
     for number, locator in enumerate(locators):
         viewing = locator.finish(insist=len(locators) == 1)
@@ -87,6 +96,7 @@ def locate_scan(
         )
         matches = {frame: matches for frame, (matches, _) in locator.located.items()}
         track = Track(viewing, _head(batches, viewing.camera, heads), matches, notes, maps=locator.maps)
+        track = replace(track, pixels=Pixels(locator.reference, scan.stills) if is_tracked else None)
         tracks[number] = without_conflicts(track) if is_tracked else _without_tracking(track)
     if tracks:
         return without_lookalikes(tracks)
@@ -94,7 +104,7 @@ def locate_scan(
     if is_alike:
         raise InputError(
             f"{video.path}: parts of it match {shown}, but most of every view does not, so the "
-            "picture seems to be of another place; check the pairing"
+            "picture seems to be of another place; check that this picture belongs to this video"
         )
     raise InputError(
         f"{video.path}: none of its {sum(len(batch.times_ms) for batch in batches)} frames was found on "
@@ -108,10 +118,16 @@ def _fed(
     """Give the locators their frames. What is left of each batch is the head's motion."""
     chooser, frames = FrameChooser(), 0
     taker = Scout(locators, camera) if len(locators) > 1 and is_tracked else locators[0]
+
+    def is_smooth() -> bool:
+        return len(locators) == 1 and locators[0].is_smooth
+
     for batch in scan:
         if is_tracked:
             surest = max(locators, key=lambda locator: len(locator.located))
-            for tracked in chooser.choose(batch, surest.viewing.camera if surest.viewing else camera):
+            for tracked in chooser.choose(
+                batch, surest.viewing.camera if surest.viewing else camera, is_smooth
+            ):
                 taker.add(tracked)
         else:
             for index in np.flatnonzero(~batch.damaged).tolist():

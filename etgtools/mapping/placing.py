@@ -53,16 +53,9 @@ def place_on_surfaces(
     """`times_ms` are in order, and `stable` are the rays with the head's turn taken out."""
     frames = np.array(sorted(maps), int)
     following, steps_deg = np.searchsorted(head.times_ms[frames], times_ms), np.zeros(len(times_ms))
-    if maps:  # One frame may happen to show no step, though the place is full of them.
-        own_deg = np.pad(
-            [min(maps[frame].step_deg, tuned.LARGEST_STEP_DEG) for frame in frames.tolist()],
-            STEP_MAPS // 2,
-            "reflect",
-        )
+    if maps:
         steps_deg = np.interp(
-            times_ms,
-            head.times_ms[frames],
-            np.percentile(sliding_window_view(own_deg, STEP_MAPS), 75, axis=1),
+            times_ms, head.times_ms[frames], _usual_steps_deg([maps[f] for f in frames.tolist()])
         )
     if (
         not viewing.scene.is_flat
@@ -77,6 +70,22 @@ def place_on_surfaces(
             reading = _read(viewing, head, frame, maps[frame], times_ms[rows], stable[rows], steps_deg[rows])
             readings[rows, rank - following[rows] + SIDE_MAPS] = reading
     return _combined(viewing, readings, steps_deg)
+
+
+def _usual_steps_deg(maps: list[SurfaceMap]) -> Array:
+    """One frame may happen to show no step, though the place is full of them. So each takes those of the
+    frames around it, less as it is nearer than they are to the picture's spot."""
+
+    def usual(values: Array) -> Array:
+        return np.percentile(
+            sliding_window_view(np.pad(values, STEP_MAPS // 2, "reflect"), STEP_MAPS), 75, axis=1
+        )
+
+    steps_deg, baselines = np.array(
+        [(each.step_deg, each.baseline + tuned.LEAST_BASELINE) for each in maps]
+    ).T
+    near_deg = np.maximum(usual(steps_deg / baselines) * baselines, steps_deg)
+    return np.minimum(np.minimum(usual(steps_deg), near_deg), tuned.LARGEST_STEP_DEG)
 
 
 def slides_in(

@@ -28,8 +28,8 @@ class MappingSettings:
 
     def __post_init__(self) -> None:
         if self.matcher not in ("tracking", "keypoints"):
-            raise InputError(f"the matcher is {self.matcher!r}; use tracking or keypoints")
+            raise InputError(f"`matcher` is {self.matcher!r}; use tracking or keypoints")
         if not 0 < self.max_error_deg <= 10:
-            raise InputError(f"the largest error is {self.max_error_deg} degrees; use above 0 and at most 10")
+            raise InputError(f"`max_error_deg` is {self.max_error_deg}; give a value above 0 and at most 10")
         if not math.isfinite(self.sync_offset_ms or 0):
-            raise InputError(f"the sync offset is {self.sync_offset_ms}; give a number of milliseconds")
+            raise InputError(f"`sync_offset_ms` is {self.sync_offset_ms}; give a number of milliseconds")

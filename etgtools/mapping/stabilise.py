@@ -77,9 +77,9 @@ def measure_sync(
     sync = estimate_sync(head, times_ms, camera.to_rays(frame_px))
     if sync.verdict == "unrelated":
         raise InputError(
-            f"{recording.path}: the eye never turns against the head's movement in the video, so they do not "
-            "seem to be from one recording; check the pairing and `frame_size_px`, or insist with "
-            "`sync_offset_ms` 0"
+            f"{recording.path}: the eye does not counter-rotate when the head turns in the video, so the two "
+            "do not seem to be from one recording; check that they belong together and check "
+            "`frame_size_px`, or set `sync_offset_ms` to 0 to map them anyway"
         )
     return sync
 

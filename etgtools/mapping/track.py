@@ -3,15 +3,18 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from etgtools.mapping import tuned
+from etgtools.mapping.closeup.spots import NO_SPOTS, with_spots
 from etgtools.mapping.geometry.keyframe import Keyframe, PointPairs
 from etgtools.mapping.geometry.rotations import rotated
 from etgtools.mapping.geometry.viewing import ViewGeometry
+from etgtools.mapping.matching.reference import Reference
 from etgtools.mapping.motion.head import HeadMotion
+from etgtools.mapping.motion.stills import Stills
 from etgtools.mapping.placing import place_on_surfaces, slides_in
 from etgtools.mapping.surfaces.surface_map import SurfaceMap
 from etgtools.recordings.camera import Camera
@@ -65,12 +68,20 @@ class TrackNotes:
     width_sd_deg: float = 0.0
 
 
+class Pixels(NamedTuple):
+    """What a close look at the gaze needs."""
+
+    reference: Reference
+    stills: Stills
+
+
 @dataclass(frozen=True)
 class Track:
     """The viewing geometry, the head's motion, and the matches of the located frames by frame number.
 
     `poses` holds the orientation of frames whose matches are too few to give one. `maps` holds the surfaces
-    of the frames in which any were found.
+    of the frames in which any were found, and `spots` what a close look at the gaze found. Only a track that
+    has just been located has the `pixels` for that look.
     """
 
     viewing: ViewGeometry
@@ -79,6 +90,8 @@ class Track:
     notes: TrackNotes = TrackNotes()
     poses: dict[int, Array] = field(default_factory=dict)
     maps: dict[int, SurfaceMap] = field(default_factory=dict)
+    spots: Array = field(default_factory=NO_SPOTS.copy)
+    pixels: Pixels | None = field(default=None, repr=False, compare=False)
     _fits: dict[int, Keyframe] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @property
@@ -95,9 +108,9 @@ class Track:
 
     def gap_ms(self, video_time_ms: Array) -> Array:
         """How far each time is from the nearest located frame."""
-        located_ms = self.head.times_ms[self.located_frames]
-        nearest = np.searchsorted((located_ms[1:] + located_ms[:-1]) / 2, video_time_ms)
-        return np.abs(located_ms[nearest] - video_time_ms)
+        return np.abs(
+            self.head.times_ms[self.head.nearest_of(self.located_frames, video_time_ms)] - video_time_ms
+        )
 
     def keyframe(self, frame: int) -> Keyframe:
         keyframe = self._fits.get(frame)
@@ -118,9 +131,9 @@ class Track:
         """
         order = np.argsort(video_time_ms, kind="stable")
         times_ms, rays, back = video_time_ms[order], rays[order], np.argsort(order)
-        near = place_on_surfaces(
-            self.viewing, self.head, self.maps, times_ms, self.head.stabilised(times_ms, rays)
-        )
+        stable = self.head.stabilised(times_ms, rays)
+        near = place_on_surfaces(self.viewing, self.head, self.maps, times_ms, stable)
+        near = with_spots(near, self.spots, self.viewing, times_ms, stable)
         directions, pano_px, variance = (
             near.directions,
             near.pano_px,
@@ -205,7 +218,7 @@ class Track:
         times_ms = np.broadcast_to(np.asarray(video_time_ms, float), len(targets))
         inverse = np.linalg.inv(self.pose_at(times_ms))
         rays = normalised(rotated(inverse, targets))
-        for place in [self.place_smoothly] * 4 + [self.place] * (0 if smoothly else 2):
+        for place in [self.place_smoothly] * 4 + [self.place] * (0 if smoothly else 4):
             rays = normalised(rays + rotated(inverse, targets - place(times_ms, rays).directions))
         return self.viewing.camera.to_pixels(rays)
 

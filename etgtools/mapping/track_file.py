@@ -20,7 +20,7 @@ from gazemodel.arrays import Array
 from gazemodel.errors import InputError
 from gazemodel.scene import Scene
 
-TRACK_FILE, TRACK_VERSION = "track.npz", 6
+TRACK_FILE, TRACK_VERSION = "track.npz", 7
 
 
 def save_tracks(path: Path, tracks: Mapping[int, Track]) -> None:
@@ -34,6 +34,7 @@ def save_tracks(path: Path, tracks: Mapping[int, Track]) -> None:
             "matches": np.concatenate(
                 [np.column_stack([m.frame_px, m.pano_px, m.noise_px]) for m in located]
             ),
+            "spots": track.spots,
             **stacked(track.maps),
         }
         if (head := heads.setdefault(id(track.head), number)) == number:
@@ -59,10 +60,17 @@ def load_tracks(path: Path, video: Path, pictures: Mapping[str, Path]) -> dict[s
                     heads[head] = HeadMotion(own["head"][:, 0], own["head"][:, 1:4], *own["head"][:, 4:].T)
                 about = TrackNotes(str(video), str(pictures[names[number]]), *notes)
                 tracks[names[number]] = Track(
-                    _viewing(viewing), heads[head], _matches(own), about, maps=unstacked(own)
+                    _viewing(viewing),
+                    heads[head],
+                    _matches(own),
+                    about,
+                    maps=unstacked(own),
+                    spots=own["spots"],
                 )
     except (ValueError, LookupError, EOFError, BadZipFile) as error:
-        raise InputError(f"{path}: not a usable track ({error}); map the recording again") from error
+        raise InputError(
+            f"{path}: this saved mapping cannot be used ({error}); map the recording again"
+        ) from error
     return tracks
 
 

@@ -4,6 +4,13 @@ They were set on rendered streets, on real clips from glasses and on surveyed ph
 buffers, which only trade time against memory, stand beside the code that uses them.
 """
 
+# Choosing frames. The next is matched when any of these has passed: among depth, and in a smooth place.
+CHOSEN_EVERY_MS = 400, 600  # A passer-by's speed holds for about this long.
+CHOSEN_TURN_DEG = 3.0, 18.0  # New things come into view; with none at another depth, only drift matters.
+CHOSEN_PARALLAX_DEG = 0.6, 1.5  # Of the median corner. Near things move several times as far.
+PASSER_BY_SHARE = 0.02  # Unexplained detail that may be a person ten metres away.
+SMOOTH_DEG = 0.4  # Where matches stray less than this from one map, a step in depth is under a degree.
+
 # Believing a frame's place. One unit of evidence is a few patches that match clearly, or 20 good nodes.
 FOLLOW_EVIDENCE = 0.4  # Where the head's turn already says that the frame is.
 FAR_EVIDENCE = 0.6  # Somewhat off that place, where chance has more room.
@@ -40,7 +47,7 @@ MAX_RELIEF_PX = 4.0  # What strays further from a plane is better off on a plane
 MAX_STRAY_PX = 1.2  # From the neighbours' relief; three times the error of a good node.
 OFF_LINE_PX = 2.0  # From the epipolar line, which lens errors and the shutter bend by about a pixel.
 LONE_PARALLAX_DEG = 12  # A shift this large means that the wearer moved, and other things should show it too.
-MAX_PARALLAX_DEG = 38  # Past this, a thing is seen from too different a side to match, so it is a look-alike.
+MAX_PARALLAX_DEG = 70  # Past this, a thing is seen from too different a side to match, so it is a look-alike.
 CLAIMED_SHARE = 0.55  # Windows overlap at a surface's edges, so a true one also shares some of its spots.
 COASTED_FRAMES = 12  # A surface that no longer matches is followed for a few seconds,
 COASTING_DEG = 0.2  # and drifts by about a pixel from each frame to the next.
@@ -115,6 +122,7 @@ STEP_PER_BASELINE_DEG = (
 STEP_PER_ROUGHNESS = 2.5  # A smooth map runs midway, and few matches lie on the furthest-out things.
 LEAST_STEP_DEG = 0.7  # No place is taken to be flatter than this,
 LARGEST_STEP_DEG = 9  # nor so deep that the slightest doubt would withhold a point.
+LEAST_BASELINE = 0.03  # Errors of the lens make this much of a baseline.
 MAP_REACH_MS = 1200  # A frame has its say for this long,
 MAP_FADE_MS = 300  # and half as much of a say after this long.
 SLIDE_DOUBT = 0.15  # Of a surface's slide between the two frames that measured it, as a walker sways,
@@ -122,3 +130,37 @@ UNMEASURED_SLIDE_DOUBT = 0.35  # and beyond them.
 DEEP_STEP_DEG = 1.0  # Among larger steps in depth, one smooth map is no match for surfaces.
 SMOOTH_EXPOSURE = 0.5  # The share of a step that a smooth map is off by, as it runs midway.
 SMOOTH_LEAD_DEG = 0.3  # A smooth map must be this much surer to be preferred: it has not checked the spot.
+
+# The close look at the gaze.
+CLOSE_FOCAL_PX = 460  # 8 px a degree, which is about all that glasses resolve while the head moves.
+PATCH_SD_PX = 6.5  # Most of a patch's weight is then on a thing two degrees wide.
+PATCH_LEVELS = 60  # Grey levels from a patch's centre, at which a pixel is half as likely on the same thing.
+PATCH_SAMPLES = 60  # About as many pixels of a patch are independent.
+PLAIN_ENERGY = 0.03  # Added to every patch's detail, so that noise correlates with nothing.
+PLAIN_FIRMNESS = 0.035  # What noise reaches. A patch with less in some direction is plain, or a lone edge.
+REST_DEG = 1.5  # More than the noise of gaze, and less than a saccade to another thing.
+SPOT_DEG = 1.8  # A patch speaks for this far around its centre.
+SAME_SPOT_DEG = 0.6  # Two fits nearer than this are one fit.
+SPOT_ERROR_DEG = 0.25  # Two pixels, as a patch may lie across a step in depth.
+NEAREST_TIMES = 4  # The nearest things have this many times the parallax of the main surface.
+PARALLAX_PER_ROUGHNESS = 15  # The same, of how far a panorama's matches stray from one smooth map.
+COARSE_SHARE = 0.35  # Of a score. The rest is from the fine window, which is surer to be on one thing.
+CLOSE_COLOUR = 0.1, 0.3  # What another brightness and another hue take off a score.
+FAR_SEARCH_COST = 0.03  # The best score of a search by chance grows by this with the log of its length.
+KEYPOINT_FAVOUR = 0.05  # For each keypoint that agrees on a place, beyond the three that chance finds.
+FAIR_SCORE = 0.5  # What chance reaches near the right place.
+VOUCHED_SCORE = 0.58  # Above that, for a place that a frame's map was already sure of.
+CONFIRMED_SCORE = 0.76  # Beyond what the next ornament of a frieze reaches.
+SURE_LEAD, SURE_CLARITY = (
+    (0.05, 0.1),
+    (0.6, 0.85),
+)  # Lead, and score plus lead: near the map's place, and far.
+FOLLOWED_CORRELATION = 0.6  # Stills of one video share their light, so a true sighting reaches this.
+RENEWED_CORRELATION = 0.75  # Under this, the next still would be likely to miss that.
+FOLLOWED_COLOUR = 0.1  # Of `CLOSE_COLOUR`. Exposure changes less than this within seconds.
+MOST_RENEWALS = 3  # After more, little of the first patch is left.
+SLIP_DEG = 0.2  # Each time that a followed patch is cut afresh, it may slip by this much.
+TRAIL_MS = 3500  # A walker has passed most things by then.
+FAR_PARALLAX_DEG = 25  # With this much, most things at another depth are never found, so a place needs proof.
+STRAY_EXPOSURE = 0.8  # The share of a step in depth that a straying thing is off by.
+STRAY_DEG = 0.35  # Twice the error of two maps together.

@@ -10,7 +10,7 @@ from etgtools.corrections import Corrections, Shape, drawn_mask, drawn_regions, 
 from etgtools.corrections.fixations import corrected_gaze
 from etgtools.events import EventSettings
 from etgtools.mapping import MappingSettings, Track
-from etgtools.mapping.gaze import gaze_on_tracks, main_track
+from etgtools.mapping.gaze import gaze_on_tracks, looked_closer, main_track
 from etgtools.mapping.stabilise import measure_sync
 from etgtools.processing.eye_and_head import with_eye_and_head
 from etgtools.processing.plan import SINGLE_LOCATION, RecordingPlan
@@ -37,6 +37,8 @@ def map_export(
     # Sync is a property of the whole export: a trial may be too short to show it, and no offset may change
     # it.
     sync = measure_sync(export, track.head, track.camera, plan.settings.sync_offset_ms)
+    # Likewise the close look, so that review, which has only the saved track, gives the same result.
+    tracks = looked_closer(tracks, export, sync)
     mapped = with_eye_and_head(gaze_on_tracks(tracks, recording, sync, plan.settings, plan.events), recording)
     if not plan.has_several:
         del mapped.gaze["location"], mapped.fixations["location"]

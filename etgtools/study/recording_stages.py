@@ -19,7 +19,7 @@ from etgtools.study.context import Run
 from etgtools.study.definition import RecordingEntry, Study
 from etgtools.study.inspection import Inspection, inspect_recording, mixed_up, videos_called
 from etgtools.study.jobs.exporting import export_location
-from etgtools.study.jobs.locating import locate
+from etgtools.study.jobs.locating import WholeExport, locate
 from etgtools.study.jobs.recordings import MappedRecording, correct, map_and_measure
 from etgtools.study.methods import recordings as sentences
 from gazemodel.fixations import LABEL_COLUMNS, STATUSES
@@ -87,9 +87,9 @@ def _map(run: Run) -> dict[str, JobResult]:
     # Before the long work, so that nobody waits all night to hear of a misspelt path.
     if failed := dict.fromkeys(problem.subject for problem in run.problems if problem.severity == "error"):
         log.info("Going on despite errors in %s. `etg check` gives the causes now.", ", ".join(failed))
-    # Nothing about gaze, events or corrections enters these, so changing those never repeats them.
+    # Nothing about trials, events or corrections enters these, so changing those never repeats them.
     jobs = {
-        name: Job(locate, plan.video, plan.locating, usable[name].camera, portable=True)
+        name: Job(locate, plan.video, plan.locating, usable[name].camera, WholeExport(plan), portable=True)
         for name, plan in plans.items()
         if name in usable
     }

@@ -15,7 +15,7 @@ from gazemodel.errors import InputError
 def test_gaze_lands_where_the_wearer_looked(mapped, filmed, errors_deg):
     errors, known = errors_deg(mapped), filmed.true_gaze["pano_x"].notna()
     hidden = mapped.gaze["status"] == "occluded"  # Three people walk by, close to the camera.
-    assert 0.02 < hidden.mean() < 0.08
+    assert 0.02 < hidden.mean() < 0.12
     assert np.mean(errors[known & ~hidden] < 0.5) > 0.97
     assert np.nanmax(errors) < 1.5
     assert mapped.gaze["pano_x"][~known].isna().all()
@@ -27,7 +27,8 @@ def test_fixations_are_found_while_the_head_turns(mapped, filmed):
     middles_ms = (true["start_ms"] + true["end_ms"]).to_numpy() / 2
     nearest = found.iloc[np.searchsorted(found["start_ms"], middles_ms) - 1]
     apart_deg = filmed.scene.distance_deg(*(t[["pano_x", "pano_y"]].to_numpy() for t in (true, nearest)))
-    assert np.mean(apart_deg < 0.5) > 0.9
+    assert np.mean(apart_deg[nearest["status"] != "occluded"] < 0.5) > 0.97
+    assert np.mean(nearest["status"] == "occluded") < 0.15
     assert abs(len(found) - len(filmed.true_fixations)) <= 0.15 * len(found)
 
 

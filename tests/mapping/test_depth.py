@@ -12,17 +12,20 @@ from benchmarks.synthetic import RenderSettings, render_recording
 from benchmarks.synthetic.filming import write_video
 from benchmarks.synthetic.yard import PHOTOGRAPH, Board, build_yard, film_visit, painting, photograph, view
 from etgtools.files.images import read_image, write_image
-from etgtools.mapping import Reference, locate_picture, locate_video
+from etgtools.mapping import MappingSettings, Reference, locate_picture, locate_video
 from etgtools.mapping.frames import _homographies
 from etgtools.mapping.geometry.keyframe import PointPairs
+from etgtools.mapping.geometry.projection import ProjectionFinder
 from etgtools.mapping.geometry.viewing import ViewGeometry
 from etgtools.mapping.matching.locator import Locator
+from etgtools.mapping.matching.matcher import Matcher
 from etgtools.mapping.motion.choosing import TrackedFrame
 from etgtools.mapping.surfaces.finding import Surfaces
 from etgtools.mapping.track_file import load_tracks, save_tracks
 from etgtools.processing import map_recording
 from etgtools.recordings import ReadOptions
 from etgtools.recordings.camera import Camera
+from gazemodel.scene import Scene
 
 CAMERA = Camera.pinhole(320, 240, 60)
 LOOKS = [
@@ -244,3 +247,55 @@ def test_a_black_and_white_photograph_works(visit, tmp_path):
     write_image(tmp_path / "grey.png", read_image(visit.picture, grey=True))
     errors_deg = visit.errors_deg(mapping_of(replace(visit, picture=tmp_path / "grey.png")).gaze)
     assert np.mean(errors_deg[visit.truth["rests"] & visit.truth["shown"]] < 1) > 0.85
+
+
+def blind_keypoints(monkeypatch):
+    monkeypatch.setattr(Matcher, "_seed_from_keypoints", lambda *_: None)
+
+
+def near_sign_error_deg(visit, time_ms):
+    """By the frames' maps alone, with no close look."""
+    track = locate_video(visit.video, visit.picture, CAMERA)
+    row = int(time_ms * 0.06)
+    found_px = track.to_panorama(time_ms, pd.read_csv(visit.gaze)[["x_px", "y_px"]].to_numpy()[row])
+    return PHOTOGRAPH.distance_deg(found_px[0], visit.truth[["pano_x", "pano_y"]].to_numpy()[row])
+
+
+def test_a_sign_before_a_lone_wall_is_found_along_its_epipolar_line(yard, tmp_path, monkeypatch):
+    boards = [yard[0][0], yard[0][-1]]
+    visit = film_visit(tmp_path, (boards, boards), [("near sign", 0, 0)] * 3, lambda _: (-0.6, 0, 0))
+    blind_keypoints(monkeypatch)
+    monkeypatch.setattr("etgtools.mapping.matching.matcher.RIVALS", 1)
+    assert near_sign_error_deg(visit, 600) < 0.7
+
+
+def test_a_sign_is_split_from_its_wall_as_the_wearer_leaves_the_photographs_spot(yard, tmp_path, monkeypatch):
+    boards = [yard[0][0], yard[0][-1]]
+    visit = film_visit(tmp_path, (boards, boards), [("near sign", 0, 0)] * 5, lambda t: (-0.3 * t, 0, 0))
+    blind_keypoints(monkeypatch)
+    monkeypatch.setattr(Surfaces, "sweep", lambda *_: [])
+    monkeypatch.setattr("etgtools.mapping.tuned.COASTED_FRAMES", 0)
+    assert near_sign_error_deg(visit, 1800) < 0.7
+
+
+def test_a_wearer_far_from_a_spheres_spot_does_not_bend_the_lens(panorama):
+    """The matches are those of a wearer three metres away, among things that are 4 to 12 m from there."""
+    rng, scene, views = np.random.default_rng(0), Scene(2048, 1024, "equirectangular", 360), []
+    for yaw_deg in range(0, 120, 10):
+        frame_px = rng.uniform((0, 0), CAMERA.size_px, (40, 2))
+        rays = Rotation.from_euler("Y", yaw_deg, degrees=True).apply(CAMERA.to_rays(frame_px))
+        points_m = rays * rng.uniform(4, 12, (40, 1)) + (0, 0, -3)
+        views.append((PointPairs(frame_px, scene.to_pixels(points_m), np.ones(40)), np.zeros(3)))
+    finder = ProjectionFinder(Reference(panorama), CAMERA, MappingSettings())
+    viewing = finder.refined(ViewGeometry(CAMERA, scene), views, final=True)
+    assert (viewing.camera, viewing.scene) == (CAMERA, scene)
+    assert viewing.roughness_deg > 2
+
+
+def test_fewer_frames_are_matched_only_where_there_is_no_depth_and_no_passer_by(
+    street, panorama, walked, tmp_path
+):
+    turn = render_recording(street.image, tmp_path, RenderSettings(seconds=4))
+    plain = locate_video(turn.video, panorama, turn.camera)
+    per_s = [1000 * len(track.maps) / track.head.times_ms[-1] for track in (plain, walked.track)]
+    assert per_s[0] < 2.3 < 2.7 < per_s[1]

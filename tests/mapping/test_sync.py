@@ -35,3 +35,10 @@ def test_three_seconds_give_a_small_offset():
 def test_gaze_that_has_nothing_to_do_with_the_head_is_seldom_shifted():
     verdicts = [estimate_sync(glance(seed, 0)[0], *glance(seed + 100, 0)[1:]).verdict for seed in range(40)]
     assert verdicts.count("applied") <= 3
+
+
+def test_a_few_seconds_give_no_drift_however_well_one_would_fit():
+    """A clock that gained 20 ms a second would be broken: in a short clip, that is the eye's own doing."""
+    for seed in range(6):
+        head, times_ms, rays = glance(seed, 60 + 0.02 * np.arange(0, 3000, 20.0))
+        assert estimate_sync(head, times_ms, rays).drift_ppm == 0

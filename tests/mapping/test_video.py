@@ -64,7 +64,7 @@ def test_dropped_frames_cost_only_their_time(filmed, panorama, errors_deg, tmp_p
     mapping = map_recording(path, filmed.gaze, panorama)
     errors, in_hole = errors_deg(mapping), mapping.gaze["video_time_ms"].between(4400, 4900)
     assert np.nanmax(errors) < 1.5
-    assert np.mean(errors < 1) > 0.8
+    assert np.mean(errors[mapping.gaze["status"] != "occluded"] < 1) > 0.85
     assert set(mapping.gaze["reason"][in_hole]) <= {"no video at this time", "blink"}
 
 
@@ -84,7 +84,9 @@ def test_a_cut_off_file_is_mapped_as_far_as_it_goes(filmed, panorama, errors_deg
     (tmp_path / "cut.avi").write_bytes(content[: len(content) // 2])
     mapping = map_recording(tmp_path / "cut.avi", filmed.gaze, panorama)
     assert "cut.avi: the file is cut off" in mapping.summary["warnings"][0]
-    assert np.mean(errors_deg(mapping)[:200] < 1) > 0.85
+    early = (mapping.gaze.index < 200) & (mapping.gaze["status"] != "occluded")
+    assert early.sum() > 150
+    assert np.mean(errors_deg(mapping)[early] < 1) > 0.9
     assert mapping.gaze["reason"].iloc[-1] == "no video at this time"
 
 

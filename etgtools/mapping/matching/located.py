@@ -56,6 +56,11 @@ class LocatedFrame:
             > seconds
         )
 
+    @cached_property
+    def is_explained(self) -> bool:
+        """Whether little is left that could be a passer-by."""
+        return self.surfaces is not None and self.surfaces.open_share() < tuned.PASSER_BY_SHARE
+
     def surface_map(self) -> SurfaceMap | None:
         return labelled(self.surfaces, self.keyframe if self.by_patches else None) if self.surfaces else None
 

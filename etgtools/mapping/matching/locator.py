@@ -23,7 +23,7 @@ from gazemodel.scene import angle_between_deg, to_yaw_pitch
 MISSES_BEFORE_FINE_INDEX = 6
 KNOWN_DEG2 = 4.0
 REMEMBERED_BYTES = 90e6
-CALIBRATION_VIEWS = 60
+CALIBRATION_VIEWS = 16, 40  # On the way, and at the end.
 UNLABELLED_FRAMES = 8
 RELEASED_AFTER_MS = 5000
 
@@ -31,8 +31,13 @@ RELEASED_AFTER_MS = 5000
 class Locator:
     """Takes frames in order, and keeps the matches of those that it locates in `located`, by frame."""
 
-    def __init__(self, reference: Reference, camera: Camera, settings: MappingSettings) -> None:
-        self.finder, self._matcher = ProjectionFinder(reference, camera, settings), Matcher(reference)
+    def __init__(
+        self, reference: Reference, camera: Camera, settings: MappingSettings, is_fine: bool = False
+    ) -> None:
+        self.finder, self._matcher = (
+            ProjectionFinder(reference, camera, settings),
+            Matcher(reference, is_fine),
+        )
         self.reference, self.found_ms, self.evidence = reference, -np.inf, 0.0  # Of the last frame found.
         self.viewing: ViewGeometry | None = None
         self.located: dict[int, tuple[PointPairs, Array]] = {}
@@ -43,6 +48,20 @@ class Locator:
         self._last_search: TrackedFrame | None = None
         self._misses, self._last_chance = 0, False
         self._next_calibration = 1
+
+    @property
+    def is_smooth(self) -> bool:
+        """Whether the wearer stands where one smooth map explains the whole view, so that frames differ
+        by little but the head's turn."""
+        viewing, last = self.viewing, self._last
+        return bool(
+            viewing
+            and last
+            and not viewing.scene.is_flat
+            and 0 < viewing.roughness_deg < tuned.SMOOTH_DEG
+            and last.tracked.frame == self._recent[-1][0].frame
+            and last.is_explained
+        )
 
     def add_alone(self, tracked: TrackedFrame) -> None:
         """Locate a frame with no help from other frames."""
@@ -149,7 +168,7 @@ class Locator:
                 self.add(tracked)
         self._label(0)
         if self.viewing:
-            self.viewing = self.finder.refined(self.viewing, self._views(), final=True)
+            self.viewing = self.finder.refined(self.viewing, self._views(CALIBRATION_VIEWS[1]), final=True)
         return self.viewing
 
     def _accept(self, hit: LocatedFrame) -> LocatedFrame:
@@ -157,7 +176,7 @@ class Locator:
         self.viewing = self.viewing or hit.viewing
         if len(self.located) >= self._next_calibration:
             self._next_calibration = self.finder.next_calibration(len(self.located))
-            self.viewing = self.finder.refined(self.viewing, self._views())
+            self.viewing = self.finder.refined(self.viewing, self._views(CALIBRATION_VIEWS[0]))
             hit = replace(hit, viewing=self.viewing)
         self._last = hit
         return hit
@@ -176,9 +195,9 @@ class Locator:
                 self.maps[hit.tracked.frame] = found
             hit.guide = None
 
-    def _views(self) -> list[tuple[PointPairs, Array]]:
+    def _views(self, count: int) -> list[tuple[PointPairs, Array]]:
         frames = sorted(self.located)
-        picks = np.unique(np.linspace(0, len(frames) - 1, CALIBRATION_VIEWS).round().astype(int))
+        picks = np.unique(np.linspace(0, len(frames) - 1, count).round().astype(int))
         return [self.located[frames[pick]] for pick in picks]
 
     def _run_backwards(self, hit: LocatedFrame) -> LocatedFrame:

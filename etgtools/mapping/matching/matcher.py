@@ -26,10 +26,10 @@ TILTED_GROUP = 7  # Each tilt is one more chance for a few keypoints to agree by
 
 
 class Matcher:
-    """Locates the frames of one video on one picture."""
+    """Locates the frames of one video on one picture. If `is_fine`, it does without the coarse index."""
 
-    def __init__(self, reference: Reference) -> None:
-        self.reference = reference
+    def __init__(self, reference: Reference, is_fine: bool = False) -> None:
+        self.reference, self._is_fine = reference, is_fine
         self._described_ms = -np.inf
         self._keypoints_wait_ms = tuned.KEYPOINTS_EVERY_MS
         self._swept_ms = -np.inf
@@ -149,7 +149,10 @@ class Matcher:
     def _seed_from_keypoints(self, surfaces: Surfaces) -> None:
         """Keypoints need no epipole, but are slow: wait longer after each time that they find nothing."""
         camera = surfaces.viewing.camera
-        keypoints, index = self._keypoints(surfaces.tracked, camera, False), self.reference.index(False)
+        keypoints, index = (
+            self._keypoints(surfaces.tracked, camera, False),
+            self.reference.index(self._is_fine),
+        )
         groups = candidate_places(
             keypoints[surfaces.is_open(keypoints.pixels)], index, camera.width_px, SMALL_GROUP
         )

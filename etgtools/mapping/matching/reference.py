@@ -1,7 +1,9 @@
 """The panorama as the matchers see it."""
 
-from functools import cached_property
+import math
+from functools import cached_property, lru_cache
 from pathlib import Path
+from threading import Lock
 
 import cv2
 import numpy as np
@@ -44,36 +46,46 @@ class Reference:
         self.width_px, self.height_px = image_size(self.path)
         if min(self.width_px, self.height_px) < MIN_SIDE_PX:
             raise InputError(
-                f"{self.path}: under {MIN_SIDE_PX} px a side, too small to match; use the original"
+                f"{self.path}: it is under {MIN_SIDE_PX} px a side, which is too small to match; "
+                "use the full-size picture"
             )
         self.looks_flat = looks_flat(self.width_px, self.height_px)
         self._textures: dict[int, Array] = {}
         self._levels: dict[int, Array] = {}
+        self._greys: dict[int, Array] = {}
         self._indexes: dict[bool, Keypoints] = {}
+        self._reading, self._indexing = Lock(), Lock()  # Another thread may index it ahead of time.
 
-    @cached_property
-    def _grey(self) -> Array:
-        halvings = max(0, int(np.log2(self.width_px / LOADED_WIDTH_PX)))  # A JPEG is read fastest in halves.
-        return read_image(self.path, round(self.width_px / 2**halvings), grey=True)
+    def _loaded(self, width_px: int = 0) -> Array:
+        """The grey picture at about this width or more. A JPEG is read fastest in halves."""
+        halvings = max(0, int(math.log2(self.width_px / max(LOADED_WIDTH_PX, width_px / 1.2))))
+        with self._reading:
+            if halvings not in self._greys:
+                self._greys[halvings] = read_image(self.path, round(self.width_px / 2**halvings), grey=True)
+            return self._greys[halvings]
+
+    def __reduce__(self) -> tuple[type, tuple[Path]]:
+        """Without its pixels, which are read again when they are needed."""
+        return Reference, (self.path,)
 
     def release(self) -> None:
         """Free the pixels of a picture that is out of view. They are read again when they are needed."""
-        self._textures, self._levels = {}, {}
-        for name in ("_grey", "_colours"):
-            vars(self).pop(name, None)
+        with self._reading:
+            self._textures, self._levels, self._greys = {}, {}, {}
+        vars(self).pop("_colours", None)
 
     @cached_property
     def ends_join(self) -> bool:
         """Whether the right edge carries on into the left one."""
-        return ends_join(self._grey)
+        return ends_join(self._loaded())
 
     def _resized(self, scale: float) -> Array:
         scale = min(scale, np.sqrt(MAX_TEXTURE_PIXELS / self.width_px / self.height_px))
         size = max(8, round(self.width_px * scale)), max(8, round(self.height_px * scale))
-        if self._grey.shape[1] < min(size[0] / 1.2, self.width_px):
-            self._grey = read_image(self.path, size[0], grey=True)
-        shrinks = size[0] < self._grey.shape[1]
-        return cv2.resize(self._grey, size, interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_CUBIC)
+        grey = self._loaded(size[0])
+        return cv2.resize(
+            grey, size, interpolation=cv2.INTER_AREA if size[0] < grey.shape[1] else cv2.INTER_CUBIC
+        )
 
     def texture(self, scale: float) -> Array:
         """`texture_of` the picture at about this many times its size."""
@@ -93,15 +105,21 @@ class Reference:
     def sampled(self, lookup_px: Array, spacing: int, step_px: float, wraps: bool) -> Array:
         """The grey picture through a grid of its pixels that are `spacing` apart in the result, and reach
         one step past it on every side. `step_px` is how many of the picture's pixels make one of those."""
-        level = self.level(int(np.clip(np.log2(max(step_px, 1e-3)) + 0.45, 0, 7)))
-        return self._through(level, lookup_px, spacing, wraps)
+        return self._through(self.grey_for(step_px), lookup_px, spacing, wraps)
+
+    def grey_for(self, step_px: float) -> Array:
+        """The grey picture at the size that suits samples this many of its pixels apart."""
+        return self.level(min(int(math.log2(max(step_px, 1)) + 0.45), 7))
 
     def colours(self, lookup_px: Array, spacing: int, step_px: float, wraps: bool) -> Array:
         """The same in brightness and two chroma channels."""
-        wanted = int(np.clip(np.log2(max(step_px * self._colours[0].shape[1] / self.width_px, 1)), 0, 5))
+        return self._through(self.colours_for(step_px), lookup_px, spacing, wraps)
+
+    def colours_for(self, step_px: float) -> Array:
+        wanted = min(int(math.log2(max(step_px * self._colours[0].shape[1] / self.width_px, 1))), 5)
         while len(self._colours) <= wanted:
             self._colours.append(cv2.pyrDown(self._colours[-1]))
-        return self._through(self._colours[wanted], lookup_px, spacing, wraps)
+        return self._colours[wanted]
 
     @cached_property
     def _colours(self) -> list[Array]:
@@ -125,12 +143,25 @@ class Reference:
         grey = self._resized(min(1, np.sqrt(INDEX_PIXELS[0] / np.prod(size_px))))
         return [tilted_keypoints(grey, size_px, angle_deg) for angle_deg in TILT_AXES_DEG]
 
+    @property
+    def finest_index(self) -> Keypoints:
+        """Of those that have been made."""
+        return self.index(True in self._indexes)
+
     def index(self, fine: bool) -> Keypoints:
         """Keypoints of the whole picture, in its own pixels."""
-        if fine not in self._indexes:
-            # A sphere's poles are too stretched to match, and would be a third of the work.
-            pole_share = 0.17 if is_two_to_one(self.width_px, self.height_px) and self.ends_join else 0
-            pixels = self.width_px * self.height_px * (1 - 2 * pole_share)
-            grey = self._resized(min(1, np.sqrt(INDEX_PIXELS[fine] / pixels)))
-            self._indexes[fine] = find_keypoints(grey, (self.width_px, self.height_px), pole_share)
-        return self._indexes[fine]
+        with self._indexing:
+            if fine not in self._indexes:
+                # A sphere's poles are too stretched to match, and would be a third of the work.
+                pole_share = 0.17 if is_two_to_one(self.width_px, self.height_px) and self.ends_join else 0
+                pixels = self.width_px * self.height_px * (1 - 2 * pole_share)
+                grey = self._resized(min(1, np.sqrt(INDEX_PIXELS[fine] / pixels)))
+                self._indexes[fine] = _indexed(
+                    grey.tobytes(), len(grey), (self.width_px, self.height_px), pole_share
+                )
+            return self._indexes[fine]
+
+
+@lru_cache(maxsize=4)  # A study's recordings mostly share their pictures.
+def _indexed(pixels: bytes, rows: int, size_px: tuple[int, int], pole_share: float) -> Keypoints:
+    return find_keypoints(np.frombuffer(pixels, np.uint8).reshape(rows, -1), size_px, pole_share)

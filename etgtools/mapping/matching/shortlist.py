@@ -26,7 +26,7 @@ class Shortlist:
 
     def __init__(self, references: Sequence[Reference]) -> None:
         self._references, self._indexes = references, []
-        for reference in references:
+        for reference in references if len(references) > CHECKED_PICTURES else ():  # Else all are checked.
             self._indexes.append(reference.index(False))
             reference.release()
 
@@ -41,8 +41,8 @@ class Shortlist:
         return dict(sorted(sizes.items(), key=lambda item: -item[1]))
 
     def _votes(self, keypoints: Keypoints) -> Array:
-        if len(self._owners) < NEIGHBOURS or not len(keypoints.positions):
-            return np.zeros(len(self._indexes))
+        if not self._indexes or len(self._owners) < NEIGHBOURS or not len(keypoints.positions):
+            return np.zeros(len(self._references))
         rows, squares = self._tree.knnSearch(keypoints.descriptors, NEIGHBOURS, params={"checks": 64})
         distinct = squares < DISTINCT_RATIO**2 * squares[:, -1:]
         return np.bincount(self._owners[rows[distinct]], minlength=len(self._indexes))

@@ -1,26 +1,23 @@
 """Choose the frames that are worth matching."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from etgtools.mapping import tuned
 from etgtools.mapping.motion.flow import DRIFT_DEG2_PER_DEG, LOST_VARIANCE_DEG2, fit_turns
 from etgtools.mapping.motion.head import HeadMotion
-from etgtools.mapping.motion.scan import Batch
+from etgtools.mapping.motion.scan import STILL_EVERY_MS, Batch
 from etgtools.mapping.motion.slip import slips_deg
 from etgtools.recordings.camera import Camera
 from gazemodel.arrays import Array
 
-CHOSEN_EVERY_MS = 200
-STILL_CHOSEN_EVERY_MS = 400
 SPARE_EVERY_MS = 110
-STILL_DEG = 3.0
-STILL_PARALLAX_DEG = 0.6  # Of the median corner. Near things move several times as far.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class TrackedFrame:
     """A small frame, with what head tracking knows of it (see `HeadMotion`), and the frame `beside` it.
 
@@ -54,7 +51,8 @@ class FrameChooser:
         self._chosen: TrackedFrame | None = None
         self._spares: list[TrackedFrame] = []
 
-    def choose(self, batch: Batch, camera: Camera) -> Iterator[TrackedFrame]:
+    def choose(self, batch: Batch, camera: Camera, is_smooth: Callable[[], bool]) -> Iterator[TrackedFrame]:
+        """Fewer are needed while the place `is_smooth`."""
         turns, variances_deg2 = fit_turns(batch.pairs_px, camera)
         parallaxes_deg = slips_deg(batch.pairs_px, turns, camera) * (variances_deg2 < LOST_VARIANCE_DEG2)
         head = HeadMotion(
@@ -66,9 +64,9 @@ class FrameChooser:
             self._orientation @ head.orientations[1:],
             self._drift_deg2 + head.drifts_deg2[1:],
         )
-        blur = np.where(batch.damaged, np.inf, np.linalg.norm(head.spins[1:], axis=1))
+        blur = np.where(batch.damaged, np.inf, np.linalg.norm(head.spins[1:], axis=1) - batch.sharpest)
         # Each stretch between two losses of tracking needs a frame of its own.
-        windows = np.floor((batch.times_ms - batch.times_ms[0]) / CHOSEN_EVERY_MS + 1e-6)
+        windows = batch.times_ms // STILL_EVERY_MS
         windows += np.cumsum(variances_deg2 >= LOST_VARIANCE_DEG2)
 
         def at(index: int, beside: TrackedFrame | None = None) -> TrackedFrame:
@@ -87,7 +85,7 @@ class FrameChooser:
             best = members[blur[members].argmin()]
             self._moved_deg += float(parallaxes_deg[members].sum())
             for index in members[~batch.damaged[members]].tolist():
-                if index == best and self._is_news(tracked := paired(index)):
+                if index == best and self._is_news(tracked := paired(index), is_smooth()):
                     spares = tuple(
                         spare
                         for spare in self._spares
@@ -107,10 +105,11 @@ class FrameChooser:
             drifts_deg2[-1],
         )
 
-    def _is_news(self, tracked: TrackedFrame) -> bool:
-        if self._chosen is None or tracked.time_ms - self._chosen.time_ms >= STILL_CHOSEN_EVERY_MS:
-            return True
+    def _is_news(self, tracked: TrackedFrame, is_smooth: bool) -> bool:
         return (
-            self._moved_deg > STILL_PARALLAX_DEG
-            or tracked.drift_deg2 - self._chosen.drift_deg2 > STILL_DEG * DRIFT_DEG2_PER_DEG
+            self._chosen is None
+            or tracked.time_ms - self._chosen.time_ms >= tuned.CHOSEN_EVERY_MS[is_smooth]
+            or tracked.drift_deg2 - self._chosen.drift_deg2
+            > tuned.CHOSEN_TURN_DEG[is_smooth] * DRIFT_DEG2_PER_DEG
+            or self._moved_deg > tuned.CHOSEN_PARALLAX_DEG[is_smooth]
         )

@@ -57,6 +57,11 @@ class HeadMotion:
         """The number of the frame nearest to a time, or to each of several."""
         return np.searchsorted(self._midpoints_ms, time_ms)
 
+    def nearest_of(self, frames: Array, times_ms: Array) -> Array:
+        """Which of these frames, in order, is nearest to each time."""
+        own_ms = self.times_ms[frames]
+        return frames[np.searchsorted((own_ms[1:] + own_ms[:-1]) / 2, times_ms)]
+
     def _since_frame(self, times_ms: Array) -> tuple[Array, Array]:
         """The frame before each time, and the turn since then along a cubic through its neighbours."""
         before = np.clip(np.searchsorted(self.times_ms, times_ms, "right") - 1, 0, None)

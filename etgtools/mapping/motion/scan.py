@@ -3,10 +3,10 @@
 import queue
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from itertools import islice
+from itertools import groupby
 from pathlib import Path
 
 import cv2
@@ -18,13 +18,15 @@ from etgtools.mapping.matching.reference import looks_flat
 from etgtools.mapping.motion.flow import FlowTracker, fit_turns
 from etgtools.mapping.motion.head import HeadMotion
 from etgtools.mapping.motion.slip import slips_deg
+from etgtools.mapping.motion.stills import Stills
 from etgtools.mapping.settings import MappingSettings
 from etgtools.mapping.surfaces.detail import CELL_PX, NODE_PX
 from etgtools.recordings.camera import Camera
-from etgtools.recordings.video import Video
+from etgtools.recordings.video import Frame, Video
 from gazemodel.arrays import Array
 
 BATCH_FRAMES = 24
+STILL_EVERY_MS = 200
 QUEUED_BYTES = 40e6
 LONGEST_STEP_MS = 400  # Past this, flow may well lock on to the wrong thing.
 HANDOVER_S = 0.0002
@@ -61,10 +63,12 @@ def lean_threads() -> Iterator[None]:
 
 @dataclass(frozen=True)
 class Batch:
-    """Consecutive frames. `pairs_px` is the flow from each one's predecessor."""
+    """Consecutive frames. `pairs_px` is the flow from each one's predecessor. The `sharpest` of each
+    `STILL_EVERY_MS` is marked."""
 
     times_ms: Array
     damaged: Array
+    sharpest: Array
     pairs_px: Array
     greys: list[Array]
     chromas: list[Array]
@@ -78,7 +82,7 @@ def head_motion(batches: list[Batch], camera: Camera) -> HeadMotion:
 
 
 class Scan:
-    """Decodes for as long as its `with` block lasts; iterate for the batches."""
+    """Decodes for as long as its `with` block lasts; iterate for the batches, and then read the `stills`."""
 
     def __init__(
         self, video: Video | Path | str, panorama: Path | str | None, settings: MappingSettings
@@ -88,7 +92,7 @@ class Scan:
         self._size_px = working_size(self.video.width_px, self.video.height_px, flat)
         batches = max(2, int(QUEUED_BYTES / (BATCH_FRAMES * self._size_px[0] * self._size_px[1])))
         self._queue: queue.Queue[Batch | Exception | None] = queue.Queue(batches)
-        self._stopped, self._restore = threading.Event(), ExitStack()
+        self._stopped, self._restore, self.stills = threading.Event(), ExitStack(), Stills()
         self._thread = threading.Thread(target=self._run, daemon=True)
 
     def __enter__(self) -> "Scan":
@@ -112,19 +116,33 @@ class Scan:
 
     def _run(self) -> None:
         try:
-            rows = self._tracked_frames()
-            while batch := list(islice(rows, BATCH_FRAMES)):
-                times_ms, damaged, pairs_px, greys, chromas = zip(*batch, strict=True)
-                self._queue.put(
-                    Batch(
-                        np.array(times_ms), np.array(damaged), np.array(pairs_px), list(greys), list(chromas)
-                    )
-                )
+            rows, count = list[tuple[float, bool, bool, Array, Array, Array]](), 0
+            for _, window in groupby(self._tracked_frames(), lambda row: row[0].time_ms // STILL_EVERY_MS):
+                frames, pairs_px, greys = zip(*window, strict=True)
+                best = _sharpest(frames, np.array(pairs_px))
+                if not frames[best].damaged:
+                    self.stills.add(count + best, frames[best], (self.video.width_px, self.video.height_px))
+                size_px = self._size_px[0] // CELL_PX, self._size_px[1] // CELL_PX
+                rows += [
+                    (frame.time_ms, frame.damaged, n == best, pairs_px[n], greys[n], frame.chroma(size_px))
+                    for n, frame in enumerate(frames)
+                ]
+                count += len(frames)
+                if len(rows) >= BATCH_FRAMES:
+                    self._hand_over(rows)
+            self._hand_over(rows)
             self._queue.put(None)
         except Exception as error:  # Raised again in the thread that reads the batches.
             self._queue.put(error)
 
-    def _tracked_frames(self) -> Iterator[tuple[float, bool, Array, Array, Array]]:
+    def _hand_over(self, rows: list[tuple[float, bool, bool, Array, Array, Array]]) -> None:
+        if rows:
+            times_ms, damaged, sharpest, pairs_px, greys, chromas = zip(*rows, strict=True)
+            arrays = np.array(times_ms), np.array(damaged), np.array(sharpest), np.array(pairs_px)
+            self._queue.put(Batch(*arrays, list(greys), list(chromas)))
+            rows.clear()
+
+    def _tracked_frames(self) -> Iterator[tuple[Frame, Array, Array]]:
         tracker = FlowTracker((self.video.width_px, self.video.height_px))
         previous_ms, was_damaged = 0.0, False
         for frame in self.video.frames(threads=self._threads, draft=True):
@@ -136,10 +154,12 @@ class Scan:
             if frame.damaged or was_damaged or frame.time_ms - previous_ms > LONGEST_STEP_MS:
                 pairs_px[:] = np.nan
             previous_ms, was_damaged = frame.time_ms, frame.damaged
-            yield (
-                frame.time_ms,
-                frame.damaged,
-                pairs_px,
-                grey,
-                frame.chroma((grey.shape[1] // CELL_PX, grey.shape[0] // CELL_PX)),
-            )
+            yield frame, pairs_px, grey
+
+
+def _sharpest(frames: Sequence[Frame], pairs_px: Array) -> int:
+    """The frame into and out of which the picture moves least."""
+    moves_px = np.sort(np.abs(pairs_px[:, :, 1] - pairs_px[:, :, 0]).sum(axis=2), axis=1)
+    usual_px = moves_px[np.arange(len(frames)), np.isfinite(moves_px).sum(axis=1) // 2]
+    blur_px = np.nan_to_num(usual_px + np.append(usual_px[1:], usual_px[-1]), nan=1e4)
+    return int((blur_px + 1e6 * np.array([frame.damaged for frame in frames])).argmin())

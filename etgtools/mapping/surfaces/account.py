@@ -23,14 +23,14 @@ def _blurred(cells: Array) -> Array:
     return cv2.GaussianBlur(cells, (5, 5), 1.2)
 
 
-def _tones(colour: Array) -> Array:
+def tones(colour: Array) -> Array:
     """Log brightness and two channels of hue, none of which a shadow changes but the first."""
-    tones = colour - np.array([-BLACK_LEVELS, 128, 128], np.float32)
-    tones[..., 1:] /= (
-        tones[..., :1] + 2 * BLACK_LEVELS + 0.7 * (np.abs(tones[..., 1:2]) + np.abs(tones[..., 2:]))
+    values = colour - np.array([-BLACK_LEVELS, 128, 128], np.float32)
+    values[..., 1:] /= (
+        values[..., :1] + 2 * BLACK_LEVELS + 0.7 * (np.abs(values[..., 1:2]) + np.abs(values[..., 2:]))
     )
-    tones[..., 0] = np.log(tones[..., 0])
-    return tones
+    values[..., 0] = np.log(values[..., 0])
+    return values
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class Account:
             grower.reference.colours(view.lookup_px, CELLS_PER_NODE, view.step_px * CELL_PX, scene.wraps),
         )
         theirs[..., 0] = cell_means(view.grey)
-        difference = _tones(ours) - _tones(theirs)
+        difference = tones(ours) - tones(theirs)
         self.tint = cv2.GaussianBlur(difference, (3, 3), 0)
         self.contrast = view.contrast / frame.contrast[self.cells] * np.exp(difference[..., 0])
         self._exposed = np.clip(

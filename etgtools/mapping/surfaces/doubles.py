@@ -40,7 +40,9 @@ def without_doubles(
     strong = [
         s.evidence > tuned.FAR_EVIDENCE and s.correlations.mean() > tuned.STRONG_CORRELATION for s in surfaces
     ]
-    kept = (credible | strong) & (parallax_deg < tuned.MAX_PARALLAX_DEG)
+    # One that has been followed here has passed this test before, when the lines may have been surer.
+    proven = [s.unseen == 0 and s.evidence > tuned.FOLLOW_EVIDENCE for s in surfaces]
+    kept = (credible | strong | proven) & (parallax_deg < tuned.MAX_PARALLAX_DEG)
     return [surfaces[0], *(surfaces[number] for number in np.flatnonzero(kept) if number)], epipolar
 
 

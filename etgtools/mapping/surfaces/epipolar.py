@@ -8,8 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from etgtools.mapping import tuned
 from etgtools.mapping.geometry.rotations import level_axes
 from etgtools.mapping.surfaces.detail import homogeneous
+from etgtools.mapping.surfaces.surface import MIN_NODES
 from etgtools.mapping.surfaces.warp import changed, design, inverted, misses
 from gazemodel.arrays import Array
 from gazemodel.scene import normalised
@@ -69,16 +71,35 @@ def _crossed(a: Array, b: Array) -> Array:
     return a[..., 0] * b[..., 1] - a[..., 1] * b[..., 0]
 
 
+def _implied_epipole(matrix: Array, plane: Array) -> Array:
+    """The epipole that one plane implies, if both lenses are as they are taken to be.
+
+    There are two answers (Faugeras and Lustman 1988). In the likelier, the plane faces the camera, and both
+    views are from one height.
+    """
+    left, stretches, right = np.linalg.svd(matrix)
+    halves = np.sqrt(np.abs(stretches**2 - stretches[1] ** 2)) * (1, 0, 1) + 1e-9
+    normals, shifts = (
+        normalised(halves * [(1, 0, 1), (1, 0, -1)]),
+        normalised(halves * [(1, 0, -1), (1, 0, 1)]),
+    )
+    facing = np.abs(normals @ right @ normalised(homogeneous(plane)).T).min(axis=1)
+    best = (facing - np.abs(shifts @ left[1])).argmax()
+    return normalised(shifts[best] / (stretches + 1e-9) @ right)
+
+
 def fit_epipolar(matrix: Array, plane: Array, targets: Array, weights: Array, pixel: float) -> Epipolar:
     """From points on the plane of `matrix` and off it. `pixel` is one pixel's size on the plane."""
     shifts = misses(matrix, plane, targets)
+    is_one_plane = np.count_nonzero(np.hypot(*shifts.T) > (tuned.MAX_RELIEF_PX + 1) * pixel) < MIN_NODES
+    epipoles = _implied_epipole(matrix, plane)[None] if is_one_plane else HEMISPHERE
     (x, y), (u, v), (a, b, c) = (
-        each.astype(np.float32) for each in (plane.T, shifts.T, HEMISPHERE.T[..., None])
+        each.astype(np.float32) for each in (plane.T, shifts.T, epipoles.T[..., None])
     )
     along_x, along_y = a - x * c, b - y * c
     squared = (along_x * v - along_y * u) ** 2 / (along_x**2 + along_y**2 + 1e-9)
     tolerances = float(pixel) ** 2 + 0.01 * (u**2 + v**2)
-    found = Epipolar(matrix, HEMISPHERE[(np.log1p(squared / tolerances) @ weights).argmin()])
+    found = Epipolar(matrix, epipoles[(np.log1p(squared / tolerances) @ weights).argmin()])
     rows = design(plane)
     for loosening in (16, 6, 2, 1):
         shifts, lines = misses(found.matrix, plane, targets), found.lines(plane)
@@ -95,3 +116,11 @@ def fit_epipolar(matrix: Array, plane: Array, targets: Array, weights: Array, pi
         terms = inverted(weighted @ jacobian + prior) @ (weighted @ off)
         found = Epipolar(found.matrix @ changed(terms[:8]), normalised(found.epipole + terms[8:]))
     return found
+
+
+def baseline(matrix: Array, is_flat: bool) -> float:
+    """About how far apart the two cameras are, over their distance from a plane: how far its matrix is from a
+    rotation. A flat picture's focal length is unknown, so the one that makes that least is taken."""
+    zooms = 1.2 ** np.arange(-5, 6) if is_flat else np.ones(1)
+    stretches = np.linalg.svd(np.column_stack([zooms, zooms, zooms**0])[..., None] * matrix, compute_uv=False)
+    return float(((stretches[:, 0] - stretches[:, 2]) / (stretches[:, 1] + 1e-9)).min())

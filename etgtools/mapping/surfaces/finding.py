@@ -1,7 +1,7 @@
 """All the surfaces of one frame: those that are known, and any that can be found beside them."""
 
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import cv2
 import numpy as np
@@ -19,6 +19,7 @@ from etgtools.mapping.surfaces.movers import CellFlow
 from etgtools.mapping.surfaces.surface import MIN_NODES, Surface
 from etgtools.mapping.surfaces.sweep import swept
 from etgtools.mapping.surfaces.warp import inverted, matrix_through, misses
+from etgtools.recordings.camera import Camera
 from etgtools.recordings.video import shrunk
 from gazemodel.arrays import Array
 
@@ -38,7 +39,7 @@ class Surfaces:
         self, tracked: TrackedFrame, reference: Reference, viewing: ViewGeometry, near: PointPairs
     ) -> None:
         self.tracked, self.viewing, self._near, self._lost = tracked, viewing, near, AROUND[:0]
-        self.frame = FrameDetail(_sized(tracked, viewing, near), tracked.chroma, viewing.camera)
+        self.frame = _detail(tracked, _size_px(tracked, viewing, near), viewing.camera)
         self.grower = Grower(self.frame, reference, viewing, near.x_px)
         self.found: list[Surface] = []
         self._unmatched: list[Surface] = []
@@ -257,7 +258,13 @@ class Surfaces:
         return PointPairs(self._frame_px(picks.nodes), picks.pano_px, noise_px)
 
 
-def _sized(tracked: TrackedFrame, viewing: ViewGeometry, near: PointPairs) -> Array:
+@lru_cache(maxsize=4)  # Several pictures take turns with one frame.
+def _detail(tracked: TrackedFrame, size_px: tuple[int, int], camera: Camera) -> FrameDetail:
+    grey = tracked.grey if size_px == tracked.grey.shape[::-1] else shrunk(tracked.grey, size_px)
+    return FrameDetail(grey, tracked.chroma, camera)
+
+
+def _size_px(tracked: TrackedFrame, viewing: ViewGeometry, near: PointPairs) -> tuple[int, int]:
     """Less detail is quicker and stands blur better, where the picture fills enough of the frame to afford
     it."""
     grey, (height_px, width_px) = tracked.grey, tracked.grey.shape
@@ -278,4 +285,4 @@ def _sized(tracked: TrackedFrame, viewing: ViewGeometry, near: PointPairs) -> Ar
         NODE_PX * max(2, round(side * (scale if scale < 0.79 else 1) / NODE_PX))
         for side in (width_px, height_px)
     ]
-    return grey if size_px == [width_px, height_px] else shrunk(grey, (size_px[0], size_px[1]))
+    return size_px[0], size_px[1]

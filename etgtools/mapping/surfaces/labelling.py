@@ -6,9 +6,9 @@ import numpy as np
 from etgtools.mapping import tuned
 from etgtools.mapping.geometry.keyframe import Keyframe
 from etgtools.mapping.surfaces.account import NO_SCORE, Account, Lighting
-from etgtools.mapping.surfaces.detail import CELL_PX, NODE_PX
+from etgtools.mapping.surfaces.epipolar import baseline
 from etgtools.mapping.surfaces.finding import Surfaces
-from etgtools.mapping.surfaces.screens import outlines
+from etgtools.mapping.surfaces.screens import relabel_screens
 from etgtools.mapping.surfaces.surface import Motion
 from etgtools.mapping.surfaces.surface_map import SurfaceMap
 from gazemodel.arrays import Array
@@ -19,6 +19,7 @@ STEP_CELLS = 4
 def labelled(surfaces: Surfaces, smooth: Keyframe | None = None) -> SurfaceMap:
     """`smooth` is a map of the whole frame. It competes for the cells in which no surface could be found."""
     frame, grower, scene = surfaces.frame, surfaces.grower, surfaces.viewing.scene
+    assert grower.epipolar is not None
     # The strongest surface tries every cell.
     accounts = [
         Account(grower, surface, grower.view(surface, tuned.LABELLING_REACH if number else 99))
@@ -37,7 +38,7 @@ def labelled(surfaces: Surfaces, smooth: Keyframe | None = None) -> SurfaceMap:
         places_px[number][account.cells] = account.places_px.view(np.complex64)[..., 0]
 
     labels, grid = scores.argmax(axis=0), np.indices(frame.energy.shape)
-    on_screen = _relabel_screens(frame.grey, accounts, labels, scores, facts[labels, *grid, 0])
+    on_screen = relabel_screens(frame.grey, accounts, labels, scores, facts[labels, *grid, 0])
     best, (likeness, variance_deg2, apart_deg, drift) = (
         scores[labels, *grid],
         np.moveaxis(facts[labels, *grid], -1, 0),
@@ -67,11 +68,8 @@ def labelled(surfaces: Surfaces, smooth: Keyframe | None = None) -> SurfaceMap:
     # What is unexplained may be at a depth that was never found, and the more so the further the wearer has
     # moved.
     unexplained = np.count_nonzero(likeness < tuned.OCCLUDED_LIKENESS) / (np.count_nonzero(sure) + 1)
-    likely_deg = (
-        tuned.STEP_PER_BASELINE_DEG
-        * _baseline(surfaces.found[0].matrix, scene.is_flat)
-        * min(1, 5 * unexplained)
-    )
+    moved = baseline(surfaces.found[0].matrix, scene.is_flat)
+    likely_deg = tuned.STEP_PER_BASELINE_DEG * moved * min(1, 5 * unexplained)
     return SurfaceMap(
         SurfaceMap.packed(
             labels, np.where(best > NO_SCORE, likeness, np.nan), np.sqrt(variance_deg2), exposure, movers
@@ -85,8 +83,11 @@ def labelled(surfaces: Surfaces, smooth: Keyframe | None = None) -> SurfaceMap:
         np.concatenate([account.view.lookup_px.reshape(-1, 2) for account in accounts]),
         np.array([(a.matrix, b.matrix) for a, b in motions]),
         speeds_px_ms,
+        np.vstack([grower.epipolar.matrix, grower.epipolar.epipole]),
+        lighting.cast,
         max(seen_deg, likely_deg),
         lighting.correlation,
+        moved,
     )
 
 
@@ -97,38 +98,6 @@ def _either_side(motions: list[Motion], frame: int) -> list[Motion]:
         next((motion for motion in nearest if (motion.frame > frame) == later), nearest[0])
         for later in (False, True)
     ]
-
-
-def _relabel_screens(
-    grey: Array, accounts: list[Account], labels: Array, scores: Array, likeness: Array
-) -> Array:
-    """Find what differs only inside the outline of a screen or poster, give it to that outline's surface, and
-    return those cells. Whatever stands in front of such a thing crosses its outline."""
-    on_screen = np.zeros(labels.shape, bool)
-    if np.count_nonzero((likeness < tuned.OCCLUDED_LIKENESS)[2:-2, 2:-2]) < 5:
-        return on_screen
-    picture, owners = (
-        np.zeros_like(grey),
-        cv2.resize(labels.astype(np.uint8), grey.shape[::-1], interpolation=cv2.INTER_NEAREST),
-    )
-    for number, account in enumerate(accounts):
-        pixels = account.view.window.at(NODE_PX)
-        np.copyto(picture[pixels], account.bordered(), where=owners[pixels] == number)
-    count, parts = cv2.connectedComponents((likeness < tuned.OCCLUDED_LIKENESS / 2).view(np.uint8))
-    areas = np.bincount(parts.ravel())
-    for corners_px in outlines(grey, picture):
-        corners = np.round((corners_px + 0.5) / CELL_PX - 0.5).astype(np.int32)
-        inside = cv2.fillConvexPoly(np.zeros(labels.shape, np.uint8), corners, 1) > 0
-        within = np.bincount(parts[inside], minlength=count) > tuned.ENCLOSED_SHARE * areas
-        if within[1:].any():
-            rim = cv2.polylines(np.zeros(labels.shape, np.uint8), [corners], True, 1) > 0
-            owner, within[0] = (
-                np.bincount(labels[rim]).argmax(),
-                areas[1:][within[1:]].sum() > inside.sum() / 4,
-            )
-            content = inside & within[parts] & (scores[owner] > NO_SCORE) & (likeness < tuned.CLEAR_LIKENESS)
-            labels[content], on_screen[content] = owner, True
-    return on_screen
 
 
 def _step_deg(labels: Array, sure: Array, rivals_deg: Array) -> float:
@@ -143,11 +112,3 @@ def _step_deg(labels: Array, sure: Array, rivals_deg: Array) -> float:
         steps_deg.append(rivals_deg[labels[there][rows, columns], rows, columns])
     ordered = np.sort(np.concatenate(steps_deg))
     return float(ordered[int(0.8 * len(ordered))])
-
-
-def _baseline(matrix: Array, is_flat: bool) -> float:
-    """About how far apart the two cameras are, over their distance from a plane: how far its matrix is from a
-    rotation. A flat picture's focal length is unknown, so the one that makes that least is taken."""
-    zooms = 1.2 ** np.arange(-5, 6) if is_flat else np.ones(1)
-    stretches = np.linalg.svd(np.column_stack([zooms, zooms, zooms**0])[..., None] * matrix, compute_uv=False)
-    return float(((stretches[:, 0] - stretches[:, 2]) / (stretches[:, 1] + 1e-9)).min())

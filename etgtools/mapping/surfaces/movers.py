@@ -1,6 +1,7 @@
 """What moves against the scene, from the flow between a frame and the one next to it."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -18,6 +19,15 @@ MIN_MOVER_CELLS = 16
 SHORTEST_STEP_MS = 30  # Over less than this, flow is mostly noise, and a thing must move faster to show.
 
 
+@lru_cache(maxsize=12)  # Several pictures take turns with one frame, and label it some frames later.
+def _flow(tracked: TrackedFrame, other: TrackedFrame) -> Array:
+    size_px = FLOW_WIDTH_PX, max(16, round(FLOW_WIDTH_PX * tracked.grey.shape[0] / tracked.grey.shape[1]))
+    finder = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
+    finder.setFinestScale(0)
+    finder.setGradientDescentIterations(6)
+    return finder.calc(shrunk(tracked.grey, size_px), shrunk(other.grey, size_px), None)
+
+
 @dataclass(frozen=True)
 class CellFlow:
     """How far each cell moves in `step_ms` beyond the head's turn, and how far is more than noise; in
@@ -31,16 +41,9 @@ class CellFlow:
     def of(cls, tracked: TrackedFrame, frame: FrameDetail) -> "CellFlow":
         if (other := tracked.beside) is None:
             return cls(np.zeros((*frame.energy.shape, 2), np.float32), 1, 1)
-        size_px = (
-            FLOW_WIDTH_PX,
-            max(16, round(FLOW_WIDTH_PX * frame.camera.height_px / frame.camera.width_px)),
-        )
-        finder = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
-        finder.setFinestScale(0)
-        finder.setGradientDescentIterations(6)
-        flow_px = finder.calc(shrunk(tracked.grey, size_px), shrunk(other.grey, size_px), None)
-        flow_px = cv2.resize(flow_px, frame.energy.shape[::-1]) * np.divide(
-            frame.camera.size_px, size_px, dtype=np.float32
+        flow = _flow(tracked, other)
+        flow_px = cv2.resize(flow, frame.energy.shape[::-1]) * np.divide(
+            frame.camera.size_px, flow.shape[1::-1], dtype=np.float32
         )
         rays, step_ms = homogeneous(frame.plane), other.time_ms - tracked.time_ms
         turned_px = frame.camera.to_pixels(

@@ -1,94 +1,49 @@
-"""Find screens and posters: four-sided outlines that both the frame and the picture show."""
-
-from collections.abc import Iterator
+"""A screen or poster that stays in its place is that place, whatever it now shows."""
 
 import cv2
 import numpy as np
 
 from etgtools.mapping import tuned
+from etgtools.mapping.surfaces.account import NO_SCORE, Account
+from etgtools.mapping.surfaces.detail import CELL_PX, NODE_PX
+from etgtools.mapping.surfaces.outlines import outlines
 from gazemodel.arrays import Array
 
-MIN_SIDE_PX = 20
-GAP_PX = 7  # Content as dark as its frame hides the edge for a little way.
-CORNER_PX = 5
+MIN_CELLS = 8
 
 
-def _long_edges(across: list[Array], along: list[Array]) -> Array:
-    """Both ends, as x + iy, of the roughly level edges that all the images share. A lens may have bent
-    them."""
-    shared = np.ones(across[0].shape, np.uint8)
-    for steep, slight in zip(across, along, strict=True):
-        edge = (
-            (steep > tuned.EDGE_LEVELS)
-            & (steep // 2 > slight)
-            & (steep >= cv2.dilate(steep, np.ones((3, 1), np.uint8)))
-        )
-        shared &= cv2.dilate(edge.view(np.uint8), np.ones((2, 1), np.uint8))
-    shared = cv2.morphologyEx(shared, cv2.MORPH_OPEN, np.ones((1, 3), np.uint8))
-    _, parts, stats, _ = cv2.connectedComponentsWithStats(cv2.dilate(shared, np.ones((1, GAP_PX), np.uint8)))
-    is_long = stats[:, cv2.CC_STAT_WIDTH] >= MIN_SIDE_PX + GAP_PX
-    y, x = np.divmod(np.flatnonzero(shared), shared.shape[1])
-    y, x = y[is_long[parts[y, x]]], x[is_long[parts[y, x]]]
-    count, parts, weights = is_long.sum(), np.cumsum(is_long)[parts[y, x]] - 1, np.ones(len(x))
-    powers = np.vander(x / shared.shape[1] - 0.5, 5, increasing=True).T
-    terms = np.concatenate([powers, powers[:3] * y])
-    for _ in range(3):  # A curve through each part, less and less swayed by the clutter that touches it.
-        sums = np.column_stack([np.bincount(parts, term, count) for term in terms * weights])
-        normals = sums[:, [[0, 1, 2], [1, 2, 3], [2, 3, 4]]] + np.diag([1e-6, 1e-6, 1e-3])
-        rows = np.vecdot(np.linalg.solve(normals, sums[:, 5:, None])[parts, :, 0], powers[:3].T)
-        weights = 1 / (1 + (y - rows) ** 2 / 2) ** 2
-    curves, on = np.zeros((count, shared.shape[1])), weights > 0.1
-    curves[parts[on], x[on]] = rows[on] + 1
-    filled = curves > 0
-    columns = np.column_stack([filled.argmax(axis=1), filled.shape[1] - 1 - filled[:, ::-1].argmax(axis=1)])
-    ends = columns + 1j * (np.take_along_axis(curves, columns, 1) - 1)
-    return ends[filled.sum(axis=1) >= np.maximum(MIN_SIDE_PX, 0.6 * np.diff(columns)[:, 0])]
-
-
-def _mended(edges: Array) -> Array:
-    """The edges, and as one more each pair of them that lies on one line with a gap shorter than either."""
-    (left, right), lengths = edges.T, np.abs(edges[:, 1] - edges[:, 0])
-    wholes = right - left[:, None]
-    off_px = np.maximum(
-        *(
-            np.abs(((inner - left[:, None]) / (wholes + 1e-9)).imag * wholes)
-            for inner in (right[:, None], left)
-        )
+def relabel_screens(
+    grey: Array, accounts: list[Account], labels: Array, scores: Array, likeness: Array
+) -> Array:
+    """Find what differs only inside the outline of a screen or poster, give it to that outline's surface, and
+    return those cells. Whatever stands in front of such a thing crosses its outline."""
+    on_screen = np.zeros(labels.shape, bool)
+    count, parts, stats, middles = cv2.connectedComponentsWithStats(
+        (likeness < tuned.OCCLUDED_LIKENESS / 2).view(np.uint8)
     )
-    gaps_px = (left - right[:, None]).real
-    shorter_px = np.minimum(lengths, lengths[:, None])
-    bend_px = 1.5 + np.where(shorter_px > 3 * MIN_SIDE_PX, 0.06, 0.02) * np.abs(
-        wholes
-    )  # A wide lens bends long ones.
-    firsts, seconds = np.nonzero((gaps_px > -GAP_PX) & (gaps_px < shorter_px) & (off_px < bend_px))
-    return np.concatenate([edges, np.column_stack([left[firsts], right[seconds]])])
-
-
-def outlines(frame: Array, picture: Array) -> Iterator[Array]:
-    """The corners of each outline, in order round it. The two grey images are aligned."""
-    by_x, by_y = (
-        [cv2.convertScaleAbs(cv2.Sobel(image, cv2.CV_16S, *order), None, 0.25) for image in (frame, picture)]
-        for order in ((1, 0), (0, 1))
+    starts, ends, areas = stats[:, :2], stats[:, :2] + stats[:, 2:4], stats[:, 4]
+    changed = (starts > 0).all(axis=1) & (ends < labels.shape[::-1]).all(axis=1) & (areas >= MIN_CELLS)
+    changed &= np.bincount(parts[likeness < tuned.OCCLUDED_LIKENESS], minlength=count) >= MIN_CELLS / 2
+    if not changed[1:].any():
+        return on_screen
+    picture = np.zeros_like(grey)
+    owners = cv2.resize(labels.astype(np.uint8), grey.shape[::-1], interpolation=cv2.INTER_NEAREST)
+    for number, account in enumerate(accounts):
+        pixels = account.view.window.at(NODE_PX)
+        np.copyto(picture[pixels], account.bordered(), where=owners[pixels] == number)
+    corners = np.round((outlines(grey, picture) + 0.5) / CELL_PX - 0.5).astype(np.int32)
+    around = (corners.min(axis=1)[:, None] < middles[changed]) & (
+        middles[changed] < corners.max(axis=1)[:, None]
     )
-    level = _mended(_long_edges(by_y, by_x))
-    if len(level) < 2:
-        return
-    upright = 1j * np.conj(
-        _mended(_long_edges(*([cv2.transpose(image) for image in images] for images in (by_x, by_y))))
-    )
-    along, down, between = np.diff(level), np.diff(upright).T, upright[:, 0] - level[:, :1]
-    shares = [(between * np.conj(other)).imag / (along * np.conj(down)).imag for other in (down, along)]
-    meet = np.all(
-        [
-            np.abs(share - 0.5) < 0.55 + CORNER_PX / np.abs(edge)
-            for share, edge in zip(shares, (along, down), strict=True)
-        ],
-        axis=0,
-    )
-    crossings = level[:, :1] + shares[0] * along
-    for one, other in zip(*np.nonzero(np.triu(meet.astype(int) @ meet.T, 1) >= 2), strict=True):
-        sides = np.flatnonzero(meet[one] & meet[other])
-        first, last = sides[shares[0][one, sides].argmin()], sides[shares[0][one, sides].argmax()]
-        corners = crossings[(one, one, other, other), (first, last, last, first)]
-        if np.abs(corners - np.roll(corners, 1)).min() >= MIN_SIDE_PX:
-            yield np.column_stack([corners.real, corners.imag])
+    for outline in corners[around.all(axis=2).any(axis=1)]:
+        inside = cv2.fillConvexPoly(np.zeros(labels.shape, np.uint8), outline, 1) > 0
+        within = np.bincount(parts[inside], minlength=count) > tuned.ENCLOSED_SHARE * areas
+        if within[1:].any():
+            rim = cv2.polylines(np.zeros(labels.shape, np.uint8), [outline], True, 1) > 0
+            owner, within[0] = (
+                np.bincount(labels[rim]).argmax(),
+                areas[1:][within[1:]].sum() > inside.sum() / 4,
+            )
+            content = inside & within[parts] & (scores[owner] > NO_SCORE) & (likeness < tuned.CLEAR_LIKENESS)
+            labels[content], on_screen[content] = owner, True
+    return on_screen

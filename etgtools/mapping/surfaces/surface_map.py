@@ -25,8 +25,9 @@ class SurfaceMap:
     For each surface, `windows` has its left, top, right and bottom node and the numbers of an earlier and a
     later frame; `motions` has the matrices from its rays to its rays in those frames; and `lookups_px` has
     its nodes' places on the picture, row by row, with one more on every side. `speeds_px_ms` are those of the
-    moving things. `step_deg` is how far apart neighbouring surfaces lie on the picture, and `correlation` is
-    the usual one of their nodes.
+    moving things. `epipolar` has the rows of `Epipolar.matrix` and then the epipole, and `cast` is as in
+    `Lighting`. `step_deg` is how far apart neighbouring surfaces lie on the picture, and `correlation` is
+    the usual one of their nodes. `baseline` is as in `epipolar.baseline`, for the main surface.
     """
 
     cells: Array
@@ -34,8 +35,11 @@ class SurfaceMap:
     lookups_px: Array
     motions: Array
     speeds_px_ms: Array
+    epipolar: Array
+    cast: Array
     step_deg: float
     correlation: float
+    baseline: float
 
     @staticmethod
     def packed(*channels: Array) -> Array:
@@ -63,16 +67,23 @@ class SurfaceMap:
 
     def on_picture(self, labels: Array, points_px: Array) -> Array:
         """Where the points lie on the picture, each by its own surface."""
-        shapes = self.windows[:, 3:1:-1] - self.windows[:, 1::-1] + 2
-        firsts, pano_px = np.append(0, shapes.prod(axis=1).cumsum()), np.empty(points_px.shape)
+        pano_px = np.empty(points_px.shape)
         for label in np.unique(labels).tolist():
-            own, grid = labels == label, self.lookups_px[firsts[label] : firsts[label + 1]]
-            places = (points_px[own] + 0.5) / NODE_PX + 0.5 - self.windows[label, :2]
-            pano_px[own] = between(grid.reshape(*shapes[label], 2), places)
+            pano_px[labels == label] = self.on_surface(label, points_px[labels == label])
         return pano_px
 
+    def on_surface(self, label: int, points_px: Array) -> Array:
+        """The same by one surface."""
+        return between(self._lookups_px[label], (points_px + 0.5) / NODE_PX + 0.5 - self.windows[label, :2])
 
-ARRAYS = ("cells", "windows", "lookups_px", "motions", "speeds_px_ms")
+    @cached_property
+    def _lookups_px(self) -> list[Array]:
+        shapes = self.windows[:, 3:1:-1] - self.windows[:, 1::-1] + 2
+        grids = np.split(self.lookups_px, shapes.prod(axis=1).cumsum()[:-1])
+        return [grid.reshape(*shape, 2) for grid, shape in zip(grids, shapes.tolist(), strict=True)]
+
+
+ARRAYS = ("cells", "windows", "lookups_px", "motions", "speeds_px_ms", "epipolar", "cast")
 
 
 def stacked(maps: dict[int, SurfaceMap]) -> dict[str, Array]:
@@ -84,12 +95,13 @@ def stacked(maps: dict[int, SurfaceMap]) -> dict[str, Array]:
             frame,
             each.step_deg,
             each.correlation,
+            each.baseline,
             each.cells.shape[1],
             *(len(parts[name][row]) for name in ARRAYS),
         )
         for row, (frame, each) in enumerate(maps.items())
     ]
-    return {"maps": np.reshape(index, (-1, 4 + len(ARRAYS)))} | {
+    return {"maps": np.reshape(index, (-1, 5 + len(ARRAYS)))} | {
         name: np.concatenate(parts[name] or [[]]) for name in ARRAYS
     }
 
@@ -99,13 +111,9 @@ def unstacked(stored: Mapping[str, Array]) -> dict[int, SurfaceMap]:
     index = stored["maps"]
     parts = (
         np.split(stored[name], ends)
-        for name, ends in zip(ARRAYS, index[:, 4:].cumsum(axis=0).astype(int).T, strict=True)
+        for name, ends in zip(ARRAYS, index[:, 5:].cumsum(axis=0).astype(int).T, strict=True)
     )
     return {
-        int(frame): SurfaceMap(
-            cells.reshape(-1, int(width), len(STEPS)), windows, lookups_px, motions, speeds, *facts
-        )
-        for (frame, *facts, width), cells, windows, lookups_px, motions, speeds in zip(
-            index[:, :4].tolist(), *parts, strict=False
-        )
+        int(frame): SurfaceMap(cells.reshape(-1, int(width), len(STEPS)), *arrays, *facts)
+        for (frame, *facts, width), cells, *arrays in zip(index[:, :5].tolist(), *parts, strict=False)
     }

@@ -46,7 +46,8 @@ class Sync:
     def __str__(self) -> str:
         if self.verdict == "unclear":
             return (
-                "not measured, as too little counter-rotation of the eye shows; the export's timing is used"
+                "not measured, because the head turned too little or the gaze is too noisy; "
+                "the export's timing is used"
             )
         if self.verdict == "in_step":
             return "gaze and video are in step"

@@ -1,0 +1,1 @@
+"""A second, closer look at the very spots where the gaze rests."""
