@@ -97,7 +97,9 @@ def locate_scan(
         matches = {frame: matches for frame, (matches, _) in locator.located.items()}
         track = Track(viewing, _head(batches, viewing.camera, heads), matches, notes, maps=locator.maps)
         track = replace(track, pixels=Pixels(locator.reference, scan.stills) if is_tracked else None)
-        tracks[number] = without_conflicts(track) if is_tracked else _without_tracking(track)
+        tracks[number] = (
+            without_conflicts(track, locator.evidences) if is_tracked else _without_tracking(track)
+        )
     if tracks:
         return without_lookalikes(tracks)
     shown = pictures[0][0] if len(pictures) == 1 else f"any of the {len(pictures)} pictures"

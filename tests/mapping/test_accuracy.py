@@ -143,6 +143,16 @@ def test_matches_that_the_tracked_head_contradicts_are_dropped(mapped):
     doubles = {
         f: replace(track.matches[f], pano_px=track.matches[f].pano_px + np.array([400, 0])) for f in strays
     }
-    assert without_conflicts(track).matches.keys() == track.matches.keys()
-    kept = without_conflicts(replace(track, matches=track.matches | doubles))
+    evidences = dict.fromkeys(track.matches, 5)
+    assert without_conflicts(track, evidences).matches.keys() == track.matches.keys()
+    kept = without_conflicts(replace(track, matches=track.matches | doubles), evidences)
     assert kept.matches.keys() == track.matches.keys() - doubles.keys()
+
+
+def test_a_short_run_that_fits_well_beats_a_long_one_that_barely_fits(mapped):
+    track, frames = mapped.track, mapped.track.located_frames.tolist()
+    shift_px = np.array([600, 0])
+    doubles = {f: replace(track.matches[f], pano_px=track.matches[f].pano_px + shift_px) for f in frames[6:]}
+    evidences = {frame: 1.2 if frame in doubles else 12 for frame in frames}
+    kept = without_conflicts(replace(track, matches=track.matches | doubles), evidences)
+    assert kept.located_frames.tolist() == frames[:6]

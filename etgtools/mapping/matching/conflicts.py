@@ -1,5 +1,6 @@
 """Drop runs of matches that lock on to a place's double: the head's tracked turn gives them away."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -16,8 +17,10 @@ LEAP_DEG = 30.0
 FAR_WEAKER = 0.2
 
 
-def without_conflicts(track: Track) -> Track:
+def without_conflicts(track: Track, evidences: Mapping[int, float]) -> Track:
     """Where the tracked head cannot have got from one run of located frames to the next, keep the stronger.
+
+    `evidences` are by frame. A look-alike may last longer than the true run, but matches far less of a frame.
 
     Before a flat picture the wearer may walk, so there a jump proves nothing.
     """
@@ -31,7 +34,7 @@ def without_conflicts(track: Track) -> Track:
         excess_deg = np.where(connected, apart_deg - 3 * np.sqrt(drifts_deg2), 0)
         breaks = np.flatnonzero(~connected | (excess_deg > SLIP_DEG))
         runs = np.split(frames, breaks + 1)
-        strengths = [sum(len(track.matches[frame]) for frame in run.tolist()) for run in runs]
+        strengths = [sum(evidences[frame] ** 2 for frame in run.tolist()) for run in runs]
         losers = []
         for index, excess in enumerate(excess_deg[breaks]):
             weaker, stronger = sorted((index, index + 1), key=strengths.__getitem__)

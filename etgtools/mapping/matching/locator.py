@@ -41,6 +41,7 @@ class Locator:
         self.reference, self.found_ms, self.evidence = reference, -np.inf, 0.0  # Of the last frame found.
         self.viewing: ViewGeometry | None = None
         self.located: dict[int, tuple[PointPairs, Array]] = {}
+        self.evidences: dict[int, float] = {}
         self.maps: dict[int, SurfaceMap] = {}
         self._recent: deque[tuple[TrackedFrame, float]] = deque()
         self._unlabelled: deque[LocatedFrame] = deque()
@@ -183,6 +184,7 @@ class Locator:
 
     def _keep(self, hit: LocatedFrame) -> None:
         self.located[hit.tracked.frame] = hit.matches, hit.tracked.spin
+        self.evidences[hit.tracked.frame] = hit.evidence
         self._unlabelled.append(hit)
         self._label(UNLABELLED_FRAMES)
 
