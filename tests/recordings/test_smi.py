@@ -327,11 +327,12 @@ def test_raw_export_gives_its_markers_and_pupil_size(saved):
     assert (set(recording.pupil.pupil_mm), recording.pupil.left_mm.count()) == ({3.5}, 29)
 
 
-def test_older_samples_give_their_messages(saved):
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_older_samples_give_their_messages(saved, end):
     rows = [f"{10**6 + 20_000 * row}\tSMP\t1\t{100 + row}\t50\t30" for row in range(9)]
     rows.insert(3, "1050000\tMSG\t1\t# Message: look, left")
     head = "## [iView]\nTime\tType\tTrial\tB POR X [px]\tB POR Y [px]\tL Dia X [px]\n"
-    recording = read_recording(saved(head + "\n".join(rows) + "\n"))
+    recording = read_recording(saved((head + "\n".join(rows) + "\n").replace("\n", end)))
     assert (recording.markers.to_numpy().tolist(), set(recording.pupil.pupil_px)) == (
         [[50, "look, left"]],
         {30},

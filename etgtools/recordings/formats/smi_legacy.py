@@ -51,7 +51,7 @@ def read(export: Export) -> list[Recording]:
     table = table[~table["Type"].isin(["MSG", "msg"])]
     above, binocular = file.head[: file.header.line], file.header.has(*POSITIONS["B"])
     size_px = smi.size_in(smi.stated(above, "Calibration Area"))
-    recordings, messages = [], MESSAGE.findall(file.content)
+    recordings, messages = [], MESSAGE.findall(file.content.replace(b"\r", b"\n"))
     for (trial, stimulus), rows in blocks(table, ["Trial", "Stimulus"]):
         rows = rows.assign(**_frames(path, rows))
         rows = in_time_order(
