@@ -24,6 +24,8 @@ from etgtools.recordings.recording import Recording
 from gazemodel.arrays import Array
 from gazemodel.scene import angle_between_deg, normalised
 
+CURSOR_SAMPLES = 4000  # Enough to tell whether a gaze cursor is drawn into the video.
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class MappedGaze:
@@ -54,7 +56,11 @@ def looked_closer(tracks: dict[Name, Track], recording: Recording, sync: Sync) -
     if main.pixels is None:
         return tracks
     timed = TimedRays.of(recording, main.head, main.camera, sync)
-    return with_close_looks(tracks, Rests.of(main, timed.video_time_ms[timed.seen], timed.rays))
+    times_ms = timed.video_time_ms[timed.seen]
+    some = np.s_[:CURSOR_SAMPLES]
+    if has_cursor(main, times_ms[some], timed.rays[some], main.place(times_ms[some], timed.rays[some])):
+        return tracks  # The cursor is all that a close look would see.
+    return with_close_looks(tracks, Rests.of(main, times_ms, timed.rays))
 
 
 @dataclass(frozen=True)

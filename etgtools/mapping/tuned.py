@@ -161,6 +161,6 @@ FOLLOWED_COLOUR = 0.1  # Of `CLOSE_COLOUR`. Exposure changes less than this with
 MOST_RENEWALS = 3  # After more, little of the first patch is left.
 SLIP_DEG = 0.2  # Each time that a followed patch is cut afresh, it may slip by this much.
 TRAIL_MS = 3500  # A walker has passed most things by then.
-FAR_PARALLAX_DEG = 25  # With this much, most things at another depth are never found, so a place needs proof.
+FAR_PARALLAX_DEG = 25  # With this much, a thing's epipolar line may be a degree off.
 STRAY_EXPOSURE = 0.8  # The share of a step in depth that a straying thing is off by.
 STRAY_DEG = 0.35  # Twice the error of two maps together.

@@ -9,6 +9,7 @@ from scipy.spatial.transform import Rotation
 
 from benchmarks.synthetic.yard import PHOTOGRAPH, Board, build_yard, film_visit, painting
 from etgtools.mapping import locate_video
+from etgtools.mapping.closeup.rests import Rests
 from etgtools.mapping.closeup.search import Search
 from etgtools.mapping.surfaces.epipolar import fit_epipolar
 from etgtools.mapping.surfaces.finding import Surfaces
@@ -16,9 +17,10 @@ from etgtools.mapping.track_file import load_tracks, save_tracks
 from etgtools.processing import map_gaze
 from etgtools.recordings import ReadOptions, read_recording
 from etgtools.recordings.camera import Camera
+from gazemodel.scene import normalised
 
 SIZE_PX = 640, 480
-WALL, _, GROUND, FAR_SIGN, NEAR_SIGN = build_yard()[0]
+WALL, SCREEN, GROUND, FAR_SIGN, NEAR_SIGN = build_yard()[0]
 TAG = Board("tag", (0.4, -0.5, 4), (0.17, 0, 0), (0, 0.17, 0), painting(11, 30, 30))
 
 
@@ -121,3 +123,18 @@ def test_one_plane_tells_which_way_the_wearer_has_moved(normal, distance_m):
     plane = np.random.default_rng(0).uniform((-0.4, 0.1), (0.4, 0.4), (30, 2))
     found = fit_epipolar(matrix, plane, np.insert(plane, 2, 1, axis=1) @ matrix.T, np.ones(30), 1 / 270)
     assert abs(found.epipole @ (step_m @ turn)) / np.linalg.norm(step_m) > np.cos(np.radians(1))
+
+
+def test_a_film_on_a_screen_does_not_put_its_place_in_doubt(tmp_path):
+    then = [WALL, SCREEN, GROUND, NEAR_SIGN]
+    film = Board("film", (-0.2, -2.2, 7.98), (1.6, 0, 0), (0, 1.1, 0), painting(12, 84, 58), (0.3, 0, 0))
+    now = [*then[:2], film, *then[2:]]
+    visit = film_visit(tmp_path, (then, now), [("screen", 0, 0)] * 4, lambda _: (-0.7, 0, 0), SIZE_PX)
+    assert right_share(located(visit), visit) > 0.9
+
+
+def test_rests_are_found_in_gaze_that_jitters_by_degrees(tagged):
+    track, times_ms = tagged[0], np.arange(0, 1100, 5.0)
+    jitter = np.random.default_rng(0).normal(0, np.radians(1.2), (len(times_ms), 3))
+    rests = Rests.of(track, times_ms, normalised(jitter + np.array([0, 0, 1])))
+    assert np.diff(rests.spans_ms).sum() > 900

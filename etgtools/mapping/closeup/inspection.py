@@ -12,7 +12,7 @@ from etgtools.mapping.closeup.spots import SPOT
 from etgtools.mapping.closeup.trail import Sighting, sightings
 from etgtools.mapping.matching.reference import Reference
 from etgtools.mapping.motion.stills import Stills
-from etgtools.mapping.surfaces.surface_map import LIKENESS
+from etgtools.mapping.surfaces.surface_map import LIKENESS, SCREEN
 from etgtools.mapping.track import MATCHED_WITHIN_MS, Track
 from gazemodel.arrays import Array
 from gazemodel.scene import angle_between_deg
@@ -45,7 +45,17 @@ class Inspection:
             and best.score > tuned.CONFIRMED_SCORE
             and angle_between_deg(best.direction, look.placed.directions[0]) < tuned.SAME_SPOT_DEG
         )
-        self.matrix = best.matrix if best and self.is_confirmed else self._searched()
+        self.matrix = best.matrix if best and self.is_confirmed else None
+        self.is_confirmed |= self._is_on_screen
+        if not self.is_confirmed:
+            self.matrix = self._searched()
+
+    @property
+    def _is_on_screen(self) -> bool:
+        """A film on a screen neither looks like the picture nor stays put, yet is rightly placed."""
+        if self._search is None or self._look.placed.likeness[0] < 0:
+            return False
+        return bool(self._search.cell[SCREEN])
 
     def _searched(self) -> Array | None:
         if self._patch.fine.least_firmness < tuned.PLAIN_FIRMNESS:
@@ -155,14 +165,14 @@ class Inspection:
     @property
     def is_contradicted(self) -> bool:
         """Whether the thing leaves the place that the map gives, or nothing speaks for that place."""
-        if self.matrix is not None or self._search is None:
+        if self.is_confirmed or self.matrix is not None or self._search is None:
             return False
         if self._has_rival:
             return True
         if self._search.guess_score > tuned.FAIR_SCORE:
             return self._stray_deg > 2 * tuned.STRAY_DEG
         return self._stray_deg > tuned.STRAY_DEG or bool(
-            self._search.parallax_deg > tuned.FAR_PARALLAX_DEG
+            self._track.maps[self._look.frame].step_deg > tuned.GROSS_DEG
             and self._patch.fine.least_firmness > 1.5 * tuned.PLAIN_FIRMNESS
             and self._look.placed.likeness[0] < tuned.CLEAR_LIKENESS / 2
         )

@@ -43,9 +43,20 @@ def with_close_looks(tracks: dict[Name, Track], rests: Rests) -> dict[Name, Trac
                 # On the likeliest picture, a confirmed place would be chosen anyway.
                 if (is_found or inspection.is_contradicted) and (rank or not inspection.is_confirmed):
                     spots[name].append(inspection.spot())
-                if is_found or (looks[name].is_placed and not inspection.is_contradicted):
+                if (
+                    is_found
+                    or inspection.is_confirmed
+                    or (looks[name].is_placed and not inspection.is_contradicted)
+                ):
                     break
             for name in looks:
                 if lasts[name] == rest:
                     kept[name].reference.release()
-    return tracks | {name: replace(tracks[name], spots=np.array(own, SPOT)) for name, own in spots.items()}
+    return tracks | {
+        name: replace(tracks[name], spots=np.array(sorted(own, key=_start_ms), SPOT))
+        for name, own in spots.items()
+    }
+
+
+def _start_ms(spot: Array) -> float:
+    return float(spot["start_ms"])

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from etgtools.mapping import tuned
 from etgtools.mapping.geometry.rotations import rotated
@@ -12,6 +13,7 @@ from gazemodel.arrays import Array
 from gazemodel.scene import normalised
 
 SHORTEST_REST_MS, LONGEST_REST_MS, MARGIN_MS = 60, 450, 12
+STEADIED_MS, MOST_STEADIED = 45, 12  # To either side, in time and in samples.
 EDGE_SHARE = 0.02  # Of the frame's width. A patch nearer to its edge is half empty.
 
 
@@ -27,7 +29,7 @@ class Rests:
     def of(cls, track: Track, video_time_ms: Array, rays: Array) -> "Rests":
         order = np.argsort(video_time_ms, kind="stable")
         times_ms = video_time_ms[order]
-        stable = track.head.stabilised(times_ms, rays[order])
+        stable = _steadied(times_ms, track.head.stabilised(times_ms, rays[order]))
         ends = np.array(list(_ends(times_ms, stable)), int).reshape(-1, 2)
         centres = np.reshape([np.median(stable[first : last + 1], axis=0) for first, last in ends], (-1, 3))
         to_camera = track.head.orientation_at(times_ms[ends].mean(axis=1)).swapaxes(1, 2)
@@ -64,6 +66,15 @@ class Rests:
             int(rows[n]): Look(self.spans_ms[rows[n]], int(frames[n]), rays[n], placed[n : n + 1])
             for n in np.flatnonzero(is_near & (inside_px > EDGE_SHARE * track.camera.width_px)).tolist()
         }
+
+
+def _steadied(times_ms: Array, stable: Array) -> Array:
+    """A running median, since a tracker's noise may be larger than a rest."""
+    if len(times_ms) < 2:
+        return stable
+    side = min(int(STEADIED_MS / max(float(np.median(np.diff(times_ms))), 1)), MOST_STEADIED)
+    windows = sliding_window_view(np.pad(stable, ((side, side), (0, 0)), "edge"), 2 * side + 1, axis=0)
+    return normalised(np.median(windows, axis=2))
 
 
 def _ends(times_ms: Array, stable: Array) -> Iterator[tuple[int, int]]:

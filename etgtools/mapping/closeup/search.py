@@ -74,7 +74,7 @@ class Search:
             )
         self.patch = Patch(stills[frame], track.camera, axes)
         self._fits, self._directions, self._scores = np.empty((0, 3, 3)), np.empty((0, 3)), np.empty(0)
-        self._by_map = fits_by_map(track, frame, axes)[0]
+        self._by_map, self.cell = fits_by_map(track, frame, axes)
         self.guess, self._guessed = self._by_map[0], track.scene.to_directions(self._by_map[0, :2, 2])
         self.guess_score = self._tried(self.guess[None], is_rough=False)
 

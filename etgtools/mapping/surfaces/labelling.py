@@ -38,7 +38,7 @@ def labelled(surfaces: Surfaces, smooth: Keyframe | None = None) -> SurfaceMap:
         places_px[number][account.cells] = account.places_px.view(np.complex64)[..., 0]
 
     labels, grid = scores.argmax(axis=0), np.indices(frame.energy.shape)
-    on_screen = relabel_screens(frame.grey, accounts, labels, scores, facts[labels, *grid, 0])
+    on_screen, framed = relabel_screens(frame.grey, accounts, labels, scores, facts[labels, *grid, 0])
     best, (likeness, variance_deg2, apart_deg, drift) = (
         scores[labels, *grid],
         np.moveaxis(facts[labels, *grid], -1, 0),
@@ -72,7 +72,12 @@ def labelled(surfaces: Surfaces, smooth: Keyframe | None = None) -> SurfaceMap:
     likely_deg = tuned.STEP_PER_BASELINE_DEG * moved * min(1, 5 * unexplained)
     return SurfaceMap(
         SurfaceMap.packed(
-            labels, np.where(best > NO_SCORE, likeness, np.nan), np.sqrt(variance_deg2), exposure, movers
+            labels,
+            np.where(best > NO_SCORE, likeness, np.nan),
+            np.sqrt(variance_deg2),
+            exposure,
+            movers,
+            framed,
         ),
         np.array(
             [

@@ -14,10 +14,13 @@ MIN_CELLS = 8
 
 def relabel_screens(
     grey: Array, accounts: list[Account], labels: Array, scores: Array, likeness: Array
-) -> Array:
+) -> tuple[Array, Array]:
     """Find what differs only inside the outline of a screen or poster, give it to that outline's surface, and
-    return those cells. Whatever stands in front of such a thing crosses its outline."""
-    on_screen = np.zeros(labels.shape, bool)
+    return those cells, and all that such outlines frame.
+
+    Whatever stands in front of such a thing crosses its outline.
+    """
+    on_screen, framed = np.zeros((2, *labels.shape), bool)
     count, parts, stats, middles = cv2.connectedComponentsWithStats(
         (likeness < tuned.OCCLUDED_LIKENESS / 2).view(np.uint8)
     )
@@ -25,7 +28,7 @@ def relabel_screens(
     changed = (starts > 0).all(axis=1) & (ends < labels.shape[::-1]).all(axis=1) & (areas >= MIN_CELLS)
     changed &= np.bincount(parts[likeness < tuned.OCCLUDED_LIKENESS], minlength=count) >= MIN_CELLS / 2
     if not changed[1:].any():
-        return on_screen
+        return on_screen, framed
     picture = np.zeros_like(grey)
     owners = cv2.resize(labels.astype(np.uint8), grey.shape[::-1], interpolation=cv2.INTER_NEAREST)
     for number, account in enumerate(accounts):
@@ -46,4 +49,5 @@ def relabel_screens(
             )
             content = inside & within[parts] & (scores[owner] > NO_SCORE) & (likeness < tuned.CLEAR_LIKENESS)
             labels[content], on_screen[content] = owner, True
-    return on_screen
+            framed |= inside & (labels == owner)
+    return on_screen, framed

@@ -10,9 +10,9 @@ from etgtools.mapping import tuned
 from etgtools.mapping.surfaces.detail import CELL_PX, NODE_PX, between
 from gazemodel.arrays import Array
 
-# A cell's five bytes, what one step of each stands for, and the byte that stands for 0.
-LABEL, LIKENESS, ERROR_DEG, EXPOSURE, MOVER = range(5)
-STEPS, ZEROS = np.array([1, 1 / 200, 1 / 50, 1 / 200, 1]), np.array([0, 128, 0, 0, 0])
+# A cell's six bytes, what one step of each stands for, and the byte that stands for 0.
+LABEL, LIKENESS, ERROR_DEG, EXPOSURE, MOVER, SCREEN = range(6)
+STEPS, ZEROS = np.array([1, 1 / 200, 1 / 50, 1 / 200, 1, 1]), np.array([0, 128, 0, 0, 0, 0])
 UNJUDGED = -127.5 * STEPS[LIKENESS]
 
 
@@ -20,7 +20,7 @@ UNJUDGED = -127.5 * STEPS[LIKENESS]
 class SurfaceMap:
     """Each of the `cells` has the number of its surface; its likeness to the picture, which is below
     `UNJUDGED` where no surface reaches; its error; its exposure, the share of a step in depth that adds to
-    that error; and the number from 1 of any moving thing that it is on.
+    that error; the number from 1 of any moving thing that it is on; and 1 if it is on a changed screen.
 
     For each surface, `windows` has its left, top, right and bottom node and the numbers of an earlier and a
     later frame; `motions` has the matrices from its rays to its rays in those frames; and `lookups_px` has
