@@ -42,3 +42,10 @@ def test_a_few_seconds_give_no_drift_however_well_one_would_fit():
     for seed in range(6):
         head, times_ms, rays = glance(seed, 60 + 0.02 * np.arange(0, 3000, 20.0))
         assert estimate_sync(head, times_ms, rays).drift_ppm == 0
+
+
+def test_a_faint_but_clear_peak_shows_that_gaze_and_video_belong_together(monkeypatch):
+    monkeypatch.setattr("etgtools.mapping.sync.estimate._rough_lateness", lambda *_, **__: None)
+    monkeypatch.setattr("etgtools.mapping.sync.estimate._are_unrelated", lambda *_: True)
+    verdicts = [estimate_sync(*glance(seed, 90)).verdict for seed in range(12)]
+    assert verdicts.count("applied") >= 7

@@ -12,7 +12,7 @@ from gazemodel.arrays import Array
 
 LEAST_SIDE_PX = 450  # About 8 px a degree with most glasses.
 QUALITY = cv2.IMWRITE_JPEG_QUALITY, 88
-DECODED = 24
+DECODED_PIXELS = 22e6  # About ten seconds' stills, as a trail runs back and forth through them.
 
 
 class Still(NamedTuple):
@@ -59,7 +59,7 @@ class Stills:
             planes = cv2.imdecode(np.frombuffer(self._file.read(length), np.uint8), cv2.IMREAD_GRAYSCALE)
             grey, chroma = np.split(planes, [len(planes) * 2 // 3])
             still = Still(grey, cv2.merge(np.hsplit(chroma, 2)))
-        if len(self._decoded) == DECODED:
+        if self._decoded and len(self._decoded) * still.grey.size > DECODED_PIXELS:
             del self._decoded[next(iter(self._decoded))]
         self._decoded[number] = still
         return still

@@ -82,7 +82,8 @@ def estimate_sync(head: HeadMotion, video_time_ms: Array, rays: Array) -> Sync:
         far_ms = FAR_LATES_MS[pairs.still_counts(FAR_LATES_MS, rows[:: len(rows) // FAR_PAIRS + 1]).argmax()]
         rough_ms = _rough_lateness(pairs, far_ms + NEAR_LATES_MS, clarity=3)
     if rough_ms is None:
-        return Sync("unrelated") if _are_unrelated(pairs, head) else _slight_lateness(pairs) or unclear
+        # Real eyes may cancel little of a slow turn, so even a faint peak shows that the two belong together.
+        return _slight_lateness(pairs) or (Sync("unrelated") if _are_unrelated(pairs, head) else unclear)
 
     # One line first: a slow drift looks like a staircase of small jumps.
     line = pairs.fitted_line(rows, rough_ms)
