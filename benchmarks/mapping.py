@@ -11,21 +11,17 @@ any passer-by, so gaze that is rightly `occluded` is missing from `within_1_deg`
 import argparse
 import sys
 import tempfile
-import time
 from dataclasses import replace
 from pathlib import Path
 
-import cv2
 import numpy as np
 import pandas as pd
 
+from benchmarks.per_frame_sift import per_frame_sift
 from benchmarks.processes import ETG, measure
 from benchmarks.synthetic import Rendered, RenderSettings, draw_street, render_recording
 from etgtools.files.images import read_image, write_image
-from etgtools.recordings import read_recording
-from etgtools.recordings.video import Video
 
-SIFT_EVERY = 12
 CLEAN = RenderSettings(frame_size_px=(1280, 960), preset="veryfast", crf=21, sensor_noise=1)
 CONDITIONS = {
     "clean": CLEAN,
@@ -69,33 +65,6 @@ def accuracy(
     }
 
 
-def per_frame_sift(rendered: Rendered, panorama: Path) -> dict[str, float]:
-    video, recording = Video(rendered.video), read_recording(rendered.gaze)
-    gaze_px = recording.samples[["x_px", "y_px"]].to_numpy()
-    middles_ms = (video.frame_times_ms[1:] + video.frame_times_ms[:-1]) / 2
-    frame_of_sample = np.searchsorted(middles_ms, recording.video_time_ms(video.frame_times_ms))
-    found_px, started = np.full_like(gaze_px, np.nan), time.perf_counter()
-    sift, matcher = cv2.SIFT_create(), cv2.FlannBasedMatcher()
-    places, descriptors = sift.detectAndCompute(read_image(panorama, grey=True), None)
-    places_px = cv2.KeyPoint_convert(places)
-    matcher.add([descriptors])
-    matcher.train()
-    seconds = time.perf_counter() - started
-    for index, frame in enumerate(video.frames()):
-        rows, started = frame_of_sample == index, time.perf_counter()
-        if index % SIFT_EVERY or not rows.any():
-            continue
-        points, descriptors = sift.detectAndCompute(frame.luma(), None)
-        rivals = matcher.knnMatch(descriptors, k=2) if points else []
-        pairs = np.array([(a.queryIdx, a.trainIdx) for a, b in rivals if a.distance < 0.7 * b.distance])
-        if len(pairs) > 10:
-            ends_px = cv2.KeyPoint_convert(points)[pairs[:, 0]], places_px[pairs[:, 1]]
-            if (homography := cv2.findHomography(*ends_px, cv2.RANSAC, 5)[0]) is not None:
-                found_px[rows] = cv2.perspectiveTransform(gaze_px[rows][None], homography)[0]
-        seconds += SIFT_EVERY * (time.perf_counter() - started)
-    return accuracy(rendered, found_px, frame_of_sample % SIFT_EVERY == 0) | {"seconds": seconds}
-
-
 def compare(panorama: Path, settings: RenderSettings, folder: Path) -> dict[str, dict[str, float]]:
     rendered = render_recording(read_image(panorama), folder, settings)
     cost = measure(
@@ -103,9 +72,10 @@ def compare(panorama: Path, settings: RenderSettings, folder: Path) -> dict[str,
     )
     gaze = pd.read_csv(folder / "mapped/gaze.csv")
     found_px, occluded = gaze[["pano_x", "pano_y"]].to_numpy(), (gaze["status"] == "occluded").mean()
+    sift_px, tried, sift_s = per_frame_sift(rendered.video, rendered.gaze, panorama)
     return {
         "etg map": accuracy(rendered, found_px) | {"occluded": occluded} | vars(cost),
-        "per-frame SIFT": per_frame_sift(rendered, panorama),
+        "per-frame SIFT": accuracy(rendered, sift_px, tried) | {"seconds": sift_s},
         "decoding only": vars(measure(sys.executable, "-c", DECODE_ONLY, rendered.video)),
     }
 

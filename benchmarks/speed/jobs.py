@@ -9,7 +9,6 @@ import sys
 import time
 import warnings
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from itertools import permutations
 from pathlib import Path
@@ -109,11 +108,12 @@ def peer_stable_fit(_: Path, count: int) -> Work:
 
 
 def per_frame_sift(inputs: Path, _: int) -> Work:
-    from benchmarks import mapping
+    from benchmarks.per_frame_sift import per_frame_sift as sift
 
     truth = pickle.loads((inputs / "lap/truth.pickle").read_bytes())
-    rendered = replace(truth, video=inputs / "lap" / truth.video, gaze=inputs / "lap" / truth.gaze)
-    return lambda: float(mapping.per_frame_sift(rendered, inputs / "small/street.jpg")["seconds"])
+    return lambda: sift(
+        inputs / "lap" / truth.video, inputs / "lap" / truth.gaze, inputs / "small/street.jpg"
+    )[2]
 
 
 def main(job: str, inputs: str, size: str, result_file: str) -> None:
