@@ -53,13 +53,14 @@ def main_track(tracks: Mapping[Any, Track]) -> Track:
 def looked_closer(tracks: dict[Name, Track], recording: Recording, sync: Sync) -> dict[Name, Track]:
     """Tracks that have just been located, made surer where this recording's gaze rests."""
     main = main_track(tracks)
-    if main.pixels is None:
+    if main.pixels is None or not len(main.pixels.stills.frames):
         return tracks
     timed = TimedRays.of(recording, main.head, main.camera, sync)
     times_ms = timed.video_time_ms[timed.seen]
     some = np.s_[:CURSOR_SAMPLES]
     if has_cursor(main, times_ms[some], timed.rays[some], main.place(times_ms[some], timed.rays[some])):
-        return tracks  # The cursor is all that a close look would see.
+        # The cursor is all that a close look would see.
+        return {name: replace(track, pixels=None) for name, track in tracks.items()}
     return with_close_looks(tracks, Rests.of(main, times_ms, timed.rays))
 
 

@@ -96,7 +96,7 @@ def locate_scan(
         )
         matches = {frame: matches for frame, (matches, _) in locator.located.items()}
         track = Track(viewing, _head(batches, viewing.camera, heads), matches, notes, maps=locator.maps)
-        track = replace(track, pixels=Pixels(locator.reference, scan.stills) if is_tracked else None)
+        track = replace(track, pixels=Pixels(locator.reference, scan.stills))
         tracks[number] = (
             without_conflicts(track, locator.evidences) if is_tracked else _without_tracking(track)
         )

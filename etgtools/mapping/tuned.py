@@ -151,10 +151,8 @@ KEYPOINT_FAVOUR = 0.05  # For each keypoint that agrees on a place, beyond the t
 FAIR_SCORE = 0.5  # What chance reaches near the right place.
 VOUCHED_SCORE = 0.58  # Above that, for a place that a frame's map was already sure of.
 CONFIRMED_SCORE = 0.76  # Beyond what the next ornament of a frieze reaches.
-SURE_LEAD, SURE_CLARITY = (
-    (0.05, 0.1),
-    (0.6, 0.85),
-)  # Lead, and score plus lead: near the map's place, and far.
+SURE_LEAD = 0.05, 0.1  # Over the next best place: near the map's place, and far from it.
+SURE_CLARITY = 0.6, 0.85  # Likewise, of score plus lead.
 FOLLOWED_CORRELATION = 0.6  # Stills of one video share their light, so a true sighting reaches this.
 RENEWED_CORRELATION = 0.75  # Under this, the next still would be likely to miss that.
 FOLLOWED_COLOUR = 0.1  # Of `CLOSE_COLOUR`. Exposure changes less than this within seconds.
@@ -162,5 +160,6 @@ MOST_RENEWALS = 3  # After more, little of the first patch is left.
 SLIP_DEG = 0.2  # Each time that a followed patch is cut afresh, it may slip by this much.
 TRAIL_MS = 3500  # A walker has passed most things by then.
 FAR_PARALLAX_DEG = 25  # With this much, a thing's epipolar line may be a degree off.
+PASSING_MS = 80  # A passer-by's edge crosses a spot in about twice this.
 STRAY_EXPOSURE = 0.8  # The share of a step in depth that a straying thing is off by.
 STRAY_DEG = 0.35  # Twice the error of two maps together.

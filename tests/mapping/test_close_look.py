@@ -74,7 +74,7 @@ def test_what_was_found_is_saved_but_no_frame_of_the_video_is(tagged, tmp_path):
     mapping = gaze_on(track, visit)
     save_tracks(tmp_path / "track.npz", {0: mapping.track})
     loaded = load_tracks(tmp_path / "track.npz", visit.video, {"yard": visit.picture})["yard"]
-    assert loaded.pixels is None
+    assert loaded.pixels is None and mapping.track.pixels is None
     assert gaze_on(loaded, visit).gaze.equals(mapping.gaze)
     assert len(track.pixels.stills.frames) > 3
     assert len(pickle.loads(pickle.dumps(track)).pixels.stills.frames) == 0

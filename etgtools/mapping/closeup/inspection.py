@@ -18,7 +18,6 @@ from gazemodel.arrays import Array
 from gazemodel.scene import angle_between_deg
 
 JUDGING_FRAMES, VOUCHING_FRAMES = 4, 4
-PASSING_MS = 80
 
 
 class Inspection:
@@ -113,10 +112,8 @@ class Inspection:
         On the way, note how far the thing strays from the place that its own frame's map gives.
         """
         track, asked = self._track, 0
-        may_ask = (
-            self._patch.fine.least_firmness > 2 * tuned.PLAIN_FIRMNESS
-        )  # An edge slides along its trail.
-        may_ask &= not self._look.is_placed  # A trail may jump to the next window, so it overrules no map.
+        # An edge slides along its trail, and any trail may jump to the next window, so it overrules no map.
+        may_ask = self._patch.fine.least_firmness > 2 * tuned.PLAIN_FIRMNESS and not self._look.is_placed
         for sighting in self._sightings(tuned.TRAIL_MS if may_ask else tuned.MAP_REACH_MS):
             if sighting.frame not in track.maps:
                 continue
@@ -138,7 +135,9 @@ class Inspection:
         place = there.best()
         if not (place and place.score > tuned.VOUCHED_SCORE and place.moved_deg < tuned.SAME_SPOT_DEG):
             return None
-        if self._search and self._search.apart_deg(place.direction) > 1 + self._search.parallax_deg:
+        placed = self._look.placed
+        most_deg = 1 + self._search.parallax_deg if self._search else tuned.FAR_PARALLAX_DEG
+        if angle_between_deg(place.direction, placed.directions[0]) > most_deg:
             return None  # No depth takes a thing so far.
         self._error_deg = float(
             np.hypot(tuned.SPOT_ERROR_DEG, tuned.SLIP_DEG * (1 + sighting.renewals) ** 0.5)
@@ -197,5 +196,5 @@ class Inspection:
                 slide = moved / (head.times_ms[sighting.frame] - time_ms)
         elif self._moves or min(self._strays_deg[:2], default=0) > tuned.SAME_PLACE_DEG:
             # What strays so fast may only be passing, and says nothing of the rest of the time.
-            span_ms = np.clip(time_ms + np.array([-PASSING_MS, PASSING_MS]), *span_ms)
+            span_ms = np.clip(time_ms + np.array([-tuned.PASSING_MS, tuned.PASSING_MS]), *span_ms)
         return np.array((*span_ms, time_ms, self._error_deg, stable, slide, matrix), SPOT)

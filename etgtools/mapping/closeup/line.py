@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from etgtools.mapping import tuned
-from etgtools.mapping.closeup.patch import REACH_PX, Window, disc, soft_detail, zoom
+from etgtools.mapping.closeup.patch import CROSS, REACH_PX, Window, disc, fit_through, soft_detail, zoom
 from etgtools.mapping.geometry.viewing import ViewGeometry
 from etgtools.mapping.matching.reference import Reference
 from etgtools.mapping.surfaces.epipolar import Epipolar
@@ -14,7 +14,7 @@ from gazemodel.scene import normalised
 RADIUS_PX, SPACING_PX = 9, 6
 ROWS = 5  # Of the grid, which leaves a margin for filtering and for errors of the line.
 OFF_LINE_PX = (-1, 0, 1)
-NEAR_LINE_DEG = 0.7
+NEAR_LINE_RAD = np.radians(0.7)
 MOST_ZOOM = 2.8
 # A slanted surface is stretched along the line and sheared across it. These take the strip to the patch.
 SLANTS = np.array(
@@ -48,9 +48,7 @@ class Line:
         self._step = abs(self._turn_rad) * float(
             np.sign((right - here) @ (self._pole - here * (here @ self._pole)))
         )
-        if abs(guess @ self._round) < np.radians(
-            NEAR_LINE_DEG
-        ):  # Then it knows the line better than the lens does.
+        if abs(guess @ self._round) < NEAR_LINE_RAD:  # Then it knows the line better than the lens does.
             self._out = normalised(guess - (guess @ self._pole) * self._pole)
             self._round = np.cross(self._pole, self._out)
         self._start = float(np.arctanh(np.clip(guess @ self._pole, -0.9999, 0.9999)))
@@ -105,14 +103,8 @@ def along_line(
         column = int(best.argmax())
         row, slant = divmod(int(scores[:, column].argmax()), len(SLANTS))
         centre = (np.array([columns[column], rows[row]]) + 0.5) / SPACING_PX + 0.5
-        around = cv2.remap(lookup_px, (centre + _CROSS).astype(np.float32), None, cv2.INTER_LINEAR)[0]
-        fit = np.eye(3)
-        fit[:2] = np.column_stack(
-            [(around[1] - around[0]) / SPACING_PX, (around[3] - around[2]) / SPACING_PX, around[4]]
-        )
+        places = (centre + CROSS[None, :, :2] / SPACING_PX).astype(np.float32)
+        fit = fit_through(cv2.remap(lookup_px, places, None, cv2.INTER_LINEAR)[0])
         fits.append(fit @ np.linalg.inv(SLANTS[slant]) @ zoom(1 / scale))
         best[max(0, column - 3) : column + 4] = 0
     return np.reshape(fits, (-1, 3, 3))
-
-
-_CROSS = np.array([[(-0.5, 0), (0.5, 0), (0, -0.5), (0, 0.5), (0, 0)]])

@@ -142,10 +142,6 @@ class Search:
                     tuned.KEYPOINT_FAVOUR * min(len(pairs) - 3, 4),
                 )
 
-    def apart_deg(self, direction: Array) -> float:
-        """From the guess."""
-        return float(angle_between_deg(direction, self._guessed))
-
     def stray_deg(self, fits: Array) -> float:
         """How far the patch is from the guess, by the nearest of these fits; but not along an edge."""
         guesses_px = self.track.viewing.near_px(np.tile(self._guessed, (len(fits), 1)), fits[:, 0, 2])
@@ -161,7 +157,7 @@ class Search:
         best = self._scores.argmax()
         direction, score = self._directions[best], float(self._scores[best])
         rivals = self._scores[angle_between_deg(self._directions, direction) > tuned.SAME_PLACE_DEG / 2]
-        moved_deg = self.apart_deg(direction)
+        moved_deg = float(angle_between_deg(direction, self._guessed))
         matrix = axes_of(self._fits[best], self.track.scene.to_directions) @ np.linalg.inv(self.patch.axes)
         return Place(matrix, direction, score, score - float(rivals.max(initial=0)), moved_deg)
 

@@ -42,12 +42,17 @@ def with_spots(
     directions, pano_px = near.directions.copy(), near.pano_px.copy()
     directions[found] = normalised(rotated(spots["matrix"][found], rays[found]))
     pano_px[found] = viewing.shown_px(directions[found], pano_px[found, 0])
+    # Someone may have walked past the spot before or after its still.
+    passed = (near.likeness < tuned.OCCLUDED_LIKENESS - tuned.MOVER_PENALTY) & (
+        (np.abs(times_ms - spots["time_ms"]) > tuned.PASSING_MS)
+        & (angle_between_deg(directions, near.directions) < tuned.SAME_SPOT_DEG)
+    )
     return replace(
         near,
         directions=directions,
         pano_px=pano_px,
         variance_deg2=np.where(found, variance_deg2, doubted_deg2),
-        likeness=np.where(found, tuned.AMPLE_LIKENESS, near.likeness),
+        likeness=np.where(found & ~passed, tuned.AMPLE_LIKENESS, near.likeness),
         agreement=np.where(found, np.maximum(near.agreement, tuned.BEST_AGREEMENT), near.agreement),
         slides=np.where(found[:, None], spots["slide"], near.slides),
         steps_deg=np.where(found, np.inf, near.steps_deg),

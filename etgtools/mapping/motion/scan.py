@@ -89,6 +89,7 @@ class Scan:
     ) -> None:
         self.video, self._threads = video if isinstance(video, Video) else Video(video), settings.threads
         flat = needs_large_frames(panorama, settings)
+        self._keeps_stills = panorama is not None and settings.matcher == "tracking"
         self._size_px = working_size(self.video.width_px, self.video.height_px, flat)
         batches = max(2, int(QUEUED_BYTES / (BATCH_FRAMES * self._size_px[0] * self._size_px[1])))
         self._queue: queue.Queue[Batch | Exception | None] = queue.Queue(batches)
@@ -120,7 +121,7 @@ class Scan:
             for _, window in groupby(self._tracked_frames(), lambda row: row[0].time_ms // STILL_EVERY_MS):
                 frames, pairs_px, greys = zip(*window, strict=True)
                 best = _sharpest(frames, np.array(pairs_px))
-                if not frames[best].damaged:
+                if self._keeps_stills and not frames[best].damaged:
                     self.stills.add(count + best, frames[best], (self.video.width_px, self.video.height_px))
                 size_px = self._size_px[0] // CELL_PX, self._size_px[1] // CELL_PX
                 rows += [
