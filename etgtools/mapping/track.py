@@ -133,7 +133,7 @@ class Track:
         times_ms, rays, back = video_time_ms[order], rays[order], np.argsort(order)
         stable = self.head.stabilised(times_ms, rays)
         near = place_on_surfaces(self.viewing, self.head, self.maps, times_ms, stable)
-        near = with_spots(near, self.spots, self.viewing, times_ms, stable)
+        near = with_spots(near, self.spots, self.viewing, self.head, times_ms, stable)
         directions, pano_px, variance = (
             near.directions,
             near.pano_px,

@@ -80,6 +80,16 @@ def test_what_was_found_is_saved_but_no_frame_of_the_video_is(tagged, tmp_path):
     assert len(pickle.loads(pickle.dumps(track)).pixels.stills.frames) == 0
 
 
+def test_a_spot_does_not_hold_across_a_loss_of_tracking(tagged):
+    track = gaze_on(*tagged).track
+    spot = track.spots[np.argmax(track.spots["end_ms"] - track.spots["time_ms"])]
+    variances_deg2, time_ms = track.head.variances_deg2.copy(), spot["end_ms"] - 15
+    variances_deg2[track.head.nearest_frame(spot["time_ms"]) + 1] = 400
+    cut = replace(track, head=replace(track.head, variances_deg2=variances_deg2))
+    point_px = track.camera.to_pixels(spot["ray"] @ track.head.orientation_at(np.array([time_ms]))[0])
+    assert PHOTOGRAPH.distance_deg(*(each.to_panorama(time_ms, point_px) for each in (track, cut))) > 2
+
+
 def test_a_thing_far_off_its_line_is_found_by_keypoints(tmp_path, monkeypatch):
     boards = [WALL, GROUND, NEAR_SIGN]
     visit = film_visit(tmp_path, (boards, boards), [("near sign", 0, 0)] * 3, lambda _: (1.2, 0, 0), SIZE_PX)

@@ -299,3 +299,12 @@ def test_fewer_frames_are_matched_only_where_there_is_no_depth_and_no_passer_by(
     plain = locate_video(turn.video, panorama, turn.camera)
     per_s = [1000 * len(track.maps) / track.head.times_ms[-1] for track in (plain, walked.track)]
     assert per_s[0] < 2.3 < 2.7 < per_s[1]
+
+
+def test_clouds_that_the_video_burns_out_occlude_nothing(yard, tmp_path):
+    clouds = cv2.merge([cv2.normalize(painting(6, 300, 120)[..., 0], None, 170, 250, cv2.NORM_MINMAX)] * 3)
+    sky = Board("sky", (0, -1, 7.9), (20, 0, 0), (0, 2.4, 0), clouds)
+    white = replace(sky, picture=np.full_like(clouds, 255))
+    looks = [("sky", 0.02 * step, 0) for step in range(3)]
+    visit = film_visit(tmp_path, ([yard[0][0], sky], [yard[0][0], white]), looks, lambda _: (0, 0, 0))
+    assert np.mean(mapping_of(visit).gaze["status"] == "occluded") < 0.1

@@ -7,6 +7,7 @@ import numpy as np
 from etgtools.mapping import tuned
 from etgtools.mapping.geometry.rotations import rotated
 from etgtools.mapping.geometry.viewing import ViewGeometry
+from etgtools.mapping.motion.head import HeadMotion
 from etgtools.mapping.placing import OnSurfaces
 from gazemodel.arrays import Array
 from gazemodel.scene import angle_between_deg, normalised
@@ -24,7 +25,7 @@ NO_SPOTS = np.zeros(0, SPOT)
 
 
 def with_spots(
-    near: OnSurfaces, spots: Array, viewing: ViewGeometry, times_ms: Array, stable: Array
+    near: OnSurfaces, spots: Array, viewing: ViewGeometry, head: HeadMotion, times_ms: Array, stable: Array
 ) -> OnSurfaces:
     """`spots` are in order of time, and `stable` are the rays with the head's turn taken out."""
     if not len(spots):
@@ -34,6 +35,8 @@ def with_spots(
     rays = normalised(stable - slid)
     apart_deg = angle_between_deg(rays, spots["ray"])
     held = (spots["start_ms"] <= times_ms) & (times_ms <= spots["end_ms"]) & (apart_deg < tuned.SPOT_DEG)
+    drift_deg2 = np.abs(head.drift_at(times_ms) - head.drift_at(spots["time_ms"]))
+    held &= drift_deg2 < 1  # Tracking may have been lost in between.
     found = held & spots["matrix"].any(axis=(1, 2))
     variance_deg2 = spots["error_deg"] ** 2 + tuned.SLIDE_DOUBT**2 * (
         apart_deg**2 + np.degrees(1) ** 2 * np.vecdot(slid, slid)

@@ -17,6 +17,7 @@ from gazemodel.arrays import Array
 NO_SCORE = -9
 BLACK_LEVELS = 12  # Added to every brightness, so that noise in the dark is no great ratio.
 DARKEST, BRIGHTEST, FADE_LEVELS = 14, 245, 30  # Towards these, a camera loses detail and colour.
+VIDEO_WHITE = 235  # Most video is stored with white at this level.
 
 
 def _blurred(cells: Array) -> Array:
@@ -72,7 +73,7 @@ class Account:
         self.tint = cv2.GaussianBlur(difference, (3, 3), 0)
         self.contrast = view.contrast / frame.contrast[self.cells] * np.exp(difference[..., 0])
         self._exposed = np.clip(
-            np.minimum(ours[..., 0] - np.float32(DARKEST), np.float32(BRIGHTEST) - ours[..., 0])
+            np.minimum(ours[..., 0] - np.float32(DARKEST), np.float32(VIDEO_WHITE) - ours[..., 0])
             / FADE_LEVELS,
             0,
             1,
