@@ -172,6 +172,7 @@ class Inspection:
             return self._stray_deg > 2 * tuned.STRAY_DEG
         return self._stray_deg > tuned.STRAY_DEG or bool(
             self._track.maps[self._look.frame].step_deg > tuned.GROSS_DEG
+            and self._look.placed.agreement[0] < tuned.BEST_AGREEMENT
             and self._patch.fine.least_firmness > 1.5 * tuned.PLAIN_FIRMNESS
             and self._look.placed.likeness[0] < tuned.CLEAR_LIKENESS / 2
         )
