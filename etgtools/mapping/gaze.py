@@ -1,8 +1,6 @@
 """Carry gaze onto the panorama, and find its fixations there."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,8 +8,6 @@ import pandas as pd
 from etgtools.events import EventSettings, detect_events
 from etgtools.mapping import tuned
 from etgtools.mapping.choice import RANK, cheapest, costs, reached_rows
-from etgtools.mapping.closeup.looking import Name, with_close_looks
-from etgtools.mapping.closeup.rests import Rests
 from etgtools.mapping.cursor import has_cursor, past_cursor
 from etgtools.mapping.geometry.rotations import rotated
 from etgtools.mapping.motion.head import HeadMotion
@@ -19,12 +15,10 @@ from etgtools.mapping.settings import MappingSettings
 from etgtools.mapping.stabilise import TimedRays, trace_of, tracked_steps_deg
 from etgtools.mapping.status import UNKNOWN_DEG, judged
 from etgtools.mapping.sync.estimate import Sync
-from etgtools.mapping.track import GazePlacer, Placed, Track
+from etgtools.mapping.track import GazePlacer, Placed, Track, main_track
 from etgtools.recordings.recording import Recording
 from gazemodel.arrays import Array
 from gazemodel.scene import angle_between_deg, normalised
-
-CURSOR_SAMPLES = 4000  # Enough to tell whether a gaze cursor is drawn into the video.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -44,24 +38,6 @@ class MappedGaze:
     def track(self) -> Track:
         """The only track, or the one that best knows the lens and the head's motion."""
         return main_track(self.tracks)
-
-
-def main_track(tracks: Mapping[Any, Track]) -> Track:
-    return max(tracks.values(), key=lambda track: (not track.scene.is_flat, len(track.matches)))
-
-
-def looked_closer(tracks: dict[Name, Track], recording: Recording, sync: Sync) -> dict[Name, Track]:
-    """Tracks that have just been located, made surer where this recording's gaze rests."""
-    main = main_track(tracks)
-    if main.pixels is None or not len(main.pixels.stills.frames):
-        return tracks
-    timed = TimedRays.of(recording, main.head, main.camera, sync)
-    times_ms = timed.video_time_ms[timed.seen]
-    some = np.s_[:CURSOR_SAMPLES]
-    if has_cursor(main, times_ms[some], timed.rays[some], main.place(times_ms[some], timed.rays[some])):
-        # The cursor is all that a close look would see.
-        return {name: replace(track, pixels=None) for name, track in tracks.items()}
-    return with_close_looks(tracks, Rests.of(main, times_ms, timed.rays))
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,9 @@
 """Where the camera pointed throughout a video: the result of locating it, and all that gaze needs."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -229,6 +229,11 @@ class Track:
         frames = self.located_frames[nearest]
         poses = np.array([self.keyframe(frame).pose for frame in frames.tolist()]).reshape(-1, 3, 3)
         return poses @ self.head.orientations[frames].swapaxes(1, 2) @ self.head.orientation_at(video_time_ms)
+
+
+def main_track(tracks: Mapping[Any, Track]) -> Track:
+    """The one that best knows the lens and the head's motion."""
+    return max(tracks.values(), key=lambda track: (not track.scene.is_flat, len(track.matches)))
 
 
 def _combined(guesses: Array, variances: Array) -> tuple[Array, Array]:

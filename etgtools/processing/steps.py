@@ -10,8 +10,10 @@ from etgtools.corrections import Corrections, Shape, drawn_mask, drawn_regions, 
 from etgtools.corrections.fixations import corrected_gaze
 from etgtools.events import EventSettings
 from etgtools.mapping import MappingSettings, Track
-from etgtools.mapping.gaze import gaze_on_tracks, looked_closer, main_track
+from etgtools.mapping.closeup.looking import looked_closer
+from etgtools.mapping.gaze import gaze_on_tracks
 from etgtools.mapping.stabilise import measure_sync
+from etgtools.mapping.track import main_track
 from etgtools.processing.eye_and_head import with_eye_and_head
 from etgtools.processing.plan import SINGLE_LOCATION, RecordingPlan
 from etgtools.processing.result import Mapping

@@ -8,7 +8,7 @@ import pandas as pd
 
 from etgtools.corrections import AuditSummary
 from etgtools.mapping import Track
-from etgtools.mapping.gaze import main_track
+from etgtools.mapping.track import main_track
 from etgtools.processing.plan import RecordingPlan
 from etgtools.recordings import Recording
 from gazemodel.fixations import NOT_LOCATED, OCCLUDED, OUTSIDE

@@ -16,7 +16,7 @@ from etgtools.corrections.matching import Pictures, anchor_at
 from etgtools.corrections.offsets import offset_deg_at, offset_px_at
 from etgtools.corrections.signature import gaze_signature, has_signature
 from etgtools.corrections.store import in_force
-from etgtools.mapping.gaze import main_track
+from etgtools.mapping.track import main_track
 from etgtools.processing import Mapping, RecordingPlan, map_export
 from etgtools.recordings import Recording
 from etgtools.review.conflicts import changed_since, collide

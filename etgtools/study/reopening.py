@@ -5,7 +5,7 @@ from pathlib import Path
 from etgtools.corrections import Corrections
 from etgtools.files.names import recording_folder
 from etgtools.mapping import Track
-from etgtools.mapping.gaze import main_track
+from etgtools.mapping.track import main_track
 from etgtools.problems import refuse
 from etgtools.processing import Mapping, RecordingPlan, map_export
 from etgtools.processing.result import open_tracks

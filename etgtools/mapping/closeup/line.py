@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from etgtools.mapping import tuned
-from etgtools.mapping.closeup.patch import CROSS, REACH_PX, Window, disc, fit_through, soft_detail, zoom
+from etgtools.mapping.closeup.patch import CROSS, REACH_PX, Template, disc, fit_through, soft_detail, zoom
 from etgtools.mapping.geometry.viewing import ViewGeometry
 from etgtools.mapping.matching.reference import Reference
 from etgtools.mapping.surfaces.epipolar import Epipolar
@@ -64,7 +64,7 @@ class Line:
 
 
 def along_line(
-    window: Window,
+    window: Template,
     line: Line,
     reference: Reference,
     viewing: ViewGeometry,

@@ -106,7 +106,7 @@ def axes_of(fit: Array, to_vectors: Callable[[Array], Array]) -> Array:
     return _slopes(to_vectors(CROSS @ fit[:2].T))
 
 
-class Window:
+class Template:
     """A patch at one `scale`, in its own pixels to each of the window's."""
 
     def __init__(self, cutter: Cutter, fit: Array, scale: float) -> None:
@@ -155,11 +155,11 @@ class Patch:
     def __init__(self, still: Still, camera: Camera, axes: Array) -> None:
         self.axes, self.still = axes, still
         self.fit = tangent_fit(camera.resized(*still.grey.shape[::-1]).to_pixels, axes)
-        self.fine = Window(still_cutter(still), self.fit, 1)
+        self.fine = Template(still_cutter(still), self.fit, 1)
 
     @cached_property
-    def coarse(self) -> Window:
-        return Window(still_cutter(self.still), self.fit, 2)
+    def coarse(self) -> Template:
+        return Template(still_cutter(self.still), self.fit, 2)
 
     @cached_property
     def tones(self) -> Array:

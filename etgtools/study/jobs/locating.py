@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from etgtools.mapping.gaze import looked_closer, main_track
+from etgtools.mapping.closeup.looking import looked_closer
 from etgtools.mapping.locate import Pictures, Progress, locate_pictures
 from etgtools.mapping.stabilise import measure_sync
+from etgtools.mapping.track import main_track
 from etgtools.mapping.track_file import TRACK_FILE, save_tracks
 from etgtools.processing.plan import RecordingPlan, gaze_files
 from etgtools.recordings.camera import Camera

@@ -9,8 +9,8 @@ import pandas as pd
 from etgtools.corrections import Corrections
 from etgtools.events import Quality, data_quality
 from etgtools.events.detection import detection_method
-from etgtools.mapping.gaze import main_track
 from etgtools.mapping.sync.estimate import Sync
+from etgtools.mapping.track import main_track
 from etgtools.mapping.track_file import load_tracks
 from etgtools.processing import Mapping, RecordingPlan, correct_mapping, load_mapping, map_export
 from etgtools.processing.summary import Findings

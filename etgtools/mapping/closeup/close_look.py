@@ -20,7 +20,7 @@ from gazemodel.scene import angle_between_deg
 JUDGING_FRAMES, VOUCHING_FRAMES = 4, 4
 
 
-class Inspection:
+class CloseLook:
     """`matrix` takes the frame's rays near the gaze to the picture, if the thing was found there.
 
     It `is_confirmed` if the frame's map already had it right.
