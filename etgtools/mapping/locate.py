@@ -72,7 +72,7 @@ def locate_scan(
     camera = camera.resized(*size_px) if camera else Camera.guessed(*size_px)
     references, is_tracked = [Reference(path) for path, _ in pictures], pictures[0][1].matcher == "tracking"
     fine = [len(pictures) > 1 and needs_fine_index(reference) for reference in references]
-    with ThreadPoolExecutor(2) as ahead:
+    with ThreadPoolExecutor(1) as ahead:
         if len(pictures) <= CHECKED_PICTURES:  # Of more, the video may never meet most.
             ahead.map(Reference.index, references, fine)
         locators = [

@@ -16,7 +16,7 @@ class MappingSettings:
 
     `matcher="keypoints"` locates every frame on its own, with no tracking. `sync_offset_ms` is how late
     the gaze is against the video. A position whose estimated error is above `max_error_deg` is withheld.
-    `threads` decode the video (0 is all cores) and do not change the result.
+    `threads` decode the video (0 is all cores but one) and do not change the result.
     """
 
     projection: Projection | None = None

@@ -1,5 +1,6 @@
 """One pass over a video: decode and track on a thread of its own, and hand over small frames in batches."""
 
+import os
 import queue
 import sys
 import threading
@@ -87,7 +88,9 @@ class Scan:
     def __init__(
         self, video: Video | Path | str, panorama: Path | str | None, settings: MappingSettings
     ) -> None:
-        self.video, self._threads = video if isinstance(video, Video) else Video(video), settings.threads
+        self.video = video if isinstance(video, Video) else Video(video)
+        # Matching is slower than decoding, so it must not wait for a core.
+        self._threads = settings.threads or max(1, (os.cpu_count() or 2) - (panorama is not None))
         flat = needs_large_frames(panorama, settings)
         self._keeps_stills = panorama is not None and settings.matcher == "tracking"
         self._size_px = working_size(self.video.width_px, self.video.height_px, flat)
