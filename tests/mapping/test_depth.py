@@ -17,8 +17,9 @@ from etgtools.mapping.frames import _homographies
 from etgtools.mapping.geometry.keyframe import PointPairs
 from etgtools.mapping.geometry.projection import ProjectionFinder
 from etgtools.mapping.geometry.viewing import ViewGeometry
+from etgtools.mapping.matching.located import LocatedFrame
 from etgtools.mapping.matching.locator import Locator
-from etgtools.mapping.matching.matcher import Matcher
+from etgtools.mapping.matching.matcher import Matcher, are_rivals
 from etgtools.mapping.motion.choosing import TrackedFrame
 from etgtools.mapping.surfaces.finding import Surfaces
 from etgtools.mapping.track_file import load_tracks, save_tracks
@@ -149,6 +150,22 @@ def test_a_frame_that_fits_two_places_is_not_located(tmp_path):
     write_image(tmp_path / "twice.png", wall)
     assert locate_picture(poster[30:270, 40:360], tmp_path / "once.png") is not None
     assert locate_picture(poster[30:270, 40:360], tmp_path / "twice.png") is None
+
+
+def test_two_places_are_compared_though_each_was_matched_at_its_own_size(tmp_path):
+    poster, wall = painting(1, 400, 300), painting(2, 1000, 700)
+    wall[200:500, 50:450] = wall[200:500, 550:950] = poster
+    write_image(tmp_path / "twice.png", wall)
+    grey, hits = cv2.cvtColor(poster, cv2.COLOR_RGB2GRAY), []
+    viewing = ViewGeometry(Camera.pinhole(400, 300, 30), Scene(1000, 700, "flat", 67))
+    frame_px = np.array([(x, y) for x in (60.0, 200, 340) for y in (50, 150, 250)])
+    for left_px, size_px in ((50, (396, 300)), (550, (324, 240))):
+        pairs = PointPairs(frame_px, frame_px + np.array([left_px, 200]), np.ones(9))
+        tracked = TrackedFrame.alone(cv2.resize(grey, size_px), np.full((60, 81, 2), 128, np.uint8))
+        surfaces = Surfaces(tracked, Reference(tmp_path / "twice.png"), viewing, pairs)
+        assert surfaces.add_pairs(pairs)
+        hits.append(LocatedFrame(tracked, viewing, pairs, 5, surfaces))
+    assert are_rivals(*hits)
 
 
 def held_page(page, tilt_deg, axis=(0.6, 0.8, 0)):

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 
+import cv2
 import numpy as np
 
 from etgtools.mapping import tuned
@@ -211,8 +212,9 @@ def are_rivals(best: LocatedFrame, other: LocatedFrame) -> bool:
     if other.evidence < tuned.RIVAL_SHARE * best.evidence:
         return False
     if best.surfaces and other.surfaces and best.surfaces.found and other.surfaces.found:
-        theirs = other.surfaces.explained
-        if (best.surfaces.explained & theirs).sum() < 0.4 * theirs.sum():
+        ours = best.surfaces.explained  # Each may have been matched at a size of its own.
+        theirs = cv2.resize(other.surfaces.explained.view(np.uint8), ours.shape[::-1]) > 0
+        if (ours & theirs).sum() < 0.4 * theirs.sum():
             return False
     scene, matches = best.viewing.scene, other.matches
     expected = best.keyframe.directions(best.viewing.rays(matches.frame_px, best.tracked.spin))
