@@ -20,7 +20,7 @@ from gazemodel.arrays import Array
 from gazemodel.errors import InputError
 from gazemodel.scene import Scene
 
-TRACK_FILE, TRACK_VERSION = "track.npz", 7
+TRACK_FILE, TRACK_VERSION = "track.npz", 8
 
 
 def save_tracks(path: Path, tracks: Mapping[int, Track]) -> None:
@@ -43,7 +43,7 @@ def save_tracks(path: Path, tracks: Mapping[int, Track]) -> None:
         facts.append((number, head, asdict(track.viewing), astuple(track.notes)[2:]))
     with replacing(path) as draft, draft.open("wb") as file:
         described = json.dumps({"version": TRACK_VERSION, "tracks": facts})
-        np.savez_compressed(file, facts=described, allow_pickle=False, **arrays)
+        np.savez(file, facts=described, allow_pickle=False, **arrays)
 
 
 def load_tracks(path: Path, video: Path, pictures: Mapping[str, Path]) -> dict[str, Track]:

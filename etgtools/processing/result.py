@@ -4,7 +4,6 @@ import html
 import json
 import os
 from collections.abc import Collection
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
@@ -135,13 +134,9 @@ class Mapping(MappedGaze):
         A study gives `paths_from`, the folder where the files will lie, so that its results can be moved.
         """
         refuse_foreign_files(Path(folder), self.plan)
-        with (
-            replacing_files(Path(folder), _earlier_files(Path(folder))) as staging,
-            ThreadPoolExecutor(1) as beside,
-        ):
+        with replacing_files(Path(folder), _earlier_files(Path(folder))) as staging:
             names = list(self.plan.pictures)
-            tracks = {names.index(name): one for name, one in self.tracks.items()}
-            saving = beside.submit(save_tracks, staging / TRACK_FILE, tracks)  # Compressing needs no Python.
+            save_tracks(staging / TRACK_FILE, {names.index(name): one for name, one in self.tracks.items()})
             rounded = self.frames.round({name: 4 for name in self.frames if name not in HOMOGRAPHY_COLUMNS})
             write_table(staging / "frames.csv", rounded, decimals=11)
             for name in GAZE_TABLES if self.sync else ():
@@ -152,7 +147,6 @@ class Mapping(MappedGaze):
                 self._save_walk(staging)
             shown = (lambda file: relative_path(file, paths_from)) if paths_from else str
             write_json(staging / SUMMARY_FILE, self.summary, shown)
-            saving.result()
 
     def _save_picture(self, folder: Path) -> None:
         write_scene(folder / SCENE_FILE, seen_scene(self.picture, self.scene))

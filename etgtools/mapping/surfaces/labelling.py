@@ -72,20 +72,23 @@ def labelled(surfaces: Surfaces, smooth: Keyframe | None = None) -> SurfaceMap:
     likely_deg = tuned.STEP_PER_BASELINE_DEG * moved * min(1, 5 * unexplained)
     return SurfaceMap(
         SurfaceMap.packed(
-            labels,
-            np.where(best > NO_SCORE, likeness, np.nan),
-            np.sqrt(variance_deg2),
-            exposure,
-            movers,
-            framed,
+            [
+                labels,
+                np.where(best > NO_SCORE, likeness, np.nan),
+                np.sqrt(variance_deg2),
+                exposure,
+                movers,
+                framed,
+            ],
+            [account.view.lookup_px for account in accounts],
         ),
+        np.array(labels.shape),
         np.array(
             [
                 (*account.view.window, a.frame, b.frame)
                 for account, (a, b) in zip(accounts, motions, strict=True)
             ]
         ),
-        np.concatenate([account.view.lookup_px.reshape(-1, 2) for account in accounts]),
         np.array([(a.matrix, b.matrix) for a, b in motions]),
         speeds_px_ms,
         np.vstack([grower.epipolar.matrix, grower.epipolar.epipole]),
