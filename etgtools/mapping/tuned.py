@@ -106,6 +106,7 @@ AGREEMENT_DEG = 0.5  # and a view that does is worth half a degree: it was taken
 FAR_AGREEMENT = 0.55  # A view that agrees less was taken from so far aside that its places are often wrong.
 RIVAL_AREA = 0.25  # Two pictures that share this much of what one of them explains are of the same things.
 RIVAL_LEAD = 0.04  # Of that area. About a shop's sign, and more than two true pictures differ by.
+COVERED_SHARE = 0.6  # Photographs of shop fronts leave out the paving, which is about a third of a view.
 LEADING_SHARE = 0.2  # A look-alike may lead in a few frames, where the true picture was missed.
 
 # Errors.

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import accumulate
 
 import numpy as np
 
@@ -71,28 +70,37 @@ def _agreement(track: Track, stretch: list[int]) -> float:
 
 
 def _is_outshone(track: Track, stretch: list[int], others: Sequence[Track]) -> bool:
+    """Whether others do better in nearly all frames; or in most, and between them show all of the rest."""
     mapped = [frame for frame in stretch if frame in track.maps]
-    leads = (not any(_outshines(other, track, frame) for other in others) for frame in mapped)
-    needed = tuned.LEADING_SHARE * len(mapped)
-    return not any(count > needed for count in accumulate(leads))
+    allowed, unbeaten, needed = tuned.LEADING_SHARE * len(mapped), 0, 0
+    for frame in mapped:
+        is_beaten, is_covered = _standing(track, frame, others)
+        unbeaten, needed = unbeaten + (not is_beaten), needed + (not is_beaten and not is_covered)
+        if needed > allowed or unbeaten > len(mapped) / 2:
+            return False
+    return True
 
 
-def _outshines(other: Track, track: Track, frame: int) -> bool:
-    """Whether the other picture explains much of what this one does in a frame, and explains it better."""
+def _standing(track: Track, frame: int, others: Sequence[Track]) -> tuple[bool, bool]:
+    """Whether another picture explains much of what this one does in a frame, and explains it better; and
+    whether those that do no worse explain most of it between them."""
     times_ms = track.head.times_ms
-    nearest = int(other.located_frames[np.abs(other.located_frames - frame).argmin()])
-    if abs(times_ms[nearest] - times_ms[frame]) > SAME_MOMENT_MS or nearest not in other.maps:
-        return False
     rays = track.camera.to_rays(SPOTS * track.camera.size_px) @ track.head.orientations[frame].T
-    (like, unlike), (their_like, their_unlike) = (
-        _verdicts(track, frame, rays),
-        _verdicts(other, nearest, rays),
-    )
-    shared = np.count_nonzero(like & their_like)
-    lead = np.count_nonzero(unlike & their_like) - np.count_nonzero(like & their_unlike)
-    # With nothing shared, the other picture is of a thing in front, such as a page held in the hand.
-    area = min(shared + lead, 4 * shared)
-    return bool(area > tuned.RIVAL_AREA * like.sum() and lead > tuned.RIVAL_LEAD * shared)
+    like, unlike = _verdicts(track, frame, rays)
+    covered = np.zeros_like(like)
+    for other in others:
+        nearest = int(other.located_frames[np.abs(other.located_frames - frame).argmin()])
+        if abs(times_ms[nearest] - times_ms[frame]) > SAME_MOMENT_MS or nearest not in other.maps:
+            continue
+        their_like, their_unlike = _verdicts(other, nearest, rays)
+        shared = np.count_nonzero(like & their_like)
+        lead = np.count_nonzero(unlike & their_like) - np.count_nonzero(like & their_unlike)
+        # With nothing shared, the other picture is of a thing in front, such as a page held in the hand.
+        area = min(shared + lead, 4 * shared)
+        if area > tuned.RIVAL_AREA * like.sum() and lead > tuned.RIVAL_LEAD * shared:
+            return True, True
+        covered |= their_like & (lead >= 0)
+    return False, bool((like & covered).sum() > tuned.COVERED_SHARE * like.sum())
 
 
 def _verdicts(track: Track, frame: int, stable_rays: Array) -> tuple[Array, Array]:
