@@ -1,8 +1,8 @@
 """Digests of our own code, so that a cached result lasts until the code that made it changes."""
 
-import ast
 import hashlib
 import platform
+import re
 from collections.abc import Iterable, Iterator
 from functools import cache
 from importlib.metadata import version
@@ -13,7 +13,11 @@ PACKAGES = ("etgtools", "gazemodel")
 # Those that can change a result, by the name under which they are imported.
 LIBRARIES = {name: name for name in ("av", "matplotlib", "numpy", "pandas", "pypdfium2", "scipy")}
 LIBRARIES |= {"cv2": "opencv-contrib-python-headless", "PIL": "pillow"}
-VIEWS = ("plot", "_repr_html_")  # Methods that only show a result. What they import cannot change it.
+# Patterns find the imports of formatted code many times as fast as parsing it does.
+IMPORT = re.compile(r"\n *(?:from (\S+) )?import (\([^)]*\)|.*)")
+IMPORTED_NAME = re.compile(r"#.*|([\w.*]+)(?: as \w+)?")
+# Methods that only show a result. What they import cannot change it.
+VIEW = re.compile(r"\n( +)def (?:plot|_repr_html_)\(.*(?:\n+\1[ )].*)*")
 
 
 def files_under(path: Path) -> list[Path]:
@@ -54,6 +58,7 @@ def _digest(files: list[Path], libraries: Iterable[str]) -> str:
     return digest.hexdigest()
 
 
+@cache
 def _source(module: str) -> Path | None:
     path = ROOT.joinpath(*module.split("."))
     candidates = (path.with_suffix(".py"), path / "__init__.py") if module.startswith(PACKAGES) else ()
@@ -73,21 +78,18 @@ def _data_files(package: Path) -> list[Path]:
 def _imports(module: str) -> list[str]:
     """The modules that one imports anywhere in its text, or the one that a lazily loaded name comes from."""
     if source := _source(module):
-        names = list(_imported(ast.parse(source.read_bytes()).body))
+        names = list(_imported(source))
         if "importlib.import_module" in names and source.stem != "__init__":  # It chooses among its siblings.
             names += [f"{module.rpartition('.')[0]}.{file.stem}" for file in source.parent.glob("*.py")]
         return names
     package, _, name = module.rpartition(".")
     if (source := _source(package)) and (stub := source.with_suffix(".pyi")).is_file():
-        offered = _imported(ast.parse(stub.read_bytes()).body)
+        offered = _imported(stub)
         return [package, *(f"{package}.{found}" for found in offered if found.endswith(f".{name}"))]
     return [package] if source else []
 
 
-def _imported(nodes: Iterable[ast.AST]) -> Iterator[str]:
-    for node in nodes:
-        if isinstance(node, ast.Import | ast.ImportFrom):
-            start = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-            yield from (start + alias.name for alias in node.names)
-        elif not isinstance(node, ast.expr) and getattr(node, "name", "") not in VIEWS:
-            yield from _imported(ast.iter_child_nodes(node))
+def _imported(source: Path) -> Iterator[str]:
+    for module, names in IMPORT.findall(VIEW.sub("", "\n" + source.read_text(encoding="utf-8"))):
+        start = f"{module.lstrip('.')}." if module else ""
+        yield from (start + name for name in IMPORTED_NAME.findall(names) if name)

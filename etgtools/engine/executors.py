@@ -18,6 +18,7 @@ from gazemodel.errors import InputError
 
 Submit = Callable[[QueuedJob], Future[Failure | None]]
 CONNECT_TIMEOUT_S = 10
+EARLY_WORKERS = 2  # Others start when a job needs them: a small change may need none.
 
 _workers_by_run: dict[str, Workers] = {}
 
@@ -26,12 +27,14 @@ _workers_by_run: dict[str, Workers] = {}
 def local_executor(jobs: int | None = None, preload: str | None = None) -> Iterator[Submit]:
     """Run `jobs` at a time; by default as many as this process has cores.
 
-    A first worker starts at once and imports the module `preload`, while the caller does its own imports.
+    The first workers start at once and import the module `preload`, while the caller does its own imports.
     """
-    workers, threads = Workers(), ThreadPoolExecutor(jobs or cpu_count())
+    jobs = jobs or cpu_count()
+    workers, threads = Workers(), ThreadPoolExecutor(jobs)
     try:
         if preload:
-            threads.submit(workers.preload, preload)
+            for _ in range(min(jobs, EARLY_WORKERS)):
+                threads.submit(workers.preload, preload)
         yield lambda queued: threads.submit(lambda: workers.carry_out(pickle.dumps(queued)))
     finally:
         threads.shutdown(wait=False, cancel_futures=True)

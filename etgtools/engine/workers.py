@@ -22,7 +22,7 @@ ONE_THREAD |= {"VECLIB_MAXIMUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
 # No module is taken from the working folder, and a worker is not restarted for holding a large picture.
 ENVIRONMENT = ONE_THREAD | {"PYTHONSAFEPATH": "1", "LOKY_MAX_MEMORY_LEAK_SIZE": str(2**40)}
 # Linux otherwise hands every freed array back to the system, which must clear it again for the next one.
-ENVIRONMENT |= {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**27)}
+ENVIRONMENT |= {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**29), "MALLOC_ARENA_MAX": "1"}
 LONG_JOB_S = 1
 OBJECTS_PER_COLLECTION = 100_000  # Imports, tables and figures make many objects and little garbage.
 
@@ -78,4 +78,5 @@ def _work(pickled_job: bytes) -> Failure | None:
     failure = carry_out(pickle.loads(pickled_job))
     if time.process_time() - started > LONG_JOB_S:
         gc.collect()  # Figures and tables hold their arrays in cycles, which the next job would add to.
+        gc.freeze()  # What is left is modules, which later collections need not go through.
     return failure

@@ -1,5 +1,6 @@
 """A cached stage is redone when its own code changes, and only then."""
 
+import ast
 import shutil
 
 import pytest
@@ -10,7 +11,7 @@ STAGES = ("locating", "recordings", "detecting", "simulating")
 
 
 def forget():
-    for cached in (code.code_digest, code._imports, code._data_files):
+    for cached in (code.code_digest, code._imports, code._source, code._data_files):
         cached.cache_clear()
 
 
@@ -53,3 +54,18 @@ def test_an_edit_voids_only_the_stages_that_use_it(sources, file, redone):
     changed = {stage for stage, digest in digests().items() if digest != before[stage]}
     assert changed - {"report"} == {"run", *redone} - {"report"}
     assert "report" in changed or "report" not in redone
+
+
+def parsed_imports(nodes):
+    for node in nodes:
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            start = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            yield from (start + alias.name for alias in node.names)
+        elif not isinstance(node, ast.expr) and getattr(node, "name", "") not in ("plot", "_repr_html_"):
+            yield from parsed_imports(ast.iter_child_nodes(node))
+
+
+def test_every_import_is_found_as_python_finds_it():
+    for file in (file for package in code.PACKAGES for file in (code.ROOT / package).rglob("*.py*")):
+        if file.suffix != ".pyc":
+            assert list(code._imported(file)) == list(parsed_imports(ast.parse(file.read_bytes()).body)), file
