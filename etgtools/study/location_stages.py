@@ -162,7 +162,7 @@ class LocationStages:
             for name, place in self.sized.items()
             if is_needed
         }
-        return self.run.start("Detecting text and faces", jobs)
+        return self.run.start("Finding text, faces and saliency", jobs)
 
     def _start_zones(self) -> Stage:
         jobs = {

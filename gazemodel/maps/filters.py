@@ -38,7 +38,7 @@ def unit_range(values: Array) -> Array:
 
 def gabor_energies(grey: Array, scene: Scene, wavelength_px: float) -> list[Array]:
     """The magnitudes of complex Gabor filters at 0, 45, 90 and 135 degrees, about 1.3 octaves wide."""
-    envelope = gaussian_kernel(0.45 * wavelength_px).ravel()
+    envelope = gaussian_kernel(0.45 * wavelength_px)
     margin_px = len(envelope) // 2
     phase = 2 * np.pi * np.arange(-margin_px, margin_px + 1) / wavelength_px
 

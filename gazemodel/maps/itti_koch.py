@@ -32,7 +32,7 @@ def itti_koch_saliency(image: Array, scene: Scene, onto: Scene | None = None) ->
     """
     check_picture(image, scene)
     scene = with_filter_scale(scene)
-    grid = _level_scene(scene, MAP_LEVEL)
+    grid = saliency_scene(scene)
     fine = _level_scene(scene, CENTRE_LEVELS[0])
     finest = resampled(filled(image, scene), fine).astype(np.float32) / 255
     pyramid = _pyramid(_opponent_channels(finest), scene)
@@ -52,6 +52,11 @@ def itti_koch_saliency(image: Array, scene: Scene, onto: Scene | None = None) ->
     saliency = np.sum([_peak_normalised(one, grid) for one in (intensity, colour, orientation)], axis=0)
     saliency = unit_range(emptied(blur(saliency, grid, 2**MAP_LEVEL / BASE_PX_PER_DEG), grid))
     return emptied(resampled(saliency, onto or scene), onto or scene)
+
+
+def saliency_scene(scene: Scene) -> Scene:
+    """The resolution at which the map is made. A larger copy holds no more."""
+    return _level_scene(with_filter_scale(scene), MAP_LEVEL)
 
 
 def _level_scene(scene: Scene, level: int) -> Scene:
@@ -95,6 +100,7 @@ def _peak_normalised(values: Array, grid: Scene) -> Array:
         return np.zeros_like(values)
     values = values / highest
     nearby = across_seam(lambda part: cv2.dilate(part, np.ones((3, 3), np.uint8)), values, grid, 1)
-    rows, columns = np.nonzero((values >= nearby) & (values > LOWEST_PEAK) & (values < 1))
+    peaks = np.flatnonzero((values >= nearby) & (values > LOWEST_PEAK) & (values < 1))
+    rows, columns = np.divmod(peaks, grid.width_px)
     others = np.average(values[rows, columns], weights=grid.row_areas()[rows] + 1e-30) if len(rows) else 0
     return values * float(1 - others) ** 2

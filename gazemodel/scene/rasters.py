@@ -25,6 +25,7 @@ BAND_RATIO = 1.06  # Rows whose stretch differs by less share one filter.
 MAX_SIGMA_PX = 6
 MAX_RADIUS_PX = 12
 MAX_FLAT_MEAN_RADIUS_PX = 64  # A flat picture has few degrees, so its means can stay exact for longer.
+MEAN_STEP = 1e-9  # Of a raster's range.
 CACHED_PIXELS = 2**14  # So many are worked on at once, which keeps them in the processor's cache.
 
 
@@ -93,7 +94,9 @@ def _bands(scene: Scene) -> list[tuple[int, int, float, float]]:
 
 
 def gaussian_kernel(sigma_px: float) -> Array:
-    return cv2.getGaussianKernel(2 * int(np.ceil(3.5 * sigma_px)) + 1, sigma_px)
+    reach_px = int(np.ceil(3.5 * sigma_px))
+    heights = np.exp(-0.5 * (np.arange(-reach_px, reach_px + 1) / sigma_px) ** 2)
+    return heights / heights.sum()
 
 
 def blur(raster: Array, scene: Scene, sigma_deg: float) -> Array:
@@ -124,8 +127,8 @@ def blur(raster: Array, scene: Scene, sigma_deg: float) -> Array:
 
 
 @lru_cache(maxsize=8)
-def _discs(scene: Scene, radius_deg: float) -> list[tuple[int, int, Array]]:
-    """For each band of rows, which neighbours of a pixel lie within the radius."""
+def _discs(scene: Scene, radius_deg: float) -> list[tuple[int, int, list[tuple[int, int]]]]:
+    """For each band, the rows of a disc, widest first: how far each reaches sideways and lies down."""
     discs = []
     radius_px = radius_deg * scene.px_per_deg
     for first, last, sideways, upwards in _bands(scene):
@@ -136,37 +139,42 @@ def _discs(scene: Scene, radius_deg: float) -> list[tuple[int, int, Array]]:
         centre = np.array([0, 0 if scene.is_flat else np.clip((first + last - 1) / 2, *ends)])
         offsets = np.stack(np.meshgrid(np.arange(-across, across + 1), np.arange(-down, down + 1)), axis=-1)
         inside = scene.distance_deg(centre, centre + offsets) <= radius_deg * (1 + 1e-9)
-        spare_x, spare_y = (across, down) - np.abs(offsets[inside]).max(axis=0)
-        disc = inside[spare_y : len(inside) - spare_y, spare_x : inside.shape[1] - spare_x]
-        discs.append((first, last, disc.astype(np.uint8)))
+        runs = [(count // 2, row - down) for row, count in enumerate(inside.sum(axis=1).tolist()) if count]
+        discs.append((first, last, sorted(runs, reverse=True)))
     return discs
 
 
-def _over_discs(
-    combine: Callable[[Array, Array], Array], raster: Array, scene: Scene, radius_deg: float
-) -> Array:
-    def combined(rows: Array, disc: Array) -> Array:
-        return across_seam(lambda part: combine(part, disc), rows, scene, disc.shape[1] // 2)
-
-    result = np.empty_like(raster)
-    for first, last, disc in _discs(scene, radius_deg):
-        top = max(0, first - len(disc) // 2)
-        result[first:last] = combined(raster[top : last + len(disc) // 2], disc)[first - top : last - top]
-    return result
+def _disc_maxima(raster: Array, scene: Scene, radius_deg: float) -> Array:
+    """The widest row of a disc is taken first, so that it shares its widening with each narrower one."""
+    maxima, (height, width), lowest = np.empty_like(raster), scene.shape, raster.min()
+    border = cv2.BORDER_WRAP if scene.wraps else cv2.BORDER_REPLICATE
+    for first, last, runs in _discs(scene, radius_deg):
+        margin, downs = runs[0][0], [down for _, down in runs]
+        start = max(0, first + min(downs))
+        rows = cv2.copyMakeBorder(raster[start : last + max(downs)], 0, 0, margin, margin, border)
+        highest = np.full((last - first, rows.shape[1]), lowest)
+        for (reach, down), (next_reach, _) in pairwise([*runs, (0, 0)]):
+            top, bottom = max(first, -down), min(last, height - down)
+            if top < bottom:
+                part = highest[top - first : bottom - first]
+                np.maximum(part, rows[top + down - start : bottom + down - start], out=part)
+            if reach > next_reach:
+                highest = cv2.dilate(highest, np.ones((1, 2 * (reach - next_reach) + 1), np.uint8))
+        maxima[first:last] = highest[:, margin : margin + width]
+    return maxima
 
 
 def _disc_integrals(raster: Array, scene: Scene, radius_deg: float) -> Array:
     """Each row of a disc is one run of pixels, whose sum is the difference of two running sums."""
     discs, (height, width) = _discs(scene, radius_deg), scene.shape
-    margin = max(disc.shape[1] for *_, disc in discs) // 2 + 1
+    margin = max(runs[0][0] for *_, runs in discs) + 1
     border = cv2.BORDER_WRAP if scene.wraps else cv2.BORDER_CONSTANT
     running = cv2.copyMakeBorder(raster * scene.pixel_areas(), 0, 0, margin, margin, border)
     np.cumsum(running, axis=1, out=running)
     total, step = np.zeros(scene.shape), max(1, CACHED_PIXELS // width)
-    for first, last, disc in discs:
-        runs = [(down - len(disc) // 2, n // 2) for down, n in enumerate(disc.sum(axis=1).tolist()) if n]
+    for first, last, runs in discs:
         for start in range(first, last, step):
-            for down, reach in runs:
+            for reach, down in runs:
                 top, bottom = max(start, -down), min(start + step, last, height - down)
                 if top < bottom:
                     rows, sums = running[top + down : bottom + down], total[top:bottom]
@@ -190,10 +198,14 @@ def patch_mean(raster: Array, scene: Scene, radius_deg: float) -> Array:
     small = reduced_scene(scene, (MAX_FLAT_MEAN_RADIUS_PX if scene.is_flat else MAX_RADIUS_PX) / radius_deg)
     lowest = float(raster.min())
     span = float(raster.max()) - lowest or 1.0
-    unit = resampled(np.subtract(raster, lowest, dtype=float), small) / span
-    means = _disc_integrals(unit, small, radius_deg) / _disc_areas(small, small.unseen, radius_deg)
+    means = _disc_integrals(resampled(np.subtract(raster, lowest, dtype=float), small), small, radius_deg)
+    means /= _disc_areas(small, small.unseen, radius_deg)
     # Rounding removes the running sums' noise, which would put an order on equal patches.
-    return resampled(np.round(means, 9) * span + lowest, scene)
+    means /= span * MEAN_STEP
+    np.rint(means, out=means)
+    means *= span * MEAN_STEP
+    means += lowest
+    return resampled(means, scene)
 
 
 def patch_max(raster: Array, scene: Scene, radius_deg: float) -> Array:
@@ -205,13 +217,13 @@ def patch_max(raster: Array, scene: Scene, radius_deg: float) -> Array:
     kind = np.result_type(raster, np.float32)
     raster = raster.view(np.uint8) if raster.dtype == bool else raster.astype(kind, copy=False)
     if small.shape == scene.shape:
-        return _over_discs(cv2.dilate, raster, scene, radius_deg).astype(kind, copy=False)
+        return _disc_maxima(raster, scene, radius_deg).astype(kind, copy=False)
     cells = [
         ((np.arange(n) + 0.5) * m / n).astype(int) for n, m in zip(scene.shape, small.shape, strict=True)
     ]
     for axis in (1, 0):
         raster = np.maximum.reduceat(raster, np.flatnonzero(np.diff(cells[axis], prepend=-1)), axis=axis)
-    return _over_discs(cv2.dilate, raster, small, radius_deg).astype(kind, copy=False)[cells[0]][:, cells[1]]
+    return _disc_maxima(raster, small, radius_deg).astype(kind, copy=False)[cells[0]][:, cells[1]]
 
 
 def view_points_px(scene: Scene, centres_px: Array, width_deg: float, size_px: tuple[int, int]) -> Array:

@@ -71,29 +71,29 @@ class WeightedValues:
 
     def shares_below(self, values: Array) -> tuple[Array, Array]:
         """For each value, the share of the population that is lower, and that is not higher."""
+        shares = self.shares_up_to(np.concatenate([np.nextafter(values, -np.inf), values]))
+        return shares[: len(values)], shares[len(values) :]
+
+    def shares_up_to(self, values: Array) -> Array:
+        """For each value, the share of the population that is not higher."""
         if self.shares.ndim == 2:
-            return WeightedValues(self.rows.reshape(-1, 1), self.shares.ravel()).shares_below(values)
-        levels, which = np.unique(values, return_inverse=True)
-        if 0 < len(levels) < self.rows.shape[1] >= LONG_ROW_VALUES:
+            return WeightedValues(self.rows.reshape(-1, 1), self.shares.ravel()).shares_up_to(values)
+        levels = values.astype(self.rows.dtype)  # Rounded down, they compare with the rows as they did.
+        levels = np.where(levels > values, np.nextafter(levels, -np.inf), levels)
+        levels, which = np.unique(levels, return_inverse=True)
+        if len(levels) < self.rows.shape[1] >= LONG_ROW_VALUES:
             # Looking a few levels up in each long row is quicker than looking each value up among them.
-            ordered = np.sort(self.rows).astype(np.result_type(self.rows, levels), copy=False)
-            lower, not_higher = (
-                np.array([row.searchsorted(levels, side) for row in ordered]) for side in ("left", "right")
-            )
-            whole = np.full((len(ordered), 1), ordered.shape[1])
-            # Summed row by row, so that equal counts give exactly equal shares.
-            sums = (np.hstack([lower, not_higher, whole]) * self.shares[:, None]).sum(axis=0)
-            return sums[which] / sums[-1], sums[which + len(levels)] / sums[-1]
-        # Each level owns two slots: one for what lies between it and the last level, one for its ties.
-        slots, padded = np.zeros(2 * len(levels) + 1), np.append(levels, np.inf)
-        step = max(1, CHUNK_VALUES // self.rows.shape[1])
+            sums, levels = np.zeros(len(levels) + 1), np.append(levels, levels.dtype.type(np.inf))
+            for row, share in zip(np.sort(self.rows), self.shares, strict=True):
+                sums += share * row.searchsorted(levels, "right")  # Equal counts give exactly equal shares.
+            return sums[which] / sums[-1]
+        between, step = np.zeros(len(levels) + 1), max(1, CHUNK_VALUES // self.rows.shape[1])
         for first in range(0, len(self.rows), step):
             ordered = np.sort(self.rows[first : first + step]).ravel()  # Searching in order is much faster.
-            place = np.searchsorted(levels, ordered)
             shares = np.repeat(self.shares[first : first + step], self.rows.shape[1])
-            slots += np.bincount(2 * place + (padded[place] == ordered), shares, len(slots))
-        cumulative = np.cumsum(slots) / slots.sum()
-        return cumulative[2 * which], cumulative[2 * which + 1]
+            between += np.bincount(np.searchsorted(levels, ordered), shares, len(between))
+        sums = np.cumsum(between)
+        return sums[which] / sums[-1]
 
 
 class Density(WeightedValues):
@@ -222,8 +222,10 @@ class MapReading:
         """`shares_below` in the map itself, for each fixated value and lastly for the map's mean."""
         values = np.append(self.fixated, self.map.mean)
         slack = np.minimum(np.abs(values), 100 * (self.highest - self.lowest)) * ROUNDING_ERROR
-        lower, not_higher = self.map.shares_below(np.concatenate([values - slack, values + slack]))
-        return lower[: len(values)], not_higher[len(values) :]
+        shares = self.map.shares_up_to(
+            np.concatenate([np.nextafter(values - slack, -np.inf), values + slack])
+        )
+        return shares[: len(values)], shares[len(values) :]
 
     @cached_property
     def density(self) -> Density:

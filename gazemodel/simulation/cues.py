@@ -31,6 +31,7 @@ class CueInput:
     lab: Array
     scene: Scene
     grid: Scene
+    saliency: Array
 
     def smoothed(self, raster: Array, sigma_deg: float) -> Array:
         return blur(resampled(raster, self.grid), self.grid, sigma_deg)
@@ -114,9 +115,14 @@ def _enclosed(picture: CueInput) -> Array:
     return np.sqrt(picture.smoothed(total / SHAPE_LEVELS, 0.6))
 
 
+def _scaled(lab: Array, origin: Array, unit: Array) -> Array:
+    """`(lab - origin) / unit`, which NumPy is slow at over three channels."""
+    return cv2.transform(lab, np.column_stack([np.diag(1 / unit), -origin / unit]))
+
+
 def _rare_colour(picture: CueInput) -> Array:
     """The self-information of each place's colour, as in Torralba's saliency."""
-    steps = (resampled(picture.lab, picture.grid) - COLOUR_LOWEST) / COLOUR_SPAN * COLOUR_BINS
+    steps = _scaled(resampled(picture.lab, picture.grid), COLOUR_LOWEST, COLOUR_SPAN / COLOUR_BINS)
     colours = np.ravel_multi_index(tuple(np.moveaxis(steps.astype(np.intp), -1, 0)), COLOUR_BINS, mode="clip")
     shares = np.bincount(colours.ravel(), np.repeat(picture.grid.row_areas(), picture.grid.width_px))
     return picture.smoothed(-np.log(np.maximum(shares, 1e-4)).astype(np.float32)[colours] / 6, 0.5)
@@ -124,7 +130,7 @@ def _rare_colour(picture: CueInput) -> Array:
 
 def _skin(picture: CueInput) -> Array:
     """Skin-like colour stands in for the people whose faces the frontal detector misses."""
-    distance = cv2.transform(np.square((picture.lab - SKIN_LAB) / SKIN_SPREAD), np.ones((1, 3)))
+    distance = cv2.transform(np.square(_scaled(picture.lab, SKIN_LAB, SKIN_SPREAD)), np.ones((1, 3)))
     return np.sqrt(picture.smoothed(np.exp(-np.minimum(distance, 60) / 2), 0.5))
 
 
@@ -144,7 +150,7 @@ def _border(way_out: Array) -> Array:
 
 
 APPEARANCE_CUES: dict[str, Callable[[CueInput], Array]] = {
-    "saliency": lambda picture: resampled(itti_koch_saliency(picture.rgb, picture.scene), picture.grid),
+    "saliency": lambda picture: resampled(picture.saliency, picture.grid),
     "corners": _corners,
     "rare_colour": _rare_colour,
     "skin": _skin,
@@ -178,8 +184,9 @@ FACE_CUES: dict[str, Callable[[Array, Scene], Array]] = {
 MAP_CUES = (*APPEARANCE_CUES, *TEXT_CUES, *FACE_CUES, *JOINT_CUES)
 
 
-def appearance_cues(image: Array, scene: Scene, grid: Scene) -> dict[str, Array]:
-    picture = CueInput(image, to_lab(image), scene, grid)
+def appearance_cues(image: Array, scene: Scene, grid: Scene, saliency: Array | None) -> dict[str, Array]:
+    saliency = itti_koch_saliency(image, scene, grid) if saliency is None else saliency
+    picture = CueInput(image, to_lab(image), scene, grid, saliency)
     return {name: cue(picture) for name, cue in APPEARANCE_CUES.items()}
 
 

@@ -63,22 +63,24 @@ def prepare_scene(
     detected_text: Array | None = None,
     detector: str | Path | None = DEFAULT_DETECTOR,
     detected_faces: Array | None = None,
+    saliency: Array | None = None,
 ) -> PreparedScene:
     """Compute saliency and the likelihoods of text and faces, for an RGB picture.
 
     Args:
-        image: The picture. It and the three maps may have any resolution.
+        image: The picture. It and the maps may have any resolution.
         scene: Its projection and width in degrees.
         mask: The true text, as nonzero pixels.
         detected_text: The result of `detect_text`, if you have it already.
         detector: The text detector to run otherwise. None saves that time where only the mask is used.
         detected_faces: The result of `detect_faces`, if you have it already.
+        saliency: The result of `itti_koch_saliency`, if you have it already.
 
     Example:
         >>> prepared = prepare_scene(image, Scene(800, 600, "flat", width_deg=33))
     """
     given = {"picture": image, "mask": mask, "map of text": detected_text, "map of faces": detected_faces}
-    for name, raster in given.items():
+    for name, raster in (given | {"saliency map": saliency}).items():
         if raster is not None and abs(scene.resized(raster.shape[1]).height_px - raster.shape[0]) > 1:
             raise InputError(
                 f"the {name} is {raster.shape[1]}x{raster.shape[0]} px, which is not the shape of its scene "
@@ -102,9 +104,8 @@ def prepare_scene(
     faces = resampled(
         detect_faces(image, pictured, drawn_on) if detected_faces is None else detected_faces, grid
     )
-    shared = appearance_cues(filled(resampled(image, detailed), detailed), detailed, grid) | _object_cues(
-        FACE_CUES, faces, grid
-    )
+    shared = appearance_cues(filled(resampled(image, detailed), detailed), detailed, grid, saliency)
+    shared |= _object_cues(FACE_CUES, faces, grid)
     return PreparedScene(
         scene,
         grid,

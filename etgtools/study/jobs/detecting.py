@@ -1,4 +1,4 @@
-"""Find a location's text and faces, which the simulator and the map scores share and no mask changes."""
+"""A location's text, faces and saliency, which the simulator and the map scores share and no mask changes."""
 
 from pathlib import Path
 
@@ -6,8 +6,9 @@ import numpy as np
 
 from etgtools.files.images import read_image
 from gazemodel.arrays import Array
-from gazemodel.maps import DEFAULT_DETECTOR, detect_faces, detect_text
+from gazemodel.maps import DEFAULT_DETECTOR, detect_faces, detect_text, itti_koch_saliency
 from gazemodel.maps.catalogue import feature_scene
+from gazemodel.maps.itti_koch import saliency_scene
 from gazemodel.scene import Scene
 
 DETECTIONS_FILE = "detections.npz"
@@ -17,7 +18,8 @@ def detect(folder: Path, picture: Path, scene: Scene, text_model: Path | None) -
     image, finest_needed = read_image(picture), feature_scene(scene)
     text = detect_text(image, scene, text_model or DEFAULT_DETECTOR, finest_needed).astype(np.float16)
     faces = detect_faces(image, scene, finest_needed).astype(np.float16)
-    np.savez_compressed(folder / DETECTIONS_FILE, text=text, faces=faces)
+    saliency = itti_koch_saliency(image, scene, saliency_scene(scene))
+    np.savez_compressed(folder / DETECTIONS_FILE, text=text, faces=faces, itti_koch=saliency)
 
 
 def read_detections(path: Path) -> dict[str, Array]:

@@ -51,9 +51,8 @@ class Simulation(NamedTuple):
 
 def prepare(panorama: Path, scene: Scene, mask: Path | None, detections: Path) -> PreparedScene:
     image, found = read_image(panorama, PREPARED_WIDTH_PX), read_detections(detections)
-    return prepare_scene(
-        image, scene, read_mask(mask) if mask else None, found["text"], detected_faces=found["faces"]
-    )
+    marked, text, faces = read_mask(mask) if mask else None, found["text"], found["faces"]
+    return prepare_scene(image, scene, marked, text, detected_faces=faces, saliency=found["itti_koch"])
 
 
 def learn(saccades: dict[str, pd.DataFrame], between: pd.DataFrame) -> dict[str, GazeModel | str]:
