@@ -8,13 +8,14 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from etgtools.engine.code import files_under
 from etgtools.files.writing import write_json
 
 # A file this young could change again within the same tick of its file system's clock.
 SETTLED_NS = 2 * 10**9
+Value = TypeVar("Value")
 
 
 def stamp(file: Path) -> list[int] | None:
@@ -24,6 +25,18 @@ def stamp(file: Path) -> list[int] | None:
     except OSError:
         return None
     return [status.st_size, status.st_mtime_ns]
+
+
+@dataclasses.dataclass(frozen=True)
+class Digested(Generic[Value]):
+    """A large argument that several jobs share, so that it is taken apart for their keys only once."""
+
+    value: Value
+    digest: str
+    files: list[Path]
+
+    def cache_key(self) -> Any:
+        return self.digest, self.files
 
 
 class Fingerprints:
@@ -57,6 +70,10 @@ class Fingerprints:
             return str(error.strerror)
         self._current[key] = known
         return known[1]
+
+    def digested(self, value: Value) -> "Digested[Value]":
+        digest, stamps = self.of(value)
+        return Digested(value, digest, list(stamps))
 
     def of(self, value: Any, with_paths: bool = True) -> tuple[str, dict[Path, list[int] | None]]:
         """A value's digest, and the stamp that each file in it had."""

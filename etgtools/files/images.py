@@ -1,5 +1,6 @@
 """Pictures and masks, as a viewer shows them."""
 
+import struct
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,6 +18,8 @@ from gazemodel.errors import InputError
 MAX_SIDE_PX = 32_000
 MAX_PIXELS = 512_000_000
 STRIP_PX = 128
+PNG_HEADER_BYTES = 33
+M_PER_IN = 0.0254
 MOST_MARKED = 0.75  # More of a mask than this is its ground.
 PHONE_SUFFIXES = (".heic", ".heif")
 PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp", *PHONE_SUFFIXES)
@@ -174,7 +177,7 @@ def _marked(path: Path | str, levels: Array, lossy: bool) -> Array:
     return marked
 
 
-def noting(comment: str) -> dict[str, Any]:
+def _noting(comment: str) -> dict[str, Any]:
     """The arguments with which Pillow saves a comment in a JPEG or a PNG."""
     (text := PngImagePlugin.PngInfo()).add_text("Comment", comment)
     return {"comment": comment, "pnginfo": text} if comment else {}
@@ -190,4 +193,15 @@ def write_image(path: Path | str, pixels: Array, comment: str = "") -> None:
         raise InputError(f"{path}: a picture's name must end in .png or .jpg")
     with replacing(Path(path)) as draft:
         picture = Image.fromarray(pixels * np.uint8(255) if pixels.dtype == bool else pixels)
-        picture.save(draft, quality=90, **noting(comment))
+        picture.save(draft, quality=90, **_noting(comment))
+
+
+def write_png_quickly(path: Path, pixels: Array, dpi: float, comment: str) -> None:
+    """Save a drawing's RGB pixels. Pillow tries every filter on every row, which gains a drawing nothing."""
+    options = [cv2.IMWRITE_PNG_COMPRESSION, 1, cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_NONE]
+    content = cv2.imencode(".png", cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR), options)[1]
+    with replacing(path) as draft, draft.open("wb") as file:
+        file.write(content[:PNG_HEADER_BYTES])
+        PngImagePlugin.putchunk(file, b"pHYs", struct.pack(">2IB", *[round(dpi / M_PER_IN)] * 2, 1))
+        PngImagePlugin.putchunk(file, b"tEXt", b"Comment\0" + comment.encode("latin-1"))
+        file.write(content[PNG_HEADER_BYTES:])

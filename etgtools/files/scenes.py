@@ -167,12 +167,17 @@ def seen_scene(image: Path | str, scene: Scene) -> Scene:
     if scene.is_flat or _is_mask(image):
         return scene
     with Path(image).open("rb") as file:
-        return with_unseen(scene, _reduced(Path(image), hashlib.file_digest(file, "sha256").digest()))
+        return _seen_scene(Path(image), hashlib.file_digest(file, "sha256").digest(), scene)
+
+
+@lru_cache(maxsize=64)
+def _seen_scene(image: Path, digest: bytes, scene: Scene) -> Scene:
+    """Every recording of a location asks for it. The `digest` tells when the file has changed."""
+    return with_unseen(scene, _reduced(image, digest))
 
 
 @lru_cache(maxsize=4)
 def _reduced(image: Path, digest: bytes) -> Array:
-    """Every recording of a location asks for it. The `digest` tells when the file has changed."""
     return read_image(image, GRID_WIDTH_PX)
 
 

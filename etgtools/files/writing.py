@@ -69,16 +69,19 @@ def table_text(table: "pd.DataFrame", decimals: int = 6) -> str:
 
 
 def _for_csv(table: "pd.DataFrame", decimals: int) -> "pd.DataFrame":
-    # A p-value must not round to zero.
-    measures = [name for name in table.select_dtypes("floating") if not re.search(P_VALUE_NAME, str(name))]
-    safe = table.round(dict.fromkeys(measures, decimals))
-    for column in safe.select_dtypes(["object", "string", "category"]):
-        cells = safe[column].astype("string")
-        distinct = cells.drop_duplicates()
-        if distinct.str.contains(FORMULA_START).any():
-            safe[column] = cells.str.replace(FORMULA_START, "'", regex=True)
-    safe.columns = safe.columns.astype("string").str.replace(FORMULA_START, "'", regex=True)
+    exact = [name for name in table if re.search(P_VALUE_NAME, str(name))]  # These must not round to zero.
+    safe = table.round(decimals)
+    for column, kind in table.dtypes.items():
+        if column in exact:
+            safe[column] = table[column]
+        if kind.kind == "O" and any(re.match(FORMULA_START, str(cell)) for cell in _distinct(table[column])):
+            safe[column] = table[column].astype("string").str.replace(FORMULA_START, "'", regex=True)
+    safe.columns = [re.sub(FORMULA_START, "'", str(name)) for name in table]
     return safe
+
+
+def _distinct(cells: "pd.Series") -> list[Any]:
+    return (cells.astype("string") if cells.dtype == object else cells).unique().tolist()
 
 
 def read_back(path: Path) -> "pd.DataFrame":

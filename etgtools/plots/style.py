@@ -9,15 +9,15 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib
-from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.backends.backend_agg import FigureCanvasAgg, RendererAgg
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontEntry, fontManager
 from matplotlib.rcsetup import cycler
-from PIL import Image
 
-from etgtools.files.images import noting
+from etgtools.files.images import write_png_quickly
 from etgtools.files.kinds import SIGNATURE
 from etgtools.files.writing import replacing
+from gazemodel.arrays import Array
 
 # Okabe and Ito's palette.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000", "#F0E442")
@@ -83,27 +83,38 @@ def save_figure(figure: Figure, path: Path | str) -> None:
         figure.savefig(draft, **SIGNED.get(draft.suffix.lower(), {}))
 
 
-def save_for_print(figure: Figure, folder: Path, name: str) -> Image.Image:
-    """Save `NAME.pdf`, and `NAME.png` from it; return its pixels."""
+def save_for_print(figure: Figure, folder: Path, name: str) -> Array:
+    """Save `NAME.pdf`, and `NAME.png` from it; return its RGB pixels."""
     import pypdfium2  # It packs a PDF and turns it into pixels several times as fast as Matplotlib.
 
     with closing(pypdfium2.PdfDocument(_unpacked_pdf(figure))) as document:
         document.save(packed := io.BytesIO())
         # Sizes are rounded up, so a hair less keeps 7 inches at 1400 px.
-        picture = document[0].render(DPI / POINTS_PER_IN * (1 - 1e-6), rev_byteorder=True).to_pil()
+        picture = document[0].render(DPI / POINTS_PER_IN * (1 - 1e-6), rev_byteorder=True).to_numpy().copy()
     body, mark, trailer = packed.getvalue().rpartition(b"trailer")
     with replacing(folder / f"{name}.pdf") as draft:
         draft.write_bytes(body + mark + RANDOM_PDF_ID.sub(b"", trailer))
-    with replacing(folder / f"{name}.png") as draft:
-        picture.save(draft, dpi=(DPI, DPI), compress_level=1, **noting(SIGNATURE))
+    write_png_quickly(folder / f"{name}.png", picture, DPI, SIGNATURE)
     return picture
+
+
+class _MeasuringCanvas(FigureCanvasAgg):
+    """Lays figures out with one renderer, which remembers the size of each text."""
+
+    _measurer = RendererAgg(1, 1, DPI)
+
+    def get_renderer(self) -> RendererAgg:
+        return self._measurer
 
 
 def _unpacked_pdf(figure: Figure) -> bytes:
     with matplotlib.rc_context(STYLE | {"pdf.compression": 0}), warnings.catch_warnings():
         # A letter that no font has shows as a box; a warning for each would bury the run's own messages.
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        FigureCanvasAgg(figure)
+        _MeasuringCanvas(figure)
+        for axis in (axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis)):
+            if not axis.get_label_text():  # Placing even an empty label measures every tick label again.
+                axis.set_label_coords(0.5, 0.5)
         if layout := figure.get_layout_engine():  # Left to `savefig`, it would cost a drawing of its own.
             layout.execute(figure)
         figure.set_layout_engine(None)

@@ -1,2 +1,2 @@
-from .page import draw_figures as draw_figures
+from .page import draw_sections as draw_sections
 from .page import write_report as write_report

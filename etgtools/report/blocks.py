@@ -24,7 +24,22 @@ class Heading:
     title: str
 
 
-Block = str | Heading | Table | Chart
+@dataclass(frozen=True)
+class Drawn:
+    """A chart as the page holds it: its picture and its numbers are data addresses."""
+
+    name: str
+    title: str
+    caption: str
+    folded: bool
+    address: str
+    width_px: int
+    height_px: int
+    numbers_address: str
+    numbers_suffix: str
+
+
+Block = str | Heading | Table | Chart | Drawn
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,7 @@ from gazemodel.errors import InputError
 from gazemodel.fixations import LABEL_COLUMNS, POSITION_COLUMNS
 from gazemodel.scene import Scene
 
-FIGURE_PARTS = 4
+FIGURE_PARTS = 8
 
 
 def compute(
@@ -104,12 +104,12 @@ def _joined(tables: list[pd.DataFrame]) -> pd.DataFrame:
 
 
 def _write(run: Run, results: StudyResults, scenes: dict[str, Scene]) -> None:
-    drawable, runner = (
-        replace(results, name="", problems=[], methods="", anonymous_methods="", provenance={}),
-        run.runner,
+    runner = run.runner
+    drawable = runner.cache.fingerprints.digested(
+        replace(results, name="", problems=[], methods="", anonymous_methods="", provenance={})
     )
     jobs = {
-        f"figures, part {part + 1}": Job(reporting.draw_figures, drawable, part, FIGURE_PARTS)
+        f"figures, part {part + 1}": Job(reporting.draw_sections, drawable, part, FIGURE_PARTS)
         for part in range(FIGURE_PARTS)
     }
     drawn_masks = {name: f"{location_folder(name)}/{MASK_FILE}" for name in results.locations}
@@ -118,9 +118,8 @@ def _write(run: Run, results: StudyResults, scenes: dict[str, Scene]) -> None:
     written = runner.run("Writing tables and figures", jobs)
     if "tables" not in written:
         raise InputError(f"the tables were not written: {run.problems[-1].message}")
-    drawn = {name: figure for part in written.values() for name, figure in (part.value or {}).items()}
-    # If a part failed, the report names it, and draws all of its figures itself.
+    # If a part failed, the report names it, and draws its figures itself.
     shown = replace(results, problems=run.problems.grouped(run.study.shortened))
-    page = Job(reporting.write_report, shown, drawn if len(written) == len(jobs) else None)
+    page = Job(reporting.write_report, shown, [part for name, part in written.items() if name != "tables"])
     for part in (written | runner.run("Writing the report", {"report": page})).values():
         runner.keep(part.files)

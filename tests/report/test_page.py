@@ -1,5 +1,4 @@
 import re
-from collections import defaultdict
 from dataclasses import replace
 from html.parser import HTMLParser
 from urllib.parse import unquote
@@ -13,8 +12,8 @@ from PIL import Image
 from etgtools.files.images import write_image
 from etgtools.location import Location
 from etgtools.problems import Problem
-from etgtools.report import draw_figures, write_report
-from etgtools.report.page import Drawn
+from etgtools.report import draw_sections, write_report
+from etgtools.report.blocks import Drawn
 from etgtools.report.tables import number
 from etgtools.results import StudyResults
 from gazemodel.scene import Scene
@@ -60,9 +59,14 @@ def written(results, folder, drawn=None):
 
 
 @pytest.fixture
-def read(tmp_path):
+def read(tmp_path, monkeypatch):
     """The page of some results, without the time that drawing takes."""
-    return lambda results: written(results, tmp_path, defaultdict(lambda: Drawn("data:,", 3, 3)))
+
+    def blank(folder, chart):
+        return Drawn(chart.name, chart.title, chart.caption, chart.folded, "data:,", 3, 3, "", ".csv")
+
+    monkeypatch.setattr("etgtools.report.page._draw", blank)
+    return lambda results: written(results, tmp_path)
 
 
 def flat_study(folder, names, width_deg=30):
@@ -208,10 +212,22 @@ def test_five_locations_all_have_their_figures(results, read):
 def test_parts_share_the_figures_between_them(results, tmp_path):
     few = StudyResults("Few", results.locations, results.recordings, saccades=results.saccades)
     few.models = results.models
-    parts = [draw_figures(tmp_path, few, part, 2) for part in range(2)]
-    assert [list(part) for part in parts] == [["mapping_coverage", "transition_matrices"], ["amplitude_fits"]]
-    assert len(written(few, tmp_path, parts[0] | parts[1]).sources) == 3
-    assert "Amplitude fits could not be drawn" in written(few, tmp_path, parts[0]).text
+
+    def figures(folder):
+        return sorted(file.stem for file in (tmp_path / folder).glob("figures/*.pdf"))
+
+    parts = [draw_sections(tmp_path / str(part), few, part, 4) for part in range(4)]
+    assert sorted(name for part in "0123" for name in figures(part)) == [
+        "amplitude_fits",
+        "mapping_coverage",
+        "transition_matrices",
+    ]
+    whole = {number: section for part in parts for number, section in part.items()}
+    assert len(written(few, tmp_path / "whole", whole).sources) == 3
+    assert figures("whole") == []
+    del whole[2]  # What a failed part lacks is drawn after all.
+    assert len(written(few, tmp_path / "mended", whole).sources) == 3
+    assert figures("mended") == ["mapping_coverage"]
 
 
 @pytest.mark.parametrize(

@@ -52,7 +52,7 @@ def run_inline(patch):
 
 
 def skip_figures(patch):
-    patch.setattr("etgtools.study.jobs.reporting.draw_figures", no_figures)
+    patch.setattr("etgtools.study.jobs.reporting.draw_sections", no_figures)
     patch.setattr("etgtools.study.jobs.reporting.write_report", plain_page)
 
 

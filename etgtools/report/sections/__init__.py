@@ -12,8 +12,9 @@ from etgtools.report.sections.saccades import saccades_section
 from etgtools.report.sections.scores import comparison_section, scores_section
 from etgtools.report.sections.walks import walks_section
 
-__all__ = ["SECTIONS", "headlines"]
+__all__ = ["SECTIONS", "headlines", "methods_section"]
 
+# The methods come last. They are not among these, so that a change to them draws no figure again.
 SECTIONS = (
     findings_section,
     left_out_section,
@@ -30,5 +31,4 @@ SECTIONS = (
     groups_section,
     search_section,
     maps_section,
-    methods_section,
 )
