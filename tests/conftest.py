@@ -1,3 +1,5 @@
+import gc
+import os
 import shutil
 from pathlib import Path
 
@@ -6,11 +8,14 @@ from hypothesis import settings
 
 from etgtools import run_study
 from etgtools.cli.main import main
+from etgtools.engine import workers
 from tests.study import helpers
 
 settings.register_profile("seeded", derandomize=True, max_examples=30, deadline=None, database=None)
 settings.load_profile("seeded")
-
+# The processes that pytest starts after this then keep their memory, as a study's workers do.
+os.environ.update(workers.KEEP_MEMORY)
+gc.set_threshold(workers.OBJECTS_PER_COLLECTION)
 
 LONGEST_FIRST = ("tests", "study", "review", "walk", "mapping", "model", "scoring")
 SAMPLE = Path(__file__).parents[1] / "sample_data"

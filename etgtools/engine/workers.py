@@ -19,10 +19,10 @@ from etgtools.engine.jobs import Failure, carry_out
 
 ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
 ONE_THREAD |= {"VECLIB_MAXIMUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
-# No module is taken from the working folder, and a worker is not restarted for holding a large picture.
-ENVIRONMENT = ONE_THREAD | {"PYTHONSAFEPATH": "1", "LOKY_MAX_MEMORY_LEAK_SIZE": str(2**40)}
 # Linux otherwise hands every freed array back to the system, which must clear it again for the next one.
-ENVIRONMENT |= {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**29), "MALLOC_ARENA_MAX": "1"}
+KEEP_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**29), "MALLOC_ARENA_MAX": "1"}
+# No module is taken from the working folder, and a worker is not restarted for holding a large picture.
+ENVIRONMENT = ONE_THREAD | KEEP_MEMORY | {"PYTHONSAFEPATH": "1", "LOKY_MAX_MEMORY_LEAK_SIZE": str(2**40)}
 LONG_JOB_S = 1
 OBJECTS_PER_COLLECTION = 100_000  # Imports, tables and figures make many objects and little garbage.
 

@@ -14,7 +14,7 @@ from etgtools.corrections import Shape, Store
 from etgtools.files.participants import match_participants, read_participants
 from etgtools.study import check_study, init_study, run_study
 from gazemodel.errors import InputError
-from tests.study.helpers import edit
+from tests.study.helpers import edit, plain_page
 
 NAMES = ["Ahlberg", "Brandt", "Castro", "Dubois", "Eriksen", "Fontana", "Gallo", "Horvat"]
 SHEET = "Participants of spring 2024\n\nParticipant;Group;Age;Note;E-mail\n" + "".join(
@@ -142,7 +142,7 @@ def everything_in(folder):
     return "\n".join(parts).lower()
 
 
-def test_an_anonymous_export_holds_no_name_id_date_or_path(lab, tmp_path):
+def test_an_anonymous_export_holds_no_name_id_date_or_path(lab, tmp_path, without_figures):
     square = ((100, 20), (140, 20), (140, 60), (100, 60))
     Store(lab / "corrections").add([Shape(location="a", id="face", layer="blur", points_px=square)])
     results = run_study(lab).results
@@ -181,10 +181,12 @@ def test_an_anonymous_export_holds_no_name_id_date_or_path(lab, tmp_path):
         etg.export_study(lab, lab / "images")
 
 
-def test_an_export_of_recordings_has_their_bids_set_under_pseudonyms(field, tmp_path):
+def test_an_export_of_recordings_has_their_bids_set_under_pseudonyms(field, tmp_path, monkeypatch):
     edit(field, 'participant = "P03"', 'participant = "P03"\nexclude = "Mr Okafor felt ill"')
     run_study(field)
-    first = etg.export_study(field, tmp_path / "out").key.read_bytes()
+    with monkeypatch.context() as patch:  # Only its key is read.
+        patch.setattr("etgtools.report.write_report", plain_page)
+        first = etg.export_study(field, tmp_path / "out").key.read_bytes()
     shared = etg.export_study(field, tmp_path / "out")
     found = everything_in(shared.folder)
     assert [
