@@ -93,11 +93,13 @@ def _map(run: Run) -> dict[str, JobResult]:
         for name, plan in plans.items()
         if name in usable
     }
-    located, jobs = run.runner.run("Locating videos", jobs, "recording"), {}
-    for name, result in located.items():
+    longest_first = sorted(jobs, key=lambda name: -usable[name].duration_ms)  # Workers then end together.
+    located = run.runner.run("Locating videos", {name: jobs[name] for name in longest_first}, "recording")
+    jobs = {}
+    for name in filter(located.get, usable):
         offsets = Corrections(tuple(run.corrections.offsets(name)))
         targets = pd.DataFrame(map(dict, entries[name].calibration_check))
-        arguments = str(run.folder / recording_folder(name)), plans[name], result.files / TRACK_FILE
+        arguments = str(run.folder / recording_folder(name)), plans[name], located[name].files / TRACK_FILE
         jobs[name] = Job(map_and_measure, *arguments, offsets, targets)
     mapped = run.runner.run("Mapping gaze", jobs, "recording")
     for name, result in list(mapped.items()):
