@@ -1,4 +1,4 @@
-"""Distances to the marked pixels of a mask: along great circles on a panorama, straight on a flat picture."""
+"""Many distances at once: along great circles on a panorama, straight on a flat picture."""
 
 from collections.abc import Iterator
 
@@ -30,6 +30,20 @@ def distance_map_px(mask: Array, scene: Scene) -> Array:
         by_column[column] = angles_rad * np.degrees(scene.px_per_deg)
     np.copyto(by_column.T, 0, where=mask)
     return by_column.T
+
+
+def cross_distances_deg(a_px: Array, b_px: Array, scene: Scene) -> Array:
+    """`Scene.distance_deg` from each step of `a_px` to each of `b_px`, pair by pair, by one product.
+
+    The points have the shape (steps, pairs, 2), and the result has (steps, steps, pairs).
+    """
+    if scene.is_flat:
+        return np.abs((a_px @ [1, 1j])[:, None] - b_px @ [1, 1j]) / scene.px_per_deg
+    a, b = (np.moveaxis(scene.to_directions(points), -1, 0).copy() for points in (a_px, b_px))
+    cosines = np.einsum("kip,kjp->ijp", a, b)
+    cosines += 1e-15  # So that rounding leaves a point no distance from itself.
+    angles = np.arccos(cosines.clip(-1, 1, out=cosines), out=cosines)
+    return np.multiply(angles, 180 / np.pi, out=angles)
 
 
 def nearest_labels(labels: Array, scene: Scene, points_px: Array, reach_deg: float) -> Array:

@@ -93,7 +93,9 @@ def _bands(scene: Scene) -> list[tuple[int, int, float, float]]:
     return [(a, b, float(sideways[a:b].mean()), float(upwards[a:b].mean())) for a, b in pairwise(edges)]
 
 
+@lru_cache(maxsize=256)
 def gaussian_kernel(sigma_px: float) -> Array:
+    """Do not write to it."""
     reach_px = int(np.ceil(3.5 * sigma_px))
     heights = np.exp(-0.5 * (np.arange(-reach_px, reach_px + 1) / sigma_px) ** 2)
     return heights / heights.sum()

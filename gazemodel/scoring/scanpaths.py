@@ -12,6 +12,7 @@ from gazemodel.arrays import Array
 from gazemodel.errors import InputError
 from gazemodel.learning.shifts import mapped_points_px, saccades, scanpath_numbers
 from gazemodel.scene import Scene
+from gazemodel.scene.distances import cross_distances_deg
 from gazemodel.scoring.trials import (
     durations_ms,
     first_rows,
@@ -100,23 +101,12 @@ def compare_pairs(
     for batch in (usable[start : start + size] for start in range(0, len(usable), size)):
         in_a, in_b = pairs[batch].T
         (points_a, ends_a), (points_b, ends_b) = a.points.pick(in_a), b.points.pick(in_b)
-        apart_deg = _distances_deg(points_a, points_b, scene)
+        apart_deg = cross_distances_deg(points_a, points_b, scene)
         results[batch, 0] = _edits(apart_deg > match_radius_deg, ends_a, ends_b) / np.maximum(ends_a, ends_b)
         way, on_way = _cheapest_way(apart_deg, ends_a, ends_b)
         results[batch, 1] = (apart_deg[way] * on_way).sum(axis=0) / on_way.sum(axis=0)
         results[batch, 2:] = _multimatch(a.shifts.pick(in_a), b.shifts.pick(in_b), scene)
     return pd.DataFrame(results, columns=MEASURES)
-
-
-def _distances_deg(a_px: Array, b_px: Array, scene: Scene) -> Array:
-    """From each step of `a_px` to each of `b_px`, pair by pair: shape (steps, steps, pairs)."""
-    if scene.is_flat:
-        return np.abs((a_px @ [1, 1j])[:, None] - b_px @ [1, 1j]) / scene.px_per_deg
-    a, b = (np.moveaxis(scene.to_directions(points), -1, 0).copy() for points in (a_px, b_px))
-    cosines = np.einsum("kip,kjp->ijp", a, b)
-    cosines += 1e-15  # So that rounding leaves a point no distance from itself.
-    angles = np.arccos(cosines.clip(-1, 1, out=cosines), out=cosines)
-    return np.multiply(angles, 180 / np.pi, out=angles)
 
 
 def multimatch(a: Array, b: Array, scene: Scene) -> Array:

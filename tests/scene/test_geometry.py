@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from etgtools.recordings.camera import Camera
 from gazemodel.errors import InputError
 from gazemodel.scene import Scene
+from gazemodel.scene.distances import cross_distances_deg
 from gazemodel.scene.paths import split_at_seam
 
 SPHERE = Scene(360, 180, "equirectangular", 360)
@@ -56,3 +57,9 @@ def test_the_lens_model_is_opencvs():
     )
     assert np.allclose(projected, points_px, atol=0.05)
     assert np.allclose(camera.to_pixels(rays), points_px, atol=0.05)
+
+
+@pytest.mark.parametrize("scene", SCENES)
+def test_cross_distances_are_the_scenes_own(scene):
+    a, b = np.random.default_rng(0).uniform(0, scene.shape[::-1], (2, 5, 3, 2))
+    assert cross_distances_deg(a, b, scene) == pytest.approx(scene.distance_deg(a[:, None], b))
