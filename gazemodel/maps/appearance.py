@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from gazemodel.arrays import Array
-from gazemodel.maps.filters import gabor_energies
+from gazemodel.maps.filters import gabor_energies, magnitude
 from gazemodel.scene import Scene
 from gazemodel.scene.rasters import across_seam, blur, patch_max, reduced_scene, resampled
 
@@ -81,7 +81,7 @@ def colourfulness_lab(picture: Picture) -> Array:
 
 
 def colourfulness_cone(picture: Picture) -> Array:
-    return cv2.magnitude(*picture.opponent[1:])
+    return magnitude(*picture.opponent[1:])
 
 
 def contrast_sensitivity(cycles_per_deg: float) -> float:

@@ -36,6 +36,13 @@ def unit_range(values: Array) -> Array:
     return scaled
 
 
+def magnitude(x: Array, y: Array) -> Array:
+    """`cv2.magnitude` rounds by where its arrays lie in memory, so that two runs would differ."""
+    squares = x * x
+    squares += y * y
+    return np.sqrt(squares, out=squares)
+
+
 def gabor_energies(grey: Array, scene: Scene, wavelength_px: float) -> list[Array]:
     """The magnitudes of complex Gabor filters at 0, 45, 90 and 135 degrees, about 1.3 octaves wide."""
     envelope = gaussian_kernel(0.45 * wavelength_px)
@@ -55,11 +62,11 @@ def gabor_energies(grey: Array, scene: Scene, wavelength_px: float) -> list[Arra
     ee, eo, oe, oo = (
         filtered(detail, a, b) for a in (slant_even, slant_odd) for b in (slant_even, slant_odd)
     )
-    first_diagonal, second_diagonal = cv2.magnitude(ee - oo, oe + eo), cv2.magnitude(ee + oo, oe - eo)
+    first_diagonal, second_diagonal = magnitude(ee - oo, oe + eo), magnitude(ee + oo, oe - eo)
     del ee, eo, oe, oo  # Each is as large as the picture.
     return [
-        cv2.magnitude(filtered(detail, envelope, even), filtered(detail, envelope, odd)),
+        magnitude(filtered(detail, envelope, even), filtered(detail, envelope, odd)),
         first_diagonal,
-        cv2.magnitude(filtered(detail, even, envelope), filtered(detail, odd, envelope)),
+        magnitude(filtered(detail, even, envelope), filtered(detail, odd, envelope)),
         second_diagonal,
     ]

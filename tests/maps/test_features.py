@@ -118,6 +118,15 @@ def test_rolling_a_panorama_rolls_its_maps(clutter):
         assert max(error.mean(), error[:, [0, -1]].mean()) < 0.01, name
 
 
+def test_maps_are_the_same_wherever_their_arrays_lie_in_memory(clutter):
+    picture, found, held = clutter(400, 300), set(), []
+    for shift in range(8):
+        held.append(np.empty(500_000 + 16 * shift, np.uint8))
+        maps = builtin_maps(picture, FLAT, FLAT, ["edge", "c_cone", "itti_koch"])
+        found.add(np.stack(list(maps.values())).tobytes())
+    assert len(found) == 1
+
+
 @pytest.mark.parametrize(
     ("names", "message"), [(["edges"], "no feature map 'edges'"), (["hist_icon"], "target's icon")]
 )
