@@ -45,6 +45,7 @@ def local_executor(jobs: int | None = None, preload: str | None = None) -> Itera
 def dask_executor(address: str) -> Iterator[Submit]:
     """Run on the workers of the scheduler at `address`."""
     try:
+        import dask
         from distributed import Client
     except ImportError as error:
         raise InputError("`scheduler` needs Dask; install etgtools with its [cluster] extra") from error
@@ -55,7 +56,8 @@ def dask_executor(address: str) -> Iterator[Submit]:
             f"{address}: no Dask scheduler answers at this address ({error}); check the address"
         ) from error
     run = uuid.uuid4().hex
-    with client:
+    # A large study's jobs hold its tables. Dask's advice about that is of no use to whoever runs the study.
+    with client, dask.config.set({"distributed.admin.large-graph-warning-threshold": "100GB"}):
         if not client.nthreads():
             logging.getLogger(__name__).info("Waiting for workers to join %s.", address)
         executor = client.get_executor(pure=False)
