@@ -118,6 +118,7 @@ def _unpacked_pdf(figure: Figure) -> bytes:
         if layout := figure.get_layout_engine():  # Left to `savefig`, it would cost a drawing of its own.
             layout.execute(figure)
         figure.set_layout_engine(None)
+        FigureCanvasAgg(figure)
         content = io.BytesIO()
         figure.savefig(content, format="pdf", metadata={"CreationDate": None, "Creator": SIGNATURE})
     return content.getvalue()

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from gazemodel.arrays import Array
-from gazemodel.maps import feature_maps, itti_koch_saliency
+from gazemodel.maps import feature_maps
 from gazemodel.maps.appearance import to_lab
 from gazemodel.scene import Scene
 from gazemodel.scene.rasters import across_seam, blur, patch_max, reduced_scene, resampled
@@ -184,8 +184,7 @@ FACE_CUES: dict[str, Callable[[Array, Scene], Array]] = {
 MAP_CUES = (*APPEARANCE_CUES, *TEXT_CUES, *FACE_CUES, *JOINT_CUES)
 
 
-def appearance_cues(image: Array, scene: Scene, grid: Scene, saliency: Array | None) -> dict[str, Array]:
-    saliency = itti_koch_saliency(image, scene, grid) if saliency is None else saliency
+def appearance_cues(image: Array, scene: Scene, grid: Scene, saliency: Array) -> dict[str, Array]:
     picture = CueInput(image, to_lab(image), scene, grid, saliency)
     return {name: cue(picture) for name, cue in APPEARANCE_CUES.items()}
 

@@ -10,7 +10,7 @@ import numpy as np
 from gazemodel.arrays import Array
 from gazemodel.errors import InputError
 from gazemodel.learning import TextSource
-from gazemodel.maps import DEFAULT_DETECTOR, detect_faces, detect_text
+from gazemodel.maps import DEFAULT_DETECTOR, detect_faces, detect_text, itti_koch_saliency
 from gazemodel.scene import Scene
 from gazemodel.scene.rasters import reduced_scene, resampled
 from gazemodel.scene.unseen import filled
@@ -104,6 +104,7 @@ def prepare_scene(
     faces = resampled(
         detect_faces(image, pictured, drawn_on) if detected_faces is None else detected_faces, grid
     )
+    saliency = itti_koch_saliency(image, pictured, grid) if saliency is None else saliency
     shared = appearance_cues(filled(resampled(image, detailed), detailed), detailed, grid, saliency)
     shared |= _object_cues(FACE_CUES, faces, grid)
     return PreparedScene(

@@ -8,6 +8,7 @@ from scipy.stats import kstest, levy_stable
 
 from gazemodel.errors import InputError
 from gazemodel.learning import GazeModel, ShiftLaw, learn_model, saccades, thesis_model
+from gazemodel.maps.itti_koch import itti_koch_saliency, saliency_scene
 from gazemodel.scene import Scene
 from gazemodel.scene.packing import packed
 from gazemodel.scoring.relaxation import RelaxationMap
@@ -286,3 +287,11 @@ def test_the_expected_reward_is_equation_3_17(flat):
 def test_a_mask_of_another_shape_is_refused(poster):
     with pytest.raises(InputError, match="mask is 300x300"):
         prepare_scene(*poster[:2], np.zeros((300, 300), bool))
+
+
+def test_a_saliency_map_at_hand_is_used_as_the_one_computed(poster, flat):
+    image, scene, _ = poster
+    saliency = itti_koch_saliency(image, scene, saliency_scene(scene))
+    given, halved = (prepare_scene(*poster, detector=None, saliency=one) for one in (saliency, saliency / 2))
+    assert np.array_equal(given.cue_tables["mask"], flat.cue_tables["mask"])
+    assert np.allclose(halved.saliency, flat.saliency / 2, atol=1e-3)
