@@ -33,12 +33,23 @@ def filmed(tmp_path_factory):
     return folder, truth
 
 
+@pytest.fixture(scope="session")
+def moved(filmed, tmp_path_factory):
+    """A folder in which a copy of the filmed study has been run, and where that copy is kept."""
+    folder = shutil.copytree(filmed[0], tmp_path_factory.mktemp("private_place") / "field")
+    with pytest.MonkeyPatch.context() as patch:
+        helpers.skip_figures(patch)
+        helpers.run_inline(patch)
+        assert run_study(folder).computed["Locating videos"] == 0  # Located videos move with their study.
+    return folder, folder.rename(folder.with_name("kept"))
+
+
 @pytest.fixture
-def field(filmed, tmp_path, inline, without_figures):
-    """A copy of the filmed study, with up-to-date results."""
-    folder = shutil.copytree(filmed[0], tmp_path / "field")
-    assert run_study(folder).computed["Locating videos"] == 0  # Located videos move with their study.
-    return folder
+def field(moved, inline, without_figures):
+    """A copy of the filmed study, with up-to-date results. It lies where it was run, so its cache holds."""
+    folder, kept = moved
+    yield shutil.copytree(kept, folder)
+    shutil.rmtree(folder, ignore_errors=True)
 
 
 @pytest.fixture

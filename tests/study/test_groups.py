@@ -189,9 +189,8 @@ def test_an_export_of_recordings_has_their_bids_set_under_pseudonyms(field, tmp_
         first = etg.export_study(field, tmp_path / "out").key.read_bytes()
     shared = etg.export_study(field, tmp_path / "out")
     found = everything_in(shared.folder)
-    assert [
-        word for word in ("p01", "p02", "p03", "okafor", ".avi", "street.jpg", tmp_path.name) if word in found
-    ] == []
+    secrets = "p01", "p02", "p03", "okafor", ".avi", "street.jpg", tmp_path.name, field.parent.name
+    assert [word for word in secrets if word in found] == []
     assert len(list(shared.folder.glob("exports/bids/sub-*/beh/*_physio.tsv.gz"))) == 2
     assert shared.key.read_bytes() == first
 

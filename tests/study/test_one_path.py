@@ -39,7 +39,7 @@ def test_the_command_the_study_and_the_function_agree(field, etg, tmp_path):
 def test_moved_results_open_without_their_cache_and_name_no_folder(field, tmp_path, etg):
     shutil.rmtree(field / "results" / ".etg-cache")
     files = [file for file in (field / "results").rglob("*") if file.is_file()]
-    assert [file for file in files if tmp_path.name.encode() in file.read_bytes()] == []
+    assert [file for file in files if field.parent.name.encode() in file.read_bytes()] == []
     moved = field.rename(tmp_path / "moved")
     sources = Session(open_sources(moved)).sources
     assert (len(sources.recordings), sources.problems) == (3, [])
