@@ -45,14 +45,14 @@ def true_point(true_gaze: pd.DataFrame, start_ms: float, end_ms: float, width_px
 
 
 def measure(
-    browser: object, video: Path, export: Path, image: Array, true_gaze: pd.DataFrame, scratch: Path
+    window: object, video: Path, export: Path, image: Array, true_gaze: pd.DataFrame, scratch: Path
 ) -> dict:
     gaze, panorama = Path(shutil.copyfile(export, scratch / "gaze.txt")), scratch / "panorama.jpg"
     write_image(panorama, painted_over(image, true_gaze, STRETCH_MS))
     mapping = map_recording(video, gaze, panorama)
     mapping.save(scratch / "mapped")
     with review_command(scratch / "mapped") as (_, address):
-        tab = Tab(browser, address)
+        tab = Tab(window, address)
         for _ in range(len(mapping.fixations)):
             first = tab.fixation()
             if STRETCH_MS[0] <= first["start_ms"] <= STRETCH_MS[1]:
@@ -102,11 +102,11 @@ def inputs(source: Path | int, scratch: Path) -> tuple[Path, Path, Array, pd.Dat
 
 def main(folders: list[Path]) -> None:
     rows = {}
-    with chromium() as browser:
+    with chromium() as window:
         for source in folders or range(4):
             with tempfile.TemporaryDirectory() as scratch:
                 name = source.name if isinstance(source, Path) else f"synthetic {source}"
-                rows[name] = measure(browser, *inputs(source, Path(scratch)), Path(scratch))
+                rows[name] = measure(window, *inputs(source, Path(scratch)), Path(scratch))
     table = pd.DataFrame(rows).T
     table.loc["all"] = table.sum()
     print(table.assign(share_after=table["right_after"] / table["fixations"]).round(2).to_string())

@@ -21,10 +21,14 @@ def find_chromium() -> str | None:
 
 @contextmanager
 def chromium() -> Iterator[Any]:
+    """A browser window. Its tabs share it, since a window takes most of a second to open."""
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=find_chromium(), args=CHROMIUM_FLAGS)
+        browser = playwright.chromium.launch(executable_path=find_chromium(), args=CHROMIUM_FLAGS)
+        window = browser.new_context(viewport=WINDOW)
+        window.new_page()  # Without a tab, the window would close.
+        yield window
 
 
 @contextmanager
@@ -44,8 +48,8 @@ def review_command(folder: Path) -> Iterator[tuple[subprocess.Popen[str], str]]:
 class Tab:
     """A page, used as a person would; each step returns once the page has done with it."""
 
-    def __init__(self, browser: Any, address: str, **device: Any) -> None:
-        self.page = browser.new_page(viewport=WINDOW, **device)
+    def __init__(self, window: Any, address: str, **device: Any) -> None:
+        self.page = window.browser.new_page(viewport=WINDOW, **device) if device else window.new_page()
         self.page.set_default_timeout(30_000)
         self.faults: list[str] = []
         self.page.on("pageerror", lambda error: self.faults.append(str(error)))

@@ -85,10 +85,10 @@ def main(folder: Path) -> None:
     if not (folder / "mapped" / "summary.json").exists():
         make_recording(folder)
     shutil.rmtree(recording_corrections_folder(folder / "gaze.csv"), ignore_errors=True)
-    with chromium() as browser:
+    with chromium() as window:
         started = time.perf_counter()
         with review_command(folder / "mapped") as (_, address):
-            tab = Tab(browser, address)
+            tab = Tab(window, address)
             print(f"From the command to the first item: {time.perf_counter() - started:.1f} s")
             tab.page.evaluate(STOPWATCH)
             places = iter(np.random.default_rng(0).uniform(0.05, 0.95, (2 * STEPS, 2)))

@@ -114,7 +114,7 @@ def serve():
 
 
 @pytest.fixture(scope="module")
-def browser():
+def window():
     if find_chromium() is None:
         give_up = pytest.fail if os.environ.get("ETG_REQUIRE_BROWSER") == "1" else pytest.skip
         give_up("these tests need Chromium or Chrome on the PATH")
@@ -123,11 +123,11 @@ def browser():
 
 
 @pytest.fixture
-def open_tab(browser):
+def open_tab(window):
     tabs = []
 
     def start(address, **device):
-        tabs.append(Tab(browser, address, **device))
+        tabs.append(Tab(window, address, **device))
         return tabs[-1]
 
     yield start
