@@ -5,6 +5,7 @@ import re
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -138,8 +139,10 @@ class TableFile:
         if self.header.separator == ",":
             return False
         rows = (split_cells(line, self.header.separator) for line in self.head[self.header.line + 1 :])
-        pointed = [row[place] for row in rows for place in places if place < len(row) and "." in row[place]]
-        return cells.shown_decimal_mark(pointed) is None and bool(pointed or (parsed % 1 > 0).any(axis=None))
+        pointed = (row[place] for row in rows for place in places if place < len(row) and "." in row[place])
+        if (first := next(pointed, None)) is None:
+            return bool((parsed % 1 > 0).any(axis=None))
+        return cells.shown_decimal_mark(chain([first], pointed)) is None
 
     def _is_code(self, place: int) -> bool:
         """Whether a column has cells like 007, which would change as numbers."""

@@ -25,9 +25,9 @@ def distance_map_px(mask: Array, scene: Scene) -> Array:
 
         return cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
     precision = np.float32 if mask.size <= MOST_SINGLE_PRECISION_PIXELS else np.float16
-    by_column = np.empty(mask.shape[::-1], precision)
-    for column, angles_rad in enumerate(_angles_by_column(mask, scene)):
-        by_column[column] = angles_rad * np.degrees(scene.px_per_deg)
+    by_column, px_per_rad = np.empty(mask.shape[::-1], precision), np.degrees(scene.px_per_deg)
+    for number, angles_rad in enumerate(_angles_by_column(mask, scene)):
+        by_column[number * BLOCK_COLUMNS :][:BLOCK_COLUMNS] = angles_rad * px_per_rad
     np.copyto(by_column.T, 0, where=mask)
     return by_column.T
 
@@ -69,7 +69,7 @@ def nearest_labels(labels: Array, scene: Scene, points_px: Array, reach_deg: flo
 
 
 def _angles_by_column(mask: Array, scene: Scene) -> Iterator[Array]:
-    """The great-circle distance transform, one column at a time.
+    """The great-circle distance transform, in blocks of (columns, rows).
 
     Only the nearest mark of each row can be nearest to a column's pixels. Seen from that column the
     mark lies at (ahead, down), and a pixel's cosine to it is a dot product with the pixel's own
@@ -87,15 +87,17 @@ def _angles_by_column(mask: Array, scene: Scene) -> Iterator[Array]:
     drops = np.maximum(np.diff(mark_down), 1e-18)
     for gaps_px in _gaps_along_rows(mask, rows, 360 * scene.px_per_deg):
         ahead_by_column = level[rows] * np.cos(np.radians(gaps_px / scene.px_per_deg))
-        for ahead in ahead_by_column:
-            corners, shares = np.array([0]), np.array([scene.height_px])
+        slopes = (ahead_by_column[:, :-1] - ahead_by_column[:, 1:]) / drops
+        cosines = np.empty((len(slopes), scene.height_px))
+        for ahead, slope, cosine in zip(ahead_by_column, slopes, cosines, strict=True):
+            corners, shares = [0], [scene.height_px]
             if len(rows) > 1:
-                hull = isotonic_regression((ahead[:-1] - ahead[1:]) / drops, weights=drops)
+                hull = isotonic_regression(slope, weights=drops)
                 corners = hull.blocks
-                handovers = np.searchsorted(steepness, hull.x[corners[:-1]])
-                shares = np.diff(np.concatenate([[0], handovers, [scene.height_px]]))
-            cosine = level * ahead[corners].repeat(shares) + down * mark_down[corners].repeat(shares)
-            yield np.arccos(cosine.clip(-1, 1))
+                handovers = np.concatenate([[0], steepness.searchsorted(hull.x[corners[:-1]]), [len(level)]])
+                shares = handovers[1:] - handovers[:-1]
+            cosine[:] = level * ahead[corners].repeat(shares) + down * mark_down[corners].repeat(shares)
+        yield np.arccos(cosines.clip(-1, 1, out=cosines), out=cosines)
 
 
 def _gaps_along_rows(mask: Array, rows: Array, turn_px: float) -> Iterator[Array]:

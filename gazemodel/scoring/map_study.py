@@ -158,6 +158,7 @@ def score_participants(
     names = labels(fixations, ["participant"]).assign(condition=condition_labels(fixations))
     person = names.groupby(["condition", "participant"], sort=False).ngroup().to_numpy()
     people = names.drop_duplicates()
+    condition = people["condition"].factorize()[0]
     shares = placed.weights / np.bincount(person, placed.weights)[person]
     conditions = people.groupby("condition", sort=False).indices if placed.scene.width_deg else {}
     groups = [_GroupDensity(placed, person, shares, members) for members in conditions.values()]
@@ -184,7 +185,7 @@ def score_participants(
                 if metric.needs_controls:
                     # The control points are a sample too, and shift everybody's score alike. They are taken
                     # to vary as the fixations do, and the scores are spread out to carry that doubt.
-                    mean = pd.Series(matched).groupby(people["condition"].to_numpy()).transform("mean")
+                    mean = (np.bincount(condition, matched) / np.bincount(condition))[condition]
                     whole[:] = mean + (matched - mean) * np.sqrt(1 + len(person) / len(placed.controls_px))
             elif metric.of_densities:
                 for group in groups:

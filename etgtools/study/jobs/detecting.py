@@ -19,7 +19,7 @@ def detect(folder: Path, picture: Path, scene: Scene, text_model: Path | None) -
     text = detect_text(image, scene, text_model or DEFAULT_DETECTOR, finest_needed).astype(np.float16)
     faces = detect_faces(image, scene, finest_needed).astype(np.float16)
     saliency = itti_koch_saliency(image, scene, saliency_scene(scene))
-    np.savez_compressed(folder / DETECTIONS_FILE, text=text, faces=faces, itti_koch=saliency)
+    np.savez(folder / DETECTIONS_FILE, text=text, faces=faces, itti_koch=saliency)
 
 
 def read_detections(path: Path) -> dict[str, Array]:
