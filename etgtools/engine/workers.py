@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
-from typing import Any
+from typing import TypeVar
 
 from loky import BrokenProcessPool, ProcessPoolExecutor
 
@@ -25,6 +25,7 @@ KEEP_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**29), "M
 ENVIRONMENT = ONE_THREAD | KEEP_MEMORY | {"PYTHONSAFEPATH": "1", "LOKY_MAX_MEMORY_LEAK_SIZE": str(2**40)}
 LONG_JOB_S = 1
 OBJECTS_PER_COLLECTION = 100_000  # Imports, tables and figures make many objects and little garbage.
+Result = TypeVar("Result")
 
 
 class Workers:
@@ -35,21 +36,26 @@ class Workers:
         self._lifeline, self._held_end = multiprocessing.Pipe(duplex=False)
 
     def carry_out(self, pickled_job: bytes) -> Failure | None:
-        return self._call(_work, pickled_job)
+        try:
+            return self.call(_work, pickled_job)
+        except BrokenProcessPool:
+            return Failure("its worker died, perhaps for lack of memory; run again with fewer `jobs`")
 
     def preload(self, module: str) -> None:
-        self._call(_import, module)
+        with suppress(BrokenProcessPool):
+            self.call(_import, module)
 
-    def _call(self, function: Callable[[Any], Failure | None], argument: object) -> Failure | None:
+    def call(self, function: Callable[..., Result], *arguments: object) -> Result:
+        """Raises `BrokenProcessPool` if the worker dies. The next call then starts another."""
         if (thread := threading.get_ident()) not in self._pools:
             self._pools[thread] = ProcessPoolExecutor(
                 1, initializer=_start, initargs=(self._lifeline,), env=ENVIRONMENT
             )
         try:
-            return self._pools[thread].submit(function, argument).result()
+            return self._pools[thread].submit(function, *arguments).result()
         except BrokenProcessPool:
             del self._pools[thread]
-            return Failure("its worker died, perhaps for lack of memory; run again with fewer `jobs`")
+            raise
 
     def stop(self) -> None:
         for pool in list(self._pools.values()):

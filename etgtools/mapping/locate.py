@@ -1,24 +1,27 @@
 """Locate a video on a panorama, or on each of the pictures that it meets."""
 
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 from dataclasses import replace
+from itertools import accumulate
 from pathlib import Path
 
 import numpy as np
+from loky import cpu_count
 
+from etgtools.engine.crew import Crew
+from etgtools.mapping.geometry.projection import ProjectionFinder
 from etgtools.mapping.geometry.rotations import nearest_rotation, to_turns
+from etgtools.mapping.geometry.viewing import ViewGeometry
 from etgtools.mapping.matching.conflicts import without_conflicts
-from etgtools.mapping.matching.locator import Locator
+from etgtools.mapping.matching.found import Found
+from etgtools.mapping.matching.gallery import Gallery, Pictures
 from etgtools.mapping.matching.lookalikes import is_same_place, without_lookalikes
-from etgtools.mapping.matching.reference import Reference
-from etgtools.mapping.matching.scout import Scout
-from etgtools.mapping.matching.shortlist import CHECKED_PICTURES, needs_fine_index
-from etgtools.mapping.motion.choosing import FrameChooser, TrackedFrame
 from etgtools.mapping.motion.flow import DRIFT_DEG2_PER_FRAME, LOST_VARIANCE_DEG2
 from etgtools.mapping.motion.head import HeadMotion
-from etgtools.mapping.motion.scan import Batch, Scan, head_motion, needs_large_frames
-from etgtools.mapping.settings import MOST_PICTURES, MappingSettings
+from etgtools.mapping.motion.scan import Batch, head_motion, lean_threads
+from etgtools.mapping.motion.stills import StillFile
+from etgtools.mapping.sections import Survey, locate_section, spans_of
+from etgtools.mapping.settings import MappingSettings
 from etgtools.mapping.track import Pixels, Track, TrackNotes
 from etgtools.recordings.camera import Camera
 from etgtools.recordings.video import Video
@@ -26,8 +29,8 @@ from gazemodel.arrays import Array
 from gazemodel.errors import InputError
 
 SAME_LENS_SHARE = 0.02
+MOST_PROCESSES = 8  # Each holds about 300 MB.
 Progress = Callable[[float], None]
-Pictures = Sequence[tuple[Path, MappingSettings]]
 
 
 def locate_video(
@@ -42,68 +45,56 @@ def locate_video(
     `camera` is the lens as far as it is known. `progress` is called with the share done.
     Raises `InputError` if no part of the video is found on the panorama.
     """
-    return locate_pictures(video, [(Path(panorama), settings)], camera, progress)[0]
+    video = video if isinstance(video, Video) else Video(video)
+    with crew_for(video, settings) as crew:
+        return locate_pictures(video, [(Path(panorama), settings)], camera, progress, crew)[0]
+
+
+def crew_for(video: Video, settings: MappingSettings) -> Crew:
+    """As many processes as the video has sections for, and the machine has cores."""
+    cores = min(settings.threads or cpu_count(), MOST_PROCESSES)
+    return Crew(min(cores, len(spans_of(video))), "etgtools.mapping.locate")
 
 
 def locate_pictures(
-    video: Video | Path | str, pictures: Pictures, camera: Camera | None, progress: Progress | None = None
+    video: Video | Path | str,
+    pictures: Pictures,
+    camera: Camera | None,
+    progress: Progress | None = None,
+    crew: Crew = Crew(),
 ) -> dict[int, Track]:
     """`locate_video` for any number of pictures. Each that the video meets has a track, under its number."""
-    with scan_for(video, pictures) as scan:
-        return locate_scan(scan, pictures, camera, progress)
-
-
-def scan_for(video: Video | Path | str, pictures: Pictures) -> Scan:
-    """A scan whose frames are large enough for every picture."""
-    if not 0 < len(pictures) <= MOST_PICTURES:
-        raise InputError(
-            f"a recording takes from 1 to {MOST_PICTURES} pictures, not {len(pictures)}; "
-            "cut a longer walk into trials"
-        )
-    return Scan(video, *max(pictures, key=lambda picture: needs_large_frames(*picture)))
-
-
-def locate_scan(
-    scan: Scan, pictures: Pictures, camera: Camera | None, progress: Progress | None
-) -> dict[int, Track]:
-    """`locate_pictures`, for a video that is already being decoded."""
-    video = scan.video
-    size_px = video.width_px, video.height_px
-    camera = camera.resized(*size_px) if camera else Camera.guessed(*size_px)
-    references, is_tracked = [Reference(path) for path, _ in pictures], pictures[0][1].matcher == "tracking"
-    fine = [len(pictures) > 1 and needs_fine_index(reference) for reference in references]
-    with ThreadPoolExecutor(1) as ahead:
-        if len(pictures) <= CHECKED_PICTURES:  # Of more, the video may never meet most.
-            ahead.map(Reference.index, references, fine)
-        locators = [
-            Locator(reference, camera, settings, is_fine)
-            for reference, (_, settings), is_fine in zip(references, pictures, fine, strict=True)
-        ]
-        batches = list(_fed(scan, locators, camera, is_tracked, progress))
-    tracks, heads, is_alike = {}, list[tuple[Camera, HeadMotion]](), False
-    for number, locator in enumerate(locators):
-        viewing = locator.finish(insist=len(locators) == 1)
-        if viewing is None or not is_same_place(viewing.scene, locator.maps):
-            is_alike |= viewing is not None
-            continue
+    video, gallery = video if isinstance(video, Video) else Video(video), Gallery(pictures)
+    camera = camera.resized(*video.size_px) if camera else Camera.guessed(*video.size_px)
+    # Matching is slower than decoding, so it must not wait for a core.
+    threads = max(1, (gallery.settings[0].threads or cpu_count()) // crew.size - 1)
+    survey = Survey(video, camera, threads, progress and _advancing(progress, video, crew))
+    with lean_threads():
+        gallery.index_with(crew)
+        batches, stills, found = _surveyed(survey, gallery, crew)
+        met = {number: one for number, one in found.items() if is_same_place(one.viewing.scene, one.maps)}
+        bare = [(number, replace(one, maps={})) for number, one in met.items()]
+        viewings = crew.map(_settled, bare, survey, gallery)
+    tracks, heads = {}, list[tuple[Camera, HeadMotion]]()
+    for (number, one), (viewing, width_sd_deg) in zip(met.items(), viewings, strict=True):
         notes = TrackNotes(
             video=str(video.path.absolute()),
-            panorama=str(locator.reference.path.absolute()),
+            panorama=str(gallery.references[number].path.absolute()),
             damaged_frames=sum(int(batch.damaged.sum()) for batch in batches),
             stated_duration_ms=video.stated_duration_ms,
             lens_zoom=1.0 if camera.source == "guess" else viewing.camera.focal_px[0] / camera.focal_px[0],
-            width_sd_deg=locator.finder.width_sd_deg,
+            width_sd_deg=width_sd_deg,
         )
-        matches = {frame: matches for frame, (matches, _) in locator.located.items()}
-        track = Track(viewing, _head(batches, viewing.camera, heads), matches, notes, maps=locator.maps)
-        track = replace(track, pixels=Pixels(locator.reference, scan.stills))
+        matches = {frame: matches for frame, (matches, _) in one.located.items()}
+        head, pixels = _head(batches, viewing.camera, heads), Pixels(gallery, number, stills)
+        track = Track(viewing, head, matches, notes, maps=one.maps, pixels=pixels)
         tracks[number] = (
-            without_conflicts(track, locator.evidences) if is_tracked else _without_tracking(track)
+            without_conflicts(track, one.evidences) if gallery.is_tracked else _without_tracking(track)
         )
     if tracks:
         return without_lookalikes(tracks)
     shown = pictures[0][0] if len(pictures) == 1 else f"any of the {len(pictures)} pictures"
-    if is_alike:
+    if found:
         raise InputError(
             f"{video.path}: parts of it match {shown}, but most of every view does not, so the "
             "picture seems to be of another place; check that this picture belongs to this video"
@@ -114,32 +105,41 @@ def locate_scan(
     )
 
 
-def _fed(
-    scan: Scan, locators: list[Locator], camera: Camera, is_tracked: bool, progress: Progress | None
-) -> Iterator[Batch]:
-    """Give the locators their frames. What is left of each batch is the head's motion."""
-    chooser, frames = FrameChooser(), 0
-    taker = Scout(locators, camera) if len(locators) > 1 and is_tracked else locators[0]
+def _advancing(progress: Progress, video: Video, crew: Crew) -> Callable[[float], None]:
+    """The others are taken to get on as fast as this process does."""
+    done_ms = 0.0
 
-    def is_smooth() -> bool:
-        return len(locators) == 1 and locators[0].is_smooth
+    def advance(span_ms: float) -> None:
+        nonlocal done_ms
+        done_ms += span_ms * crew.size
+        progress(min(1, done_ms / max(video.stated_duration_ms, 1)))
 
-    for batch in scan:
-        if is_tracked:
-            surest = max(locators, key=lambda locator: len(locator.located))
-            for tracked in chooser.choose(
-                batch, surest.viewing.camera if surest.viewing else camera, is_smooth
-            ):
-                taker.add(tracked)
-        else:
-            for index in np.flatnonzero(~batch.damaged).tolist():
-                alone = TrackedFrame.alone(batch.greys[index], batch.chromas[index], frames + index)
-                for locator in locators:
-                    locator.add_alone(alone)
-        frames += len(batch.greys)
-        yield replace(batch, greys=[], chromas=[])
-        if progress:
-            progress(min(1, batch.times_ms[-1] / max(scan.video.stated_duration_ms, 1)))
+    return advance
+
+
+def _surveyed(
+    survey: Survey, gallery: Gallery, crew: Crew
+) -> tuple[list[Batch], StillFile, dict[int, Found]]:
+    """All the sections end to end."""
+    stills, places, done = StillFile(), {}, {}
+    for rank, section in crew.each(locate_section, spans_of(survey.video), survey, gallery):
+        places[rank] = {frame: stills.written(coded) for frame, coded in section.stills.items()}
+        done[rank] = replace(section, stills={})
+    sections, parts = [done[rank] for rank in sorted(done)], dict[int, list[Found]]()
+    firsts = accumulate((sum(len(batch.times_ms) for batch in one.batches) for one in sections), initial=0)
+    for rank, (section, first) in enumerate(zip(sections, firsts, strict=False)):
+        stills.places |= {first + frame: place for frame, place in places[rank].items()}
+        for number, one in section.found.items():
+            parts.setdefault(number, []).append(one.renumbered(first))
+    batches = [batch for section in sections for batch in section.batches]
+    return batches, stills, {number: Found.joined(parts[number]) for number in sorted(parts)}
+
+
+def _settled(picture: tuple[int, Found], survey: Survey, gallery: Gallery) -> tuple[ViewGeometry, float]:
+    number, found = picture
+    return found.settled(
+        ProjectionFinder(gallery.references[number], survey.camera, gallery.settings[number])
+    )
 
 
 def _head(batches: list[Batch], camera: Camera, known: list[tuple[Camera, HeadMotion]]) -> HeadMotion:

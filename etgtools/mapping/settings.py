@@ -16,7 +16,7 @@ class MappingSettings:
 
     `matcher="keypoints"` locates every frame on its own, with no tracking. `sync_offset_ms` is how late
     the gaze is against the video. A position whose estimated error is above `max_error_deg` is withheld.
-    `threads` decode the video (0 is all cores but one) and do not change the result.
+    `threads` is how many cores share the work (0 is all), which does not change the result.
     """
 
     projection: Projection | None = None
@@ -31,5 +31,7 @@ class MappingSettings:
             raise InputError(f"`matcher` is {self.matcher!r}; use tracking or keypoints")
         if not 0 < self.max_error_deg <= 10:
             raise InputError(f"`max_error_deg` is {self.max_error_deg}; give a value above 0 and at most 10")
+        if self.threads < 0:
+            raise InputError(f"`threads` is {self.threads}; give a number of cores, or 0 for all")
         if not math.isfinite(self.sync_offset_ms or 0):
             raise InputError(f"`sync_offset_ms` is {self.sync_offset_ms}; give a number of milliseconds")

@@ -8,9 +8,8 @@ import pandas as pd
 
 from etgtools.mapping.geometry.rotations import rotated
 from etgtools.mapping.motion.head import HeadMotion
-from etgtools.mapping.motion.scan import Scan, head_motion
+from etgtools.mapping.motion.scan import Scan, head_motion, working_size
 from etgtools.mapping.motion.slip import drift_deg_s
-from etgtools.mapping.settings import MappingSettings
 from etgtools.mapping.sync.estimate import Sync, estimate_sync
 from etgtools.mapping.sync.scale import gaze_scale
 from etgtools.recordings.camera import Camera
@@ -134,7 +133,7 @@ def stabilise_gaze(video: Video | Path | str, recording: Recording) -> pd.DataFr
         raise InputError(
             f"{recording.path}: the camera's lens is unknown; give its width in degrees as `field_deg`"
         )
-    with Scan(video, None, MappingSettings()) as scan:
+    with Scan(video, working_size(*video.size_px, flat=False)) as scan:
         head = head_motion([replace(batch, greys=[], chromas=[]) for batch in scan], camera)
     timed = TimedRays.of(recording, head, camera, measure_sync(recording, head, camera))
     trace = trace_of(recording, timed, head, tracked_steps_deg(timed, head), timed.rays)

@@ -9,6 +9,7 @@ import numpy as np
 from etgtools.files.images import read_image
 from etgtools.mapping.frames import HOMOGRAPHY_COLUMNS, frame_table
 from etgtools.mapping.geometry.keyframe import PointPairs
+from etgtools.mapping.geometry.projection import ProjectionFinder
 from etgtools.mapping.matching.locator import Locator
 from etgtools.mapping.matching.reference import Reference
 from etgtools.mapping.motion.choosing import TrackedFrame
@@ -71,8 +72,8 @@ def locate_picture(
         small = shrunk(rgb, working_size(width_px, height_px, reference.looks_flat))
         colour = cv2.cvtColor(small if small.ndim == 3 else cv2.merge([small] * 3), cv2.COLOR_RGB2YCrCb)
         locator.add_alone(TrackedFrame.alone(colour[..., 0].copy(), colour[..., 1:].copy()))
-        viewing = locator.finish()
-    if viewing is None:
-        return None
+        if (found := locator.finish()) is None:
+            return None
+        viewing, _ = found.settled(ProjectionFinder(reference, camera, settings))
     head = HeadMotion(np.zeros(1), np.zeros((1, 3)), np.zeros(1))
-    return LocatedPicture(Track(viewing, head, {0: locator.located[0][0]}, maps=locator.maps))
+    return LocatedPicture(Track(viewing, head, {0: found.located[0][0]}, maps=found.maps))

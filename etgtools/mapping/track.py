@@ -12,9 +12,9 @@ from etgtools.mapping.closeup.spots import NO_SPOTS, with_spots
 from etgtools.mapping.geometry.keyframe import Keyframe, PointPairs
 from etgtools.mapping.geometry.rotations import rotated
 from etgtools.mapping.geometry.viewing import ViewGeometry
-from etgtools.mapping.matching.reference import Reference
+from etgtools.mapping.matching.gallery import Gallery
 from etgtools.mapping.motion.head import HeadMotion
-from etgtools.mapping.motion.stills import Stills
+from etgtools.mapping.motion.stills import StillFile
 from etgtools.mapping.placing import place_on_surfaces, slides_in
 from etgtools.mapping.surfaces.surface_map import SurfaceMap
 from etgtools.recordings.camera import Camera
@@ -69,10 +69,11 @@ class TrackNotes:
 
 
 class Pixels(NamedTuple):
-    """What a close look at the gaze needs."""
+    """What a close look at the gaze needs. The track's picture has this `number` in the `gallery`."""
 
-    reference: Reference
-    stills: Stills
+    gallery: Gallery
+    number: int
+    stills: StillFile
 
 
 @dataclass(frozen=True)

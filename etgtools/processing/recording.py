@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from etgtools.events.settings import EventSettings
-from etgtools.mapping.locate import Progress, locate_scan, scan_for
+from etgtools.mapping.locate import Progress, crew_for, locate_pictures
 from etgtools.mapping.settings import MappingSettings
 from etgtools.processing.plan import RecordingPlan, named_pictures
 from etgtools.recordings.camera import Camera
 from etgtools.recordings.options import ReadOptions
+from etgtools.recordings.video import Video
 
 if TYPE_CHECKING:
     from etgtools.corrections import Corrections
@@ -41,26 +42,26 @@ def map_recording(
     """
     files = Path(video).absolute(), Path(gaze).absolute() if gaze else None, named_pictures(panorama)
     plan = RecordingPlan(*files, settings, events, reading)
-    with scan_for(video, plan.locating) as scan:
-        # These load pandas, which takes a tenth of the whole run: let the video decode meanwhile.
+    opened = Video(video)
+    with crew_for(opened, settings) as crew:
+        # These load pandas, which takes a tenth of the whole run: let the helpers start meanwhile.
         from etgtools.corrections import load_corrections, recording_corrections_folder
         from etgtools.processing import result, steps
 
         if output:
             result.refuse_foreign_files(Path(output), plan)
-        size_px = scan.video.width_px, scan.video.height_px
+        size_px = opened.size_px
         export = plan.read_export(size_px) if plan.gaze else None
         if export and plan.gaze:
             corrections = corrections or load_corrections(recording_corrections_folder(plan.gaze))
             plan, camera = replace(plan, name=export.name), export.camera_for(*size_px)
         else:
             camera = Camera.pinhole(*size_px, reading.field_deg) if reading.field_deg else None
-        names = list(plan.pictures)
-        tracks = {names[n]: track for n, track in locate_scan(scan, plan.locating, camera, progress).items()}
+        names, located = list(plan.pictures), locate_pictures(opened, plan.locating, camera, progress, crew)
+        tracks = {names[number]: track for number, track in located.items()}
         if export and corrections:
-            mapping = steps.correct_mapping(steps.map_export(plan, tracks, export, corrections), corrections)[
-                0
-            ]
+            mapping = steps.map_export(plan, tracks, export, corrections, crew)
+            mapping, _ = steps.correct_mapping(mapping, corrections)
         else:
             mapping = steps.map_frames(plan, tracks)
     if output:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from etgtools.corrections import Corrections, Shape, drawn_mask, drawn_regions, fingerprint, summarise_audit
 from etgtools.corrections.fixations import corrected_gaze
+from etgtools.engine.crew import Crew
 from etgtools.events import EventSettings
 from etgtools.mapping import MappingSettings, Track
 from etgtools.mapping.closeup.looking import looked_closer
@@ -32,7 +33,11 @@ def map_frames(plan: RecordingPlan, tracks: dict[str, Track]) -> Mapping:
 
 
 def map_export(
-    plan: RecordingPlan, tracks: dict[str, Track], export: Recording, corrections: Corrections = Corrections()
+    plan: RecordingPlan,
+    tracks: dict[str, Track],
+    export: Recording,
+    corrections: Corrections = Corrections(),
+    crew: Crew = Crew(),
 ) -> Mapping:
     """Map the plan's trial of a whole export, with the gaze offsets among the corrections and no others."""
     recording, track = corrections.shift_gaze(export).trimmed(plan.start_ms, plan.end_ms), main_track(tracks)
@@ -40,7 +45,7 @@ def map_export(
     # it.
     sync = measure_sync(export, track.head, track.camera, plan.settings.sync_offset_ms)
     # Likewise the close look, so that review, which has only the saved track, gives the same result.
-    tracks = looked_closer(tracks, export, sync)
+    tracks = looked_closer(tracks, export, sync, crew)
     mapped = with_eye_and_head(gaze_on_tracks(tracks, recording, sync, plan.settings, plan.events), recording)
     if not plan.has_several:
         del mapped.gaze["location"], mapped.fixations["location"]

@@ -39,11 +39,23 @@ class Video:
         ]
         self.stated_duration_ms = self._delays_ms[-1] + last.stated_duration_ms
 
+    @property
+    def size_px(self) -> tuple[int, int]:
+        return self.width_px, self.height_px
+
     @cached_property
     def frame_times_ms(self) -> Array:
         """The time of every stored frame, found without decoding."""
+        return self._stored_times_ms(0)
+
+    @cached_property
+    def key_frame_times_ms(self) -> Array:
+        """The times of the frames at which decoding can start."""
+        return self._stored_times_ms(1)
+
+    def _stored_times_ms(self, kind: int) -> Array:
         parts = zip(self._files, self._delays_ms, strict=True)
-        return np.concatenate([file.frame_times_ms + delay_ms for file, delay_ms in parts])
+        return np.concatenate([file.stored_times_ms[kind] + delay_ms for file, delay_ms in parts])
 
     def frames(self, start_ms: float = 0, threads: int = 0, draft: bool = False) -> Iterator[Frame]:
         """Decode in order from a key frame at or before `start_ms`, carrying on past damage.

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, dropwhile
 from pathlib import Path
+from typing import Any
 
 import av
 import cv2
@@ -142,12 +143,21 @@ class VideoFile:
             yield container, container.streams.video[0]
 
     @cached_property
-    def frame_times_ms(self) -> Array:
-        """The time of every stored frame, found without decoding."""
+    def stored_times_ms(self) -> tuple[Array, Array]:
+        """The times of all stored frames, and of the key frames that a seek can reach; without decoding."""
         with self._opened() as (container, stream):
-            ticks = [packet.pts for packet in _packets(container, stream) if packet.pts is not None]
-        times_ms = (np.unique(ticks) - self._first_tick) * self._tick_ms
-        return times_ms[times_ms >= 0] + self.start_ms
+            can_seek = not _lacks_index(container, stream)
+            stored = [
+                (one.pts, one.is_keyframe) for one in _packets(container, stream) if one.pts is not None
+            ]
+        ticks, are_keys = np.reshape(stored, (-1, 2)).T
+        every, keys = (
+            np.unique(own[own >= self._first_tick]) for own in (ticks, ticks[are_keys * can_seek > 0])
+        )
+        return self._time_ms(every), self._time_ms(keys)
+
+    def _time_ms(self, tick: Any) -> Any:
+        return (tick - self._first_tick) * self._tick_ms + self.start_ms
 
     def frames(self, start_ms: float, threads: int, draft: bool) -> Iterator[Frame]:
         # A seek can overshoot: in an open group of pictures, or where a file has no index. Then go back more.
@@ -178,8 +188,7 @@ class VideoFile:
             for tick, picture, damaged in decoded:
                 if tick > previous_tick:
                     previous_tick = tick
-                    frame_ms = (tick - self._first_tick) * self._tick_ms + self.start_ms
-                    yield Frame(frame_ms, picture, damaged, self._display)
+                    yield Frame(self._time_ms(tick), picture, damaged, self._display)
 
 
 def _packets(container: av.container.InputContainer, stream: av.VideoStream) -> Iterator[av.Packet]:

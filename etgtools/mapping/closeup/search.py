@@ -132,7 +132,7 @@ class Search:
         left, top = np.maximum(fit[:2, 2].astype(int) - KEYPOINT_REACH_PX, 0).tolist()
         around = grey[top : top + 2 * KEYPOINT_REACH_PX, left : left + 2 * KEYPOINT_REACH_PX]
         keypoints = find_keypoints(around, (around.shape[1], around.shape[0]))
-        for pairs, _ in islice(candidate_places(keypoints, self._reference.finest_index, len(around), 3), 3):
+        for pairs, _ in islice(candidate_places(keypoints, self._reference.usual_index, len(around), 3), 3):
             estimate = cv2.estimateAffine2D if len(pairs) > 4 else cv2.estimateAffinePartial2D
             affine, _ = estimate(pairs.frame_px + np.array([left, top]), pairs.pano_px, method=cv2.LMEDS)
             if affine is not None:

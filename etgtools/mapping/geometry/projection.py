@@ -35,7 +35,7 @@ class ProjectionFinder:
         self._reference, self.nominal, self._settings = reference, camera, settings
         self._size = reference.width_px, reference.height_px
         self._claim = self._claimed_scene()
-        self._measured: tuple[float, float] | None = None
+        self.circle_deg: tuple[float, float] | None = None  # The measured width, and its deviation.
         self.width_sd_deg = 0.0
 
     @property
@@ -108,7 +108,7 @@ class ProjectionFinder:
     def close_circle(self, width_deg: float, sd_deg: float) -> None:
         """Take the width that a turn from one end of the panorama round to the other has measured."""
         if self._settings.width_deg is None and not self._reference.ends_join:
-            self._measured = width_deg, sd_deg
+            self.circle_deg = width_deg, sd_deg
 
     def refined(self, viewing: ViewGeometry, views: Views, final: bool = False) -> ViewGeometry:
         """The geometry that best explains all the views."""
@@ -151,9 +151,9 @@ class ProjectionFinder:
         spread = np.ptp([matches.x_px for matches, _ in views]) / scene.width_px
         is_telling = len(views) > 2 and bool(spread > 1 / 3 or not whole_sphere)
         free = ["stretch", "horizon_rad", *["cylinder"] * (settings.projection is None)] * is_telling
-        if self._measured:
+        if self.circle_deg:
             viewing = replace(
-                viewing, scene=self._panorama(scene.projection, self._measured[0], scene.horizon_offset_px)
+                viewing, scene=self._panorama(scene.projection, self.circle_deg[0], scene.horizon_offset_px)
             )
         elif not sure:
             free.append("log_scale")
@@ -166,9 +166,9 @@ class ProjectionFinder:
             plain = ViewGeometry(camera, claim, roughness_deg=found.viewing.roughness_deg)
             return replace(found, viewing=plain, width_deg=claim.width_deg or found.width_deg)
 
-        width_deg, self.width_sd_deg = self._measured or (found.width_deg, found.width_sd_deg)
+        width_deg, self.width_sd_deg = self.circle_deg or (found.width_deg, found.width_sd_deg)
         tolerance_deg = max(
-            3 * self.width_sd_deg, (0.01 if self._measured else CLAIM_TOLERANCE / 5) * width_deg
+            3 * self.width_sd_deg, (0.01 if self.circle_deg else CLAIM_TOLERANCE / 5) * width_deg
         )
         if claim and claim.width_deg and abs(width_deg - claim.width_deg) < tolerance_deg:
             width_deg, self.width_sd_deg = claim.width_deg, 0.0

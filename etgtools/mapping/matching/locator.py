@@ -10,6 +10,7 @@ from etgtools.mapping import tuned
 from etgtools.mapping.geometry.keyframe import PointPairs
 from etgtools.mapping.geometry.projection import ProjectionFinder
 from etgtools.mapping.geometry.viewing import ViewGeometry
+from etgtools.mapping.matching.found import Found, spread_views
 from etgtools.mapping.matching.located import LocatedFrame
 from etgtools.mapping.matching.matcher import Matcher
 from etgtools.mapping.matching.reference import Reference
@@ -23,21 +24,15 @@ from gazemodel.scene import angle_between_deg, to_yaw_pitch
 MISSES_BEFORE_FINE_INDEX = 6
 KNOWN_DEG2 = 4.0
 REMEMBERED_BYTES = 90e6
-CALIBRATION_VIEWS = 16, 40  # On the way, and at the end.
+CALIBRATION_VIEWS = 16
 UNLABELLED_FRAMES = 8
-RELEASED_AFTER_MS = 5000
 
 
 class Locator:
     """Takes frames in order, and keeps the matches of those that it locates in `located`, by frame."""
 
-    def __init__(
-        self, reference: Reference, camera: Camera, settings: MappingSettings, is_fine: bool = False
-    ) -> None:
-        self.finder, self._matcher = (
-            ProjectionFinder(reference, camera, settings),
-            Matcher(reference, is_fine),
-        )
+    def __init__(self, reference: Reference, camera: Camera, settings: MappingSettings) -> None:
+        self.finder, self._matcher = ProjectionFinder(reference, camera, settings), Matcher(reference)
         self.reference, self.found_ms, self.evidence = reference, -np.inf, 0.0  # Of the last frame found.
         self.viewing: ViewGeometry | None = None
         self.located: dict[int, tuple[PointPairs, Array]] = {}
@@ -64,6 +59,11 @@ class Locator:
             and last.is_explained
         )
 
+    @property
+    def used_ms(self) -> float:
+        """The time of the last frame that was found or searched for."""
+        return max(self.found_ms, self._last_search.time_ms if self._last_search else -np.inf)
+
     def add_alone(self, tracked: TrackedFrame) -> None:
         """Locate a frame with no help from other frames."""
         hit = self._matcher.search(tracked, self.viewing, self.finder, fine=True)
@@ -84,9 +84,6 @@ class Locator:
     def skip(self, tracked: TrackedFrame) -> None:
         """Only remember the frame, in case the picture is found soon after it."""
         self._label(0)
-        searched_ms = self._last_search.time_ms if self._last_search else -np.inf
-        if tracked.time_ms - max(self.found_ms, searched_ms) > RELEASED_AFTER_MS:
-            self.reference.release()
         self._take(tracked, None)
 
     def search_latest(self, fine: bool) -> bool:
@@ -159,8 +156,8 @@ class Locator:
         self._misses += hit is None
         return hit if hit and hit.evidence > 2 * followed_evidence else None
 
-    def finish(self, insist: bool = True) -> ViewGeometry | None:
-        """Settle the viewing geometry. To `insist` tries the fine index, if the coarse one found nothing."""
+    def finish(self, insist: bool = True) -> Found | None:
+        """To `insist` tries the fine index, if the coarse one found nothing."""
         if insist and not self.located and self._misses <= MISSES_BEFORE_FINE_INDEX:
             unlocated = [tracked for tracked, _ in self._recent]
             self._recent.clear()
@@ -168,16 +165,16 @@ class Locator:
             for tracked in unlocated:
                 self.add(tracked)
         self._label(0)
-        if self.viewing:
-            self.viewing = self.finder.refined(self.viewing, self._views(CALIBRATION_VIEWS[1]), final=True)
-        return self.viewing
+        if self.viewing is None:
+            return None
+        return Found(self.viewing, self.finder.circle_deg, self.located, self.evidences, self.maps)
 
     def _accept(self, hit: LocatedFrame) -> LocatedFrame:
         self._keep(hit)
         self.viewing = self.viewing or hit.viewing
         if len(self.located) >= self._next_calibration:
             self._next_calibration = self.finder.next_calibration(len(self.located))
-            self.viewing = self.finder.refined(self.viewing, self._views(CALIBRATION_VIEWS[0]))
+            self.viewing = self.finder.refined(self.viewing, spread_views(self.located, CALIBRATION_VIEWS))
             hit = replace(hit, viewing=self.viewing)
         self._last = hit
         return hit
@@ -196,11 +193,6 @@ class Locator:
             if found := hit.surface_map():
                 self.maps[hit.tracked.frame] = found
             hit.guide = None
-
-    def _views(self, count: int) -> list[tuple[PointPairs, Array]]:
-        frames = sorted(self.located)
-        picks = np.unique(np.linspace(0, len(frames) - 1, count).round().astype(int))
-        return [self.located[frames[pick]] for pick in picks]
 
     def _run_backwards(self, hit: LocatedFrame) -> LocatedFrame:
         """Fill in missed frames, and return the earliest hit. Earlier hits elsewhere are overruled unless

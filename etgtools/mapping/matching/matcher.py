@@ -27,10 +27,10 @@ TILTED_GROUP = 7  # Each tilt is one more chance for a few keypoints to agree by
 
 
 class Matcher:
-    """Locates the frames of one video on one picture. If `is_fine`, it does without the coarse index."""
+    """Locates the frames of one video on one picture."""
 
-    def __init__(self, reference: Reference, is_fine: bool = False) -> None:
-        self.reference, self._is_fine = reference, is_fine
+    def __init__(self, reference: Reference) -> None:
+        self.reference = reference
         self._described_ms = -np.inf
         self._keypoints_wait_ms = tuned.KEYPOINTS_EVERY_MS
         self._swept_ms = -np.inf
@@ -152,7 +152,7 @@ class Matcher:
         camera = surfaces.viewing.camera
         keypoints, index = (
             self._keypoints(surfaces.tracked, camera, False),
-            self.reference.index(self._is_fine),
+            self.reference.usual_index,
         )
         groups = candidate_places(
             keypoints[surfaces.is_open(keypoints.pixels)], index, camera.width_px, SMALL_GROUP

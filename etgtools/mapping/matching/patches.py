@@ -10,6 +10,7 @@ from etgtools.mapping.geometry.keyframe import PointPairs
 from etgtools.mapping.geometry.viewing import ViewGeometry
 from etgtools.mapping.matching.correlation import PATCH_PX, Peaks, find_peaks
 from etgtools.mapping.matching.reference import Reference
+from etgtools.mapping.surfaces.detail import between
 from gazemodel.arrays import Array
 
 GRID_PX = 16  # Rays are traced this far apart, and interpolated between.
@@ -29,6 +30,15 @@ class PatchEvidence:
     shift_px: float
 
 
+def texture_of(grey: Array) -> Array:
+    """Fine detail at unit contrast: what stays the same under other light."""
+    levels = grey.astype(np.float32)
+    detail = levels - cv2.blur(levels, (5, 5))
+    energy = cv2.blur(detail * detail, (7, 7))
+    energy += 1.0  # Keeps sensor noise in sky and shadow from counting as detail.
+    return detail / np.sqrt(energy, out=energy)
+
+
 def match_patches(
     texture: Array,
     reference: Reference,
@@ -40,7 +50,9 @@ def match_patches(
     """`texture` is the frame's; `expected` takes full-size frame pixels to directions on the panorama."""
     to_frame = np.array([viewing.camera.width_px, viewing.camera.height_px]) / texture.shape[::-1]
     margin = reach_px + GRID_PX // 2
-    columns, rows = (np.arange(0, side + 2 * margin, GRID_PX) for side in texture.shape[::-1])
+    columns, rows = (
+        np.arange(-GRID_PX, side + 2 * margin + GRID_PX, GRID_PX) for side in texture.shape[::-1]
+    )
     grid_px = np.stack(np.meshgrid(columns, rows), axis=-1) + (GRID_PX / 2 - margin)
     directions = expected((grid_px * to_frame - 0.5).reshape(-1, 2)).reshape(len(rows), len(columns), 3)
     middle_x_px = viewing.shown_px(directions[len(rows) // 2, len(columns) // 2], near_x_px)[0]
@@ -79,23 +91,15 @@ def _render(
         scale = GRID_PX / max(np.median(np.hypot(*np.diff(lookup_px, axis=0)[shown].T)), 1e-3)
     else:
         scale = focal_px / viewing.scene.focal_px
-    texture = reference.texture(float(np.clip(scale, 0.01, 4)))
-    scale = np.array(texture.shape[::-1]) / (reference.width_px, reference.height_px)
-    coarse = ((lookup_px + 0.5) * scale - 0.5).astype(np.float32)
-    dense = cv2.resize(coarse, None, fx=GRID_PX, fy=GRID_PX, interpolation=cv2.INTER_LINEAR)
+    lookup_px, scene = lookup_px.astype(np.float32), viewing.scene
     # A seam that is only claimed is not matched across: the claim may yet fall.
-    if viewing.scene.wraps and reference.ends_join:
-        view = cv2.remap(texture, dense, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
-        if not shown.all():
-            view[(dense[..., 1] < 0) | (dense[..., 1] > len(texture) - 1)] = 0
-    else:
-        view = cv2.remap(texture, dense, None, cv2.INTER_LINEAR)
-
-    def to_pano(view_px: Array) -> Array:
-        found = cv2.remap(dense, view_px[None].astype(np.float32), None, cv2.INTER_LINEAR)[0]
-        return (found + 0.5) / scale - 0.5
-
-    return view, to_pano
+    wraps = scene.wraps and reference.ends_join
+    view = texture_of(reference.sampled(lookup_px, GRID_PX, 1 / scale, wraps))
+    inside_px = np.minimum(lookup_px, np.array(scene.shape[::-1], np.float32) - lookup_px)
+    inside_px = inside_px[..., 1] if wraps else inside_px.min(axis=2)
+    if inside_px.min() < 0:
+        view *= cv2.resize(inside_px, None, fx=GRID_PX, fy=GRID_PX)[GRID_PX:-GRID_PX, GRID_PX:-GRID_PX] > 0
+    return view, lambda view_px: between(lookup_px, (view_px + 0.5) / GRID_PX + 0.5)
 
 
 def _detailed_corners(texture: Array, view: Array) -> Array:

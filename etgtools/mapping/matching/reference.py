@@ -3,7 +3,7 @@
 import math
 from functools import cached_property, lru_cache
 from pathlib import Path
-from threading import Lock
+from typing import Any
 
 import cv2
 import numpy as np
@@ -16,21 +16,10 @@ from gazemodel.errors import InputError
 
 LOADED_WIDTH_PX = 1920
 MAX_TEXTURE_PIXELS = 16e6
-SCALE_STEPS_PER_OCTAVE = 4
-KEPT_TEXTURES = 4
 INDEX_PIXELS = (0.25e6, 1.0e6)  # The coarse index is four times cheaper, and usually enough.
 COLOUR_WIDTH_PX = 1280
 TILT_AXES_DEG = range(0, 180, 30)
 MIN_SIDE_PX = 64
-
-
-def texture_of(grey: Array) -> Array:
-    """Fine detail at unit contrast: what stays the same under other light."""
-    levels = grey.astype(np.float32)
-    detail = levels - cv2.blur(levels, (5, 5))
-    energy = cv2.blur(detail * detail, (7, 7))
-    energy += 1.0  # Keeps sensor noise in sky and shadow from counting as detail.
-    return detail / np.sqrt(energy, out=energy)
 
 
 def looks_flat(width_px: int, height_px: int) -> bool:
@@ -39,9 +28,12 @@ def looks_flat(width_px: int, height_px: int) -> bool:
 
 
 class Reference:
-    """A panorama or flat picture, read once. It can serve any number of videos and pictures."""
+    """A panorama or flat picture, read once. It can serve any number of videos and pictures.
 
-    def __init__(self, path: Path | str) -> None:
+    It `is_walked` if it is one of several that a wearer passes.
+    """
+
+    def __init__(self, path: Path | str, is_walked: bool = False) -> None:
         self.path = Path(path)
         self.width_px, self.height_px = image_size(self.path)
         if min(self.width_px, self.height_px) < MIN_SIDE_PX:
@@ -50,29 +42,27 @@ class Reference:
                 "use the full-size picture"
             )
         self.looks_flat = looks_flat(self.width_px, self.height_px)
-        self._textures: dict[int, Array] = {}
+        # A panorama's coarse index is enough near its own spot, but a walker is seldom there.
+        self.needs_fine_index = is_walked and not self.looks_flat
         self._levels: dict[int, Array] = {}
         self._greys: dict[int, Array] = {}
+        self._colours: list[Array] = []
         self._indexes: dict[bool, Keypoints] = {}
-        self._reading, self._indexing = Lock(), Lock()  # Another thread may index it ahead of time.
 
     def _loaded(self, width_px: int = 0) -> Array:
         """The grey picture at about this width or more. A JPEG is read fastest in halves."""
         halvings = max(0, int(math.log2(self.width_px / max(LOADED_WIDTH_PX, width_px / 1.2))))
-        with self._reading:
-            if halvings not in self._greys:
-                self._greys[halvings] = read_image(self.path, round(self.width_px / 2**halvings), grey=True)
-            return self._greys[halvings]
+        if halvings not in self._greys:
+            self._greys[halvings] = read_image(self.path, round(self.width_px / 2**halvings), grey=True)
+        return self._greys[halvings]
 
-    def __reduce__(self) -> tuple[type, tuple[Path]]:
+    def __getstate__(self) -> dict[str, Any]:
         """Without its pixels, which are read again when they are needed."""
-        return Reference, (self.path,)
+        return vars(self) | {"_levels": {}, "_greys": {}, "_colours": []}
 
     def release(self) -> None:
-        """Free the pixels of a picture that is out of view. They are read again when they are needed."""
-        with self._reading:
-            self._textures, self._levels, self._greys = {}, {}, {}
-        vars(self).pop("_colours", None)
+        """Free the pixels of a picture that is out of view."""
+        vars(self).update(self.__getstate__())
 
     @cached_property
     def ends_join(self) -> bool:
@@ -86,15 +76,6 @@ class Reference:
         return cv2.resize(
             grey, size, interpolation=cv2.INTER_AREA if size[0] < grey.shape[1] else cv2.INTER_CUBIC
         )
-
-    def texture(self, scale: float) -> Array:
-        """`texture_of` the picture at about this many times its size."""
-        step = round(np.log2(scale) * SCALE_STEPS_PER_OCTAVE)
-        if step not in self._textures:
-            if len(self._textures) == KEPT_TEXTURES:
-                del self._textures[next(iter(self._textures))]
-            self._textures[step] = texture_of(self._resized(2 ** (step / SCALE_STEPS_PER_OCTAVE)))
-        return self._textures[step]
 
     def level(self, halvings: int) -> Array:
         """The grey picture at its size halved this often."""
@@ -116,18 +97,13 @@ class Reference:
         return self._through(self.colours_for(step_px), lookup_px, spacing, wraps)
 
     def colours_for(self, step_px: float) -> Array:
+        if not self._colours:
+            rgb = read_image(self.path, COLOUR_WIDTH_PX // (2 if self.looks_flat else 1))
+            self._colours.append(cv2.cvtColor(rgb, cv2.COLOR_RGB2YCrCb))
         wanted = min(int(math.log2(max(step_px * self._colours[0].shape[1] / self.width_px, 1))), 5)
         while len(self._colours) <= wanted:
             self._colours.append(cv2.pyrDown(self._colours[-1]))
         return self._colours[wanted]
-
-    @cached_property
-    def _colours(self) -> list[Array]:
-        return [
-            cv2.cvtColor(
-                read_image(self.path, COLOUR_WIDTH_PX // (2 if self.looks_flat else 1)), cv2.COLOR_RGB2YCrCb
-            )
-        ]
 
     def _through(self, pixels: Array, lookup_px: Array, spacing: int, wraps: bool) -> Array:
         scale = np.divide(pixels.shape[1::-1], (self.width_px, self.height_px), dtype=np.float32)
@@ -144,22 +120,20 @@ class Reference:
         return [tilted_keypoints(grey, size_px, angle_deg) for angle_deg in TILT_AXES_DEG]
 
     @property
-    def finest_index(self) -> Keypoints:
-        """Of those that have been made."""
-        return self.index(True in self._indexes)
+    def usual_index(self) -> Keypoints:
+        return self.index(self.needs_fine_index)
 
     def index(self, fine: bool) -> Keypoints:
         """Keypoints of the whole picture, in its own pixels."""
-        with self._indexing:
-            if fine not in self._indexes:
-                # A sphere's poles are too stretched to match, and would be a third of the work.
-                pole_share = 0.17 if is_two_to_one(self.width_px, self.height_px) and self.ends_join else 0
-                pixels = self.width_px * self.height_px * (1 - 2 * pole_share)
-                grey = self._resized(min(1, np.sqrt(INDEX_PIXELS[fine] / pixels)))
-                self._indexes[fine] = _indexed(
-                    grey.tobytes(), len(grey), (self.width_px, self.height_px), pole_share
-                )
-            return self._indexes[fine]
+        if fine not in self._indexes:
+            # A sphere's poles are too stretched to match, and would be a third of the work.
+            pole_share = 0.17 if is_two_to_one(self.width_px, self.height_px) and self.ends_join else 0
+            pixels = self.width_px * self.height_px * (1 - 2 * pole_share)
+            grey = self._resized(min(1, np.sqrt(INDEX_PIXELS[fine] / pixels)))
+            self._indexes[fine] = _indexed(
+                grey.tobytes(), len(grey), (self.width_px, self.height_px), pole_share
+            )
+        return self._indexes[fine]
 
 
 @lru_cache(maxsize=4)  # A study's recordings mostly share their pictures.

@@ -6,8 +6,8 @@ import numpy as np
 from etgtools.mapping import tuned
 from etgtools.mapping.geometry.keyframe import Keyframe
 from etgtools.mapping.matching.located import LocatedFrame
-from etgtools.mapping.matching.patches import match_patches
-from etgtools.mapping.matching.reference import Reference, texture_of
+from etgtools.mapping.matching.patches import match_patches, texture_of
+from etgtools.mapping.matching.reference import Reference
 from etgtools.mapping.motion.choosing import TrackedFrame
 from etgtools.recordings.video import shrunk
 from gazemodel.arrays import Array

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from etgtools.mapping import tuned
+from etgtools.mapping.matching.gallery import Gallery
 from etgtools.mapping.matching.locator import Locator
 from etgtools.mapping.matching.matcher import frame_keypoints
-from etgtools.mapping.matching.shortlist import Shortlist, needs_fine_index
 from etgtools.mapping.motion.choosing import TrackedFrame
 from etgtools.recordings.camera import Camera
 from gazemodel.scene import angle_between_deg
@@ -16,6 +16,7 @@ FOLLOWED_FOR_MS = 900  # After a picture was last found.
 MINOR_SHARE, MINOR_EVERY_MS = 0.5, 450  # A picture that shows much less than another gets fewer frames.
 LOOK_EVERY_MS, LOOK_EVERY_DEG = 1000, 30
 MOST_SEARCHES = 2
+KEPT_FOR_MS = 5000
 LONGEST_WAIT_MS = 8000
 LEAST_GROUP, BETTER_GROUP = 6, 1.5
 
@@ -23,9 +24,8 @@ LEAST_GROUP, BETTER_GROUP = 6, 1.5
 class Scout:
     """A picture that is found late is followed backwards, so looking out for it now and then is enough."""
 
-    def __init__(self, locators: Sequence[Locator], camera: Camera) -> None:
-        self._locators, self._camera = locators, camera
-        self._shortlist = Shortlist([locator.reference for locator in locators])
+    def __init__(self, locators: Sequence[Locator], gallery: Gallery, camera: Camera) -> None:
+        self._locators, self._gallery, self._camera = locators, gallery, camera
         self._looked: TrackedFrame | None = None
         # By picture: when a search last failed, how long to wait since, and how many keypoints agreed then.
         self._failed: dict[int, tuple[float, float, int]] = {}
@@ -45,6 +45,9 @@ class Scout:
                 found.add(number)
         if self._is_due(tracked):
             self._look_out(tracked, found)
+            self._gallery.keep_only(
+                {n for n, one in enumerate(self._locators) if tracked.time_ms - one.used_ms < KEPT_FOR_MS}
+            )
 
     def _is_due(self, tracked: TrackedFrame) -> bool:
         looked = self._looked
@@ -60,13 +63,13 @@ class Scout:
         if not others:
             return
         keypoints = frame_keypoints(tracked, self._camera.size_px, fine)
-        sizes = self._shortlist.likely(keypoints, self._camera.width_px, others)
+        sizes = self._gallery.shortlist.likely(keypoints, self._camera.width_px, others)
         least = LEAST_GROUP if found else 0
         wanted = [n for n, size in sizes.items() if size >= least and self._is_worth_trying(tracked, n, size)]
         for number in wanted[:MOST_SEARCHES]:
             _, wait_ms, _ = self._failed.pop(number, (0, LOOK_EVERY_MS / 2, 0))
             locator = self._locators[number]
-            if not locator.search_latest(needs_fine_index(locator.reference)):
+            if not locator.search_latest(locator.reference.needs_fine_index):
                 self._failed[number] = tracked.time_ms, min(2 * wait_ms, LONGEST_WAIT_MS), sizes[number]
 
     def _is_worth_trying(self, tracked: TrackedFrame, number: int, size: int) -> bool:

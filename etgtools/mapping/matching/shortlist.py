@@ -16,11 +16,6 @@ NEIGHBOURS = 8
 DISTINCT_RATIO = 0.8  # Lowe's (2004) ratio, here to the last of the neighbours.
 
 
-def needs_fine_index(reference: Reference) -> bool:
-    """A panorama's coarse index is enough near its own spot, but a walker is seldom there."""
-    return not reference.looks_flat
-
-
 class Shortlist:
     """Keypoints vote for pictures through one index of them all, so more pictures cost little more time."""
 
@@ -35,8 +30,9 @@ class Shortlist:
         votes = self._votes(keypoints)
         sizes = {}
         for number in sorted(among, key=lambda number: -votes[number])[:CHECKED_PICTURES]:
-            index = (reference := self._references[number]).index(needs_fine_index(reference))
-            place = next(candidate_places(keypoints, index, frame_width_px), None)
+            place = next(
+                candidate_places(keypoints, self._references[number].usual_index, frame_width_px), None
+            )
             sizes[number] = len(place[0]) if place else 0
         return dict(sorted(sizes.items(), key=lambda item: -item[1]))
 

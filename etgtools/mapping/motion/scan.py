@@ -1,6 +1,5 @@
 """One pass over a video: decode and track on a thread of its own, and hand over small frames in batches."""
 
-import os
 import queue
 import sys
 import threading
@@ -8,19 +7,16 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from itertools import groupby
-from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from etgtools.files.images import image_size
-from etgtools.mapping.matching.reference import looks_flat
 from etgtools.mapping.motion.flow import FlowTracker, fit_turns
 from etgtools.mapping.motion.head import HeadMotion
 from etgtools.mapping.motion.slip import slips_deg
-from etgtools.mapping.motion.stills import Stills
-from etgtools.mapping.settings import MappingSettings
+from etgtools.mapping.motion.stills import coded_still
 from etgtools.mapping.surfaces.detail import CELL_PX, NODE_PX
 from etgtools.recordings.camera import Camera
 from etgtools.recordings.video import Frame, Video
@@ -43,8 +39,14 @@ def working_size(width_px: int, height_px: int, flat: bool) -> tuple[int, int]:
     )
 
 
-def needs_large_frames(picture: Path | str | None, settings: MappingSettings) -> bool:
-    return settings.projection == "flat" or bool(picture and looks_flat(*image_size(Path(picture))))
+class Span(NamedTuple):
+    """The frames after one time, up to and with another."""
+
+    start_ms: float
+    end_ms: float
+
+
+WHOLE = Span(-np.inf, np.inf)
 
 
 @contextmanager
@@ -86,17 +88,18 @@ class Scan:
     """Decodes for as long as its `with` block lasts; iterate for the batches, and then read the `stills`."""
 
     def __init__(
-        self, video: Video | Path | str, panorama: Path | str | None, settings: MappingSettings
+        self,
+        video: Video,
+        size_px: tuple[int, int],
+        span: Span = WHOLE,
+        threads: int = 0,
+        keeps_stills: bool = False,
     ) -> None:
-        self.video = video if isinstance(video, Video) else Video(video)
-        # Matching is slower than decoding, so it must not wait for a core.
-        self._threads = settings.threads or max(1, (os.cpu_count() or 2) - (panorama is not None))
-        flat = needs_large_frames(panorama, settings)
-        self._keeps_stills = panorama is not None and settings.matcher == "tracking"
-        self._size_px = working_size(self.video.width_px, self.video.height_px, flat)
+        self.video, self.stills = video, dict[int, bytes]()
+        self._size_px, self._span, self._threads, self._keeps_stills = size_px, span, threads, keeps_stills
         batches = max(2, int(QUEUED_BYTES / (BATCH_FRAMES * self._size_px[0] * self._size_px[1])))
         self._queue: queue.Queue[Batch | Exception | None] = queue.Queue(batches)
-        self._stopped, self._restore, self.stills = threading.Event(), ExitStack(), Stills()
+        self._stopped, self._restore = threading.Event(), ExitStack()
         self._thread = threading.Thread(target=self._run, daemon=True)
 
     def __enter__(self) -> "Scan":
@@ -125,7 +128,7 @@ class Scan:
                 frames, pairs_px, greys = zip(*window, strict=True)
                 best = _sharpest(frames, np.array(pairs_px))
                 if self._keeps_stills and not frames[best].damaged:
-                    self.stills.add(count + best, frames[best], (self.video.width_px, self.video.height_px))
+                    self.stills[count + best] = coded_still(frames[best], self.video.size_px)
                 size_px = self._size_px[0] // CELL_PX, self._size_px[1] // CELL_PX
                 rows += [
                     (frame.time_ms, frame.damaged, n == best, pairs_px[n], greys[n], frame.chroma(size_px))
@@ -147,10 +150,10 @@ class Scan:
             rows.clear()
 
     def _tracked_frames(self) -> Iterator[tuple[Frame, Array, Array]]:
-        tracker = FlowTracker((self.video.width_px, self.video.height_px))
+        tracker = FlowTracker(self.video.size_px)
         previous_ms, was_damaged = 0.0, False
-        for frame in self.video.frames(threads=self._threads, draft=True):
-            if self._stopped.is_set():
+        for frame in self.video.frames(max(self._span.start_ms, 0), self._threads, draft=True):
+            if self._stopped.is_set() or frame.time_ms > self._span.end_ms:
                 return
             grey = frame.grey(self._size_px)
             pairs_px = tracker.advance(grey)
@@ -158,7 +161,8 @@ class Scan:
             if frame.damaged or was_damaged or frame.time_ms - previous_ms > LONGEST_STEP_MS:
                 pairs_px[:] = np.nan
             previous_ms, was_damaged = frame.time_ms, frame.damaged
-            yield frame, pairs_px, grey
+            if frame.time_ms > self._span.start_ms:
+                yield frame, pairs_px, grey
 
 
 def _sharpest(frames: Sequence[Frame], pairs_px: Array) -> int:

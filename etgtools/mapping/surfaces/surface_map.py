@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -68,6 +68,10 @@ class SurfaceMap:
         return float(
             like / (like + np.count_nonzero((likeness < -tuned.CLEAR_LIKENESS) & (likeness > UNJUDGED)) + 1)
         )
+
+    def renumbered(self, first_frame: int) -> "SurfaceMap":
+        """For frames that count on from another number than 0."""
+        return replace(self, windows=self.windows + np.array([0, 0, 0, 0, first_frame, first_frame]))
 
     def at(self, points_px: Array) -> Array:
         """The values of the cell that holds each point, given at this map's size."""

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from etgtools.mapping.closeup.looking import looked_closer
-from etgtools.mapping.locate import Pictures, Progress, locate_pictures
+from etgtools.mapping.locate import Progress, locate_pictures
+from etgtools.mapping.matching.gallery import Pictures
 from etgtools.mapping.stabilise import measure_sync
 from etgtools.mapping.track import main_track
 from etgtools.mapping.track_file import TRACK_FILE, save_tracks

@@ -29,7 +29,7 @@ class Prober:
         references = {}
         for number, picture in enumerate(self._pictures):
             with suppress(InputError):
-                (reference := Reference(picture)).index(False)
+                (reference := Reference(picture, is_walked=True)).index(False)
                 references[number] = reference
         return references
 
