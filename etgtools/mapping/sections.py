@@ -17,7 +17,7 @@ from etgtools.mapping.matching.scout import Scout
 from etgtools.mapping.motion.choosing import FrameChooser, TrackedFrame
 from etgtools.mapping.motion.scan import WHOLE, Batch, Scan, Span, working_size
 from etgtools.recordings.camera import Camera
-from etgtools.recordings.video import Video
+from etgtools.recordings.video import Video, shrunk
 
 # Finding and measuring the pictures afresh costs about as much as following them for two seconds.
 SHORTEST_MS, LONGEST_MS = 8000, 30_000
@@ -80,7 +80,7 @@ def locate_section(span: Span, survey: Survey, gallery: Gallery) -> Section:
 
 def _fed(scan: Scan, locators: list[Locator], gallery: Gallery, camera: Camera) -> Iterator[Batch]:
     """Each batch, once the locators have had its frames."""
-    chooser, frames = FrameChooser(), 0
+    chooser, frames = FrameChooser(scan.size_px), 0
     taker = Scout(locators, gallery, camera) if len(locators) > 1 and gallery.is_tracked else locators[0]
 
     def is_smooth() -> bool:
@@ -95,7 +95,9 @@ def _fed(scan: Scan, locators: list[Locator], gallery: Gallery, camera: Camera) 
                 taker.add(tracked)
         else:
             for index in np.flatnonzero(~batch.damaged).tolist():
-                alone = TrackedFrame.alone(batch.greys[index], batch.chromas[index], frames + index)
+                alone = TrackedFrame.alone(
+                    shrunk(batch.greys[index], scan.size_px), batch.chromas[index], frames + index
+                )
                 for locator in locators:
                     locator.add_alone(alone)
         frames += len(batch.greys)

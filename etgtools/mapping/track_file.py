@@ -20,7 +20,7 @@ from gazemodel.arrays import Array
 from gazemodel.errors import InputError
 from gazemodel.scene import Scene
 
-TRACK_FILE, TRACK_VERSION = "track.npz", 8
+TRACK_FILE, TRACK_VERSION = "track.npz", 9
 
 
 def save_tracks(path: Path, tracks: Mapping[int, Track]) -> None:

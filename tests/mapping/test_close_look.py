@@ -76,8 +76,8 @@ def test_what_was_found_is_saved_but_no_frame_of_the_video_is(tagged, tmp_path):
     loaded = load_tracks(tmp_path / "track.npz", visit.video, {"yard": visit.picture})["yard"]
     assert loaded.pixels is None and mapping.track.pixels is None
     assert gaze_on(loaded, visit).gaze.equals(mapping.gaze)
-    assert len(track.pixels.stills.frames) > 3
-    assert len(pickle.loads(pickle.dumps(track)).pixels.stills.frames) == 0
+    assert len(track.pixels.stills.places) > 3
+    assert len(pickle.loads(pickle.dumps(track)).pixels.stills.places) == 0
 
 
 def test_a_spot_does_not_hold_across_a_loss_of_tracking(tagged):

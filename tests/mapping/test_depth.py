@@ -207,11 +207,11 @@ def test_a_run_on_a_look_alike_is_dropped_when_the_head_cannot_have_turned_there
     turn = render_recording(street.image, tmp_path, RenderSettings(seconds=3))
     finish = Locator.finish
 
-    def misled(locator, **options):
-        viewing = finish(locator, **options)
+    def misled(locator, insist):
+        found = finish(locator, insist)
         matches, spin = locator.located[stray := sorted(locator.located)[3]]
         locator.located[stray] = replace(matches, pano_px=matches.pano_px + np.array([400, 0])), spin
-        return viewing
+        return found
 
     monkeypatch.setattr(Locator, "finish", misled)
     track = locate_video(turn.video, panorama, turn.camera)

@@ -78,13 +78,13 @@ def two_trials(first_run, tmp_path):
 @pytest.fixture
 def locating_once(monkeypatch):
     """For tests that map one video onto the same pixels again and again, with other gaze or corrections."""
-    locate, found = recording.locate_scan, []
+    locate, found = recording.locate_pictures, []
 
     def once(*arguments):
         found[:] = found or [locate(*arguments)]
         return copy.deepcopy(found[0])
 
-    monkeypatch.setattr(recording, "locate_scan", once)
+    monkeypatch.setattr(recording, "locate_pictures", once)
 
 
 @pytest.fixture

@@ -65,7 +65,12 @@ class Search:
 
     def __init__(self, track: Track, reference: Reference, stills: Stills, frame: int, ray: Array) -> None:
         self.track, self._reference, surfaces = track, reference, track.maps[frame]
-        self._epipolar, self._cast = Epipolar(surfaces.epipolar[:3], surfaces.epipolar[3]), surfaces.cast
+        # A flat picture's focal length may have been measured again since.
+        rezoom = zoom(surfaces.focal_px / track.scene.focal_px if track.scene.is_flat else 1)
+        self._epipolar, self._cast = (
+            Epipolar(rezoom @ surfaces.epipolar[:3], surfaces.epipolar[3]),
+            surfaces.cast,
+        )
         axes = axes_along(ray, self._epipolar.epipole)
         self.parallax_deg = tuned.NEAREST_TIMES * float(np.degrees(surfaces.baseline))  # At most.
         if not track.scene.is_flat:  # The baseline may be the lens's doing, and the matches know better.

@@ -48,11 +48,17 @@ def calibrate(
     views: Sequence[tuple[PointPairs, Array]],
     free: Sequence[str],
     iterations: int = 4,
+    hopeless_px: float = math.inf,
 ) -> Calibration:
-    """Fit a panorama's `views` (matches and spin). `free` names what of `PROJECTION` may change."""
+    """Fit a panorama's `views` (matches and spin). `free` names what of `PROJECTION` may change.
+
+    It gives up if a first step leaves a misfit above `hopeless_px`.
+    """
     fit = _Fit(viewing, nominal, views, free)
-    for _ in range(iterations):
+    for done in range(iterations):
         fit.step()
+        if done >= 1 and fit.misfit_px > hopeless_px:
+            break
     return fit.result()
 
 

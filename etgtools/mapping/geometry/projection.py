@@ -24,6 +24,7 @@ CLAIM_TOLERANCE = 0.2  # A claimed width stands unless one frame's scale is furt
 SPHERE_TOLERANCE = 0.7  # A walker may be half or twice as far from things as the camera was.
 FULL_TURN_TOLERANCE_DEG = 3.0
 LEVEL_DEG = 2.5  # A horizon this near to the middle row is on it.
+HOPELESS_TIMES = 4  # A fit that is this much worse than its rival after a step will not catch up.
 NARROWEST_PANORAMA_RAD = 0.6
 WIDEST_FLAT_DEG = 190  # As a panorama would measure it.
 
@@ -117,17 +118,20 @@ class ProjectionFinder:
         stated, was_flat = self._settings.projection, viewing.scene.is_flat
         if stated == "flat" or (stated is None and was_flat and width_in_focals < NARROWEST_PANORAMA_RAD):
             return self._refined_flat(width_in_focals, views)[0]
+        flat, hopeless_px = None, math.inf
         if was_flat:
             width_deg = self._settings.width_deg or math.degrees(width_in_focals)
             viewing = ViewGeometry(self.nominal, self._panorama("cylindrical", width_deg))
-        panorama = self._refined_panorama(viewing, views, final)
-        if stated or panorama.width_deg > WIDEST_FLAT_DEG:
+            flat = self._refined_flat(width_in_focals, views)
+            hopeless_px = math.inf if stated else HOPELESS_TIMES * flat[1]
+        panorama = self._refined_panorama(viewing, views, final, hopeless_px)
+        if stated or (panorama.width_deg > WIDEST_FLAT_DEG and panorama.misfit_px < hopeless_px):
             return panorama.viewing
-        flat, flat_misfit_px = self._refined_flat(width_in_focals, views)
+        flat_viewing, flat_misfit_px = flat or self._refined_flat(width_in_focals, views)
         if panorama.misfit_px < flat_misfit_px * (0.7 if self._reference.looks_flat else 1):
             return panorama.viewing
         self.width_sd_deg = 0.0
-        return flat
+        return flat_viewing
 
     def _refined_flat(self, width_in_focals: float, views: Views) -> tuple[ViewGeometry, float]:
         """A flat picture tells about the lens only if the camera turned about the spot it was taken from."""
@@ -135,14 +139,17 @@ class ProjectionFinder:
         misfit_px, stray_px = np.percentile(
             _misses_px(moving, views, flexible=True), MISFIT_PERCENTILES
         ).tolist()
-        turning = calibrate(moving, self.nominal, views, ("log_scale", "horizon_rad"), iterations=6)
+        free = "log_scale", "horizon_rad"
+        turning = calibrate(moving, self.nominal, views, free, 6, HOPELESS_TIMES * misfit_px)
         if len(views) < 8 or turning.misfit_px > 1.5 * misfit_px:
             roughness_deg = math.degrees(stray_px / self.nominal.focal_px[0])
             return replace(moving, roughness_deg=roughness_deg), min(misfit_px, turning.misfit_px)
         scene = self._flat(math.radians(turning.width_deg))
         return replace(turning.viewing, scene=scene), min(misfit_px, turning.misfit_px)
 
-    def _refined_panorama(self, viewing: ViewGeometry, views: Views, final: bool) -> Calibration:
+    def _refined_panorama(
+        self, viewing: ViewGeometry, views: Views, final: bool, hopeless_px: float
+    ) -> Calibration:
         settings, claim, scene = self._settings, self._claim, viewing.scene
         claimed = claim is not None and claim.width_deg == scene.width_deg
         sure = settings.width_deg is not None or (claimed and scene.wraps and self._reference.ends_join)
@@ -158,7 +165,9 @@ class ProjectionFinder:
         elif not sure:
             free.append("log_scale")
         views = _from_near_the_spot(viewing, views) if sure else views
-        found = calibrate(viewing, self.nominal, views, free, iterations=3 if claimed else 6)
+        found = calibrate(viewing, self.nominal, views, free, 3 if claimed else 6, hopeless_px)
+        if found.misfit_px > hopeless_px:
+            return found
         if claim and (sure or claimed) and not _is_explained(found, whole_sphere):
             # The wearer is far from the picture's spot. A fit would bend the lens and the projection to that.
             camera = found.viewing.camera if self.nominal.source == "guess" else self.nominal

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import pairwise
 
 import cv2
@@ -14,9 +15,10 @@ TILE_PIXELS = 300_000  # SIFT needs about 250 bytes a pixel.
 TILE_MARGIN_PX = 32
 MAX_PAIRS = 260
 MIN_GROUP = 4
+BLOCK_ROWS = 256  # Their products stay in the processor's cache.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Keypoints:
     """Positions as x + iy, and `shapes` as size times exp(i angle), so that a similarity is a product.
 
@@ -31,9 +33,6 @@ class Keypoints:
     @property
     def pixels(self) -> Array:
         return np.column_stack([self.positions.real, self.positions.imag])
-
-    def __getitem__(self, kept: Array) -> "Keypoints":
-        return Keypoints(self.positions[kept], self.shapes[kept], self.descriptors[kept], self.untilt)
 
 
 def find_keypoints(grey: Array, full_size_px: tuple[int, int], skipped_share: float = 0) -> Keypoints:
@@ -79,15 +78,22 @@ def tilted_keypoints(grey: Array, full_size_px: tuple[int, int], angle_deg: floa
 
 
 def candidate_places(
-    frame: Keypoints, index: Keypoints, frame_width_px: int, least: int = MIN_GROUP
+    frame: Keypoints,
+    index: Keypoints,
+    frame_width_px: int,
+    least: int = MIN_GROUP,
+    among: Array | None = None,
 ) -> Iterator[tuple[PointPairs, float]]:
     """Groups of matches that agree on one place, largest first, each with panorama pixels per frame pixel.
 
     This is RANSAC without the dice: every match proposes a similarity from its own size and angle.
+    `among` marks the frame's keypoints that may take part.
     """
     if len(frame.positions) < MIN_GROUP or len(index.positions) < MIN_GROUP:
         return
     own, theirs = _likely_pairs(frame, index)
+    kept = np.arange(len(own)) if among is None else np.flatnonzero(among[own])
+    own, theirs = own[kept[:MAX_PAIRS]], theirs[kept[:MAX_PAIRS]]
     source, target = frame.positions[own], index.positions[theirs]
     proposed = index.shapes[theirs] / frame.shapes[own]
     across, onto = source[:, None] - source, target[:, None] - target
@@ -95,7 +101,7 @@ def candidate_places(
     implied = np.where(distinct, onto, 0) / np.where(distinct, across, 1)
     agree = np.abs(implied - proposed) < 0.35 * np.abs(proposed)
     agree &= agree.T
-    while agree.sum(axis=1).max() >= least - 1:
+    while agree.sum(axis=1).max(initial=0) >= least - 1:
         seed = agree.sum(axis=1).argmax()
         group = np.flatnonzero(agree[seed])
         similarity = np.median(implied[seed, group].real) + 1j * np.median(implied[seed, group].imag)
@@ -115,13 +121,18 @@ def candidate_places(
             yield PointPairs(frame_px, pano_px, np.full(len(first), 0.005 * frame_width_px)), scale
 
 
+@lru_cache(maxsize=8)  # A frame is shortlisted, then searched for, and then its open parts are.
 def _likely_pairs(frame: Keypoints, index: Keypoints) -> tuple[Array, Array]:
     """Each keypoint's two best partners, so that two like windows both get a hearing; clearest first."""
-    likeness = frame.descriptors @ index.descriptors.T
-    rows, partners, distances = np.arange(len(likeness)), [], []
-    for _ in range(3):
-        partners.append(likeness.argmax(axis=1))
-        distances.append(1.0001 - likeness[rows, partners[-1]])
-        likeness[rows, partners[-1]] = -1
-    clearest = np.argsort(np.concatenate(distances[:2]) / np.tile(distances[2], 2), kind="stable")[:MAX_PAIRS]
-    return np.tile(rows, 2)[clearest], np.concatenate(partners[:2])[clearest]
+    partners, distances = np.empty((3, len(frame.positions)), int), np.empty((3, len(frame.positions)))
+    for first in range(0, len(frame.positions), BLOCK_ROWS):
+        likeness = frame.descriptors[block := np.s_[first : first + BLOCK_ROWS]] @ index.descriptors.T
+        for rank in range(3):
+            best = np.arange(len(likeness)), likeness.argmax(axis=1)
+            partners[rank, block], distances[rank, block], likeness[best] = (
+                best[1],
+                1.0001 - likeness[best],
+                -1,
+            )
+    clearest = np.argsort((distances[:2] / distances[2]).ravel(), kind="stable")
+    return clearest % len(frame.positions), partners[:2].ravel()[clearest]

@@ -26,6 +26,7 @@ KNOWN_DEG2 = 4.0
 REMEMBERED_BYTES = 90e6
 CALIBRATION_VIEWS = 16
 UNLABELLED_FRAMES = 8
+FLAT_LOST_MS = 2000  # After this long unseen, the head's turn no longer says where a flat picture is.
 
 
 class Locator:
@@ -74,10 +75,10 @@ class Locator:
         """Whether the frame was found beyond doubt."""
         if self._last and self._recent and self._last.tracked.frame == self._recent[-1][0].frame:
             self._last = self._through(tracked.spares, self._last)
-        hit = self._matcher.follow(tracked, self._last) if self._last else None
+        hit = self._matcher.follow(tracked, self._last, may_search) if self._last else None
         is_weak = hit is None or hit.evidence < tuned.FRESH_EVIDENCE
         if is_weak and may_search and self._worth_searching(tracked):
-            hit = self._search(tracked, hit.evidence if hit else 0) or hit
+            hit = self._search(tracked, hit.evidence if hit else 0, self._is_fine_due) or hit
         self._take(tracked, hit)
         return not is_weak
 
@@ -104,7 +105,7 @@ class Locator:
         if len(self._recent) > UNLABELLED_FRAMES:
             older, evidence = self._recent[-UNLABELLED_FRAMES - 1]
             self._recent[-UNLABELLED_FRAMES - 1] = replace(older, spares=()), evidence
-        if len(self._recent) * 2.2 * tracked.grey.size > REMEMBERED_BYTES:
+        if len(self._recent) * 3 * tracked.luma.size > REMEMBERED_BYTES:
             self._recent.popleft()
 
     def _through(self, spares: Sequence[TrackedFrame], hit: LocatedFrame) -> LocatedFrame:
@@ -142,17 +143,15 @@ class Locator:
         lost_track = tracked.drift_deg2 - previous.drift_deg2 > tuned.MAX_FOLLOWED_DRIFT_DEG2
         return bool(turned_deg > 15 or waited_ms > 1000 or lost_track)
 
-    def _search(
-        self, tracked: TrackedFrame, followed_evidence: float, fine: bool = False
-    ) -> LocatedFrame | None:
+    @property
+    def _is_fine_due(self) -> bool:
+        if self.reference.looks_flat:  # A fine search costs four coarse ones there, so they take turns.
+            return self._last_chance or self._misses % 3 == 2
+        return self._last_chance or self._misses >= MISSES_BEFORE_FINE_INDEX
+
+    def _search(self, tracked: TrackedFrame, followed_evidence: float, fine: bool) -> LocatedFrame | None:
         self._last_search = tracked
-        # On a flat picture a fine search costs four coarse ones, so they take turns.
-        fine |= (
-            self._misses % 3 == 2
-            if self._matcher.reference.looks_flat
-            else self._misses >= MISSES_BEFORE_FINE_INDEX
-        )
-        hit = self._matcher.search(tracked, self.viewing, self.finder, fine or self._last_chance)
+        hit = self._matcher.search(tracked, self.viewing, self.finder, fine)
         self._misses += hit is None
         return hit if hit and hit.evidence > 2 * followed_evidence else None
 
@@ -199,7 +198,8 @@ class Locator:
         they fit clearly better: their trail has just run cold."""
         for position in reversed(range(len(self._recent))):
             tracked, evidence = self._recent[position]
-            if hit.drift_to(tracked) > tuned.MAX_FOLLOWED_DRIFT_DEG2:
+            is_lost = hit.viewing.scene.is_flat and hit.tracked.time_ms - tracked.time_ms > FLAT_LOST_MS
+            if is_lost or hit.drift_to(tracked) > tuned.MAX_FOLLOWED_DRIFT_DEG2:
                 break
             if evidence:
                 if position == len(self._recent) - 1 and hit.tracked is not self._last_search:

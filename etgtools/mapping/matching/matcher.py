@@ -35,8 +35,13 @@ class Matcher:
         self._keypoints_wait_ms = tuned.KEYPOINTS_EVERY_MS
         self._swept_ms = -np.inf
 
-    def follow(self, tracked: TrackedFrame, start: LocatedFrame) -> LocatedFrame | None:
-        """Carry over the surfaces of a frame nearby. Where little of them is left, match patches too."""
+    def follow(
+        self, tracked: TrackedFrame, start: LocatedFrame, may_describe: bool = True
+    ) -> LocatedFrame | None:
+        """Carry over the surfaces of a frame nearby. Where little of them is left, match patches too.
+
+        Unless it `may_describe` the frame, it uses only the keypoints that have been found already.
+        """
         if start.drift_to(tracked) > tuned.MAX_FOLLOWED_DRIFT_DEG2:
             return None
         surfaces = Surfaces(tracked, self.reference, start.viewing, start.matches)
@@ -47,7 +52,7 @@ class Matcher:
             hit = rough.followed(self.reference, tracked, start)
         if hit:
             surfaces.add_pairs(hit.matches)
-        return self._completed(surfaces, hit, start)
+        return self._completed(surfaces, hit, start, may_describe or bool(tracked.described))
 
     def search(
         self, tracked: TrackedFrame, viewing: ViewGeometry | None, finder: ProjectionFinder, fine: bool
@@ -83,7 +88,7 @@ class Matcher:
         best = max(hits, key=lambda hit: hit.evidence, default=None)
         if not (best and best.surfaces) or any(are_rivals(best, hit) for hit in hits if hit is not best):
             return None
-        return self._completed(best.surfaces, best if best.by_patches else None, None)
+        return self._completed(best.surfaces, best if best.by_patches else None, None, True)
 
     def _tried(
         self,
@@ -116,7 +121,7 @@ class Matcher:
         return frame_keypoints(tracked, camera.size_px, fine)
 
     def _completed(
-        self, surfaces: Surfaces, rough_hit: LocatedFrame | None, guide: LocatedFrame | None
+        self, surfaces: Surfaces, rough_hit: LocatedFrame | None, guide: LocatedFrame | None, may_seed: bool
     ) -> LocatedFrame | None:
         """Look for more surfaces in what is still unexplained, and pass any new ones back to earlier
         frames."""
@@ -125,7 +130,7 @@ class Matcher:
             return rough_hit and replace(rough_hit, surfaces=None)
         waited_ms = abs(tracked.time_ms - self._described_ms)
         # On a panorama the ground and the walls soon fix the epipole, and then sweeps do the same for less.
-        is_needed = viewing.scene.is_flat or len(surfaces.found) < 3
+        is_needed = may_seed and (viewing.scene.is_flat or len(surfaces.found) < 3)
         if (
             guide is None or (waited_ms > self._keypoints_wait_ms and is_needed)
         ) and surfaces.open_share() > tuned.OPEN_SHARE:
@@ -150,12 +155,10 @@ class Matcher:
     def _seed_from_keypoints(self, surfaces: Surfaces) -> None:
         """Keypoints need no epipole, but are slow: wait longer after each time that they find nothing."""
         camera = surfaces.viewing.camera
-        keypoints, index = (
-            self._keypoints(surfaces.tracked, camera, False),
-            self.reference.usual_index,
-        )
+        keypoints = self._keypoints(surfaces.tracked, camera, False)
+        is_open = surfaces.is_open(keypoints.pixels)
         groups = candidate_places(
-            keypoints[surfaces.is_open(keypoints.pixels)], index, camera.width_px, SMALL_GROUP
+            keypoints, self.reference.usual_index, camera.width_px, SMALL_GROUP, is_open
         )
         found = [surfaces.add_pairs(pairs) for pairs, _ in islice(groups, SMALL_GROUPS)]
         self._keypoints_wait_ms = (

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from etgtools.mapping import tuned
 from etgtools.mapping.matching.gallery import Gallery
 from etgtools.mapping.matching.locator import Locator
 from etgtools.mapping.matching.matcher import frame_keypoints
@@ -12,8 +11,9 @@ from etgtools.mapping.motion.choosing import TrackedFrame
 from etgtools.recordings.camera import Camera
 from gazemodel.scene import angle_between_deg
 
-FOLLOWED_FOR_MS = 900  # After a picture was last found.
-MINOR_SHARE, MINOR_EVERY_MS = 0.5, 450  # A picture that shows much less than another gets fewer frames.
+FOLLOWED_FOR_MS = 1200  # After a picture was last found.
+# The less a picture shows beside the best one, the fewer frames it gets.
+MINOR_SHARES, MINOR_EVERY_MS = (0.45, 0.85, 1), (750, 320, 0)
 LOOK_EVERY_MS, LOOK_EVERY_DEG = 1000, 30
 MOST_SEARCHES = 2
 KEPT_FOR_MS = 5000
@@ -31,23 +31,29 @@ class Scout:
         self._failed: dict[int, tuple[float, float, int]] = {}
 
     def add(self, tracked: TrackedFrame) -> None:
-        waits_ms = [tracked.time_ms - locator.found_ms for locator in self._locators]
-        followed = [
-            one for one, wait_ms in zip(self._locators, waits_ms, strict=True) if wait_ms < FOLLOWED_FOR_MS
-        ]
-        strongest, found = max((locator.evidence for locator in followed), default=0), set()
-        for number, locator in enumerate(self._locators):
-            is_minor = tuned.FRESH_EVIDENCE < locator.evidence < MINOR_SHARE * strongest
-            is_minor &= not locator.reference.looks_flat  # Only a panorama shows what the others do.
-            if locator not in followed:
-                locator.skip(tracked)
-            elif (is_minor and waits_ms[number] < MINOR_EVERY_MS) or locator.add(tracked, may_search=False):
-                found.add(number)
-        if self._is_due(tracked):
+        if is_due := self._is_due(tracked):
+            frame_keypoints(tracked, self._camera.size_px, False)  # The followed pictures use them too.
+        found = self._followed(tracked)
+        if is_due:
             self._look_out(tracked, found)
             self._gallery.keep_only(
                 {n for n, one in enumerate(self._locators) if tracked.time_ms - one.used_ms < KEPT_FOR_MS}
             )
+
+    def _followed(self, tracked: TrackedFrame) -> set[int]:
+        """Follow the pictures in view, and give the numbers of those that need no search."""
+        followed = [one for one in self._locators if tracked.time_ms - one.found_ms < FOLLOWED_FOR_MS]
+        strongest, found = max((one.evidence for one in followed), default=0), set()
+        for number, locator in enumerate(self._locators):
+            if locator not in followed:
+                locator.skip(tracked)
+                continue
+            # Only a panorama shows what the others do.
+            share = 1 if locator.reference.looks_flat else locator.evidence / strongest
+            is_resting = tracked.time_ms - locator.found_ms < np.interp(share, MINOR_SHARES, MINOR_EVERY_MS)
+            if is_resting or locator.add(tracked, may_search=False):
+                found.add(number)
+        return found
 
     def _is_due(self, tracked: TrackedFrame) -> bool:
         looked = self._looked
@@ -58,19 +64,27 @@ class Scout:
         )
 
     def _look_out(self, tracked: TrackedFrame, found: set[int]) -> None:
-        self._looked, fine = tracked, not found
+        self._looked, is_lost = tracked, not found
         others = [number for number in range(len(self._locators)) if number not in found]
-        if not others:
-            return
-        keypoints = frame_keypoints(tracked, self._camera.size_px, fine)
-        sizes = self._gallery.shortlist.likely(keypoints, self._camera.width_px, others)
-        least = LEAST_GROUP if found else 0
-        wanted = [n for n, size in sizes.items() if size >= least and self._is_worth_trying(tracked, n, size)]
-        for number in wanted[:MOST_SEARCHES]:
-            _, wait_ms, _ = self._failed.pop(number, (0, LOOK_EVERY_MS / 2, 0))
-            locator = self._locators[number]
-            if not locator.search_latest(locator.reference.needs_fine_index):
-                self._failed[number] = tracked.time_ms, min(2 * wait_ms, LONGEST_WAIT_MS), sizes[number]
+        for fine in (False, True)[: 1 + is_lost] if others else ():
+            keypoints = frame_keypoints(tracked, self._camera.size_px, fine)
+            sizes = self._gallery.shortlist.likely(keypoints, self._camera.width_px, others)
+            least = 0 if fine else LEAST_GROUP
+            wanted = [
+                n for n, size in sizes.items() if size >= least and self._is_worth_trying(tracked, n, size)
+            ]
+            hits = [self._searched(tracked, number, sizes[number], fine) for number in wanted[:MOST_SEARCHES]]
+            if any(hits):
+                return
+
+    def _searched(self, tracked: TrackedFrame, number: int, size: int, is_lost: bool) -> bool:
+        """While another picture is in view, a flat one is not worth a fine search."""
+        _, wait_ms, _ = self._failed.pop(number, (0, LOOK_EVERY_MS / 2, 0))
+        locator = self._locators[number]
+        fine = locator.reference.needs_fine_index or (is_lost and wait_ms >= LOOK_EVERY_MS)
+        if not (is_found := locator.search_latest(fine)):
+            self._failed[number] = tracked.time_ms, min(2 * wait_ms, LONGEST_WAIT_MS), size
+        return is_found
 
     def _is_worth_trying(self, tracked: TrackedFrame, number: int, size: int) -> bool:
         """A look-alike would otherwise be searched again and again."""

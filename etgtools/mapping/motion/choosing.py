@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from etgtools.mapping.motion.head import HeadMotion
 from etgtools.mapping.motion.scan import STILL_EVERY_MS, Batch
 from etgtools.mapping.motion.slip import slips_deg
 from etgtools.recordings.camera import Camera
+from etgtools.recordings.video import shrunk
 from gazemodel.arrays import Array
 
 SPARE_EVERY_MS = 110
@@ -22,11 +24,12 @@ class TrackedFrame:
     """A small frame, with what head tracking knows of it (see `HeadMotion`), and the frame `beside` it.
 
     `spares` are frames since the one chosen before, for when the picture itself moves fast.
+    `grey` is the `luma` at the working size, if that is another.
     """
 
     frame: int
     time_ms: float
-    grey: Array
+    luma: Array
     chroma: Array
     orientation: Array
     drift_deg2: float
@@ -34,7 +37,12 @@ class TrackedFrame:
     beside: "TrackedFrame | None" = None
     spares: tuple["TrackedFrame", ...] = ()
     is_alone: bool = False
+    size_px: tuple[int, int] | None = None
     described: dict[int, Any] = field(default_factory=dict, init=False)  # Its keypoints, for every picture.
+
+    @cached_property
+    def grey(self) -> Array:
+        return shrunk(self.luma, self.size_px) if self.size_px else self.luma
 
     @classmethod
     def alone(cls, grey: Array, chroma: Array, frame: int = 0) -> "TrackedFrame":
@@ -45,8 +53,8 @@ class TrackedFrame:
 class FrameChooser:
     """Picks up to five frames a second, each the sharpest of its neighbours."""
 
-    def __init__(self) -> None:
-        self._frames, self._moved_deg = 0, 0.0
+    def __init__(self, size_px: tuple[int, int]) -> None:
+        self._size_px, self._frames, self._moved_deg = size_px, 0, 0.0
         self._last_ms, self._orientation, self._drift_deg2 = -1.0, np.eye(3), 0.0
         self._chosen: TrackedFrame | None = None
         self._spares: list[TrackedFrame] = []
@@ -73,7 +81,9 @@ class FrameChooser:
             grey, chroma, time_ms = batch.greys[index], batch.chromas[index], float(batch.times_ms[index])
             motion: tuple[Array, float, Array]
             motion = orientations[index], float(drifts_deg2[index]), head.spins[index + 1]
-            return TrackedFrame(self._frames + index, time_ms, grey, chroma, *motion, beside)
+            return TrackedFrame(
+                self._frames + index, time_ms, grey, chroma, *motion, beside, size_px=self._size_px
+            )
 
         def paired(index: int) -> TrackedFrame:
             other = index - 1 if index and not batch.damaged[index - 1] else index + 1

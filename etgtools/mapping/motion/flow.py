@@ -8,7 +8,7 @@ from etgtools.recordings.camera import Camera
 from etgtools.recordings.video import shrunk
 from gazemodel.arrays import Array
 
-FLOW_WIDTH_PX = 324  # As most frames are matched, which saves scaling them twice.
+FLOW_WIDTH_PX = 320  # Most frames reach it by halving, which is the quickest way to scale.
 POINTS = 56
 MIN_AGREEING = 7
 TRIAL_PAIRS = np.array([(first, (first + 17) % 40) for first in range(0, 40, 3)])
@@ -30,7 +30,7 @@ class FlowTracker:
     def advance(self, grey: Array) -> Array:
         """Corners in the previous frame and in this one, shape (POINTS, 2, 2), in full-size pixels or NaN."""
         pairs = np.full((POINTS, 2, 2), np.nan, np.float32)
-        current = grey if grey.shape[::-1] == self._size_px else shrunk(grey, self._size_px)
+        current = shrunk(grey, self._size_px)
         previous, self._previous = self._previous, current
         if previous is None:
             return pairs

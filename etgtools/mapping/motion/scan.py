@@ -67,7 +67,7 @@ def lean_threads() -> Iterator[None]:
 @dataclass(frozen=True)
 class Batch:
     """Consecutive frames. `pairs_px` is the flow from each one's predecessor. The `sharpest` of each
-    `STILL_EVERY_MS` is marked."""
+    `STILL_EVERY_MS` is marked. The `greys` are near the working size."""
 
     times_ms: Array
     damaged: Array
@@ -96,8 +96,9 @@ class Scan:
         keeps_stills: bool = False,
     ) -> None:
         self.video, self.stills = video, dict[int, bytes]()
-        self._size_px, self._span, self._threads, self._keeps_stills = size_px, span, threads, keeps_stills
-        batches = max(2, int(QUEUED_BYTES / (BATCH_FRAMES * self._size_px[0] * self._size_px[1])))
+        self.size_px, self._span, self._threads, self._keeps_stills = size_px, span, threads, keeps_stills
+        self._kept_px = _kept_size(video.size_px, size_px)
+        batches = max(2, int(QUEUED_BYTES / (BATCH_FRAMES * self._kept_px[0] * self._kept_px[1])))
         self._queue: queue.Queue[Batch | Exception | None] = queue.Queue(batches)
         self._stopped, self._restore = threading.Event(), ExitStack()
         self._thread = threading.Thread(target=self._run, daemon=True)
@@ -129,7 +130,7 @@ class Scan:
                 best = _sharpest(frames, np.array(pairs_px))
                 if self._keeps_stills and not frames[best].damaged:
                     self.stills[count + best] = coded_still(frames[best], self.video.size_px)
-                size_px = self._size_px[0] // CELL_PX, self._size_px[1] // CELL_PX
+                size_px = self.size_px[0] // CELL_PX, self.size_px[1] // CELL_PX
                 rows += [
                     (frame.time_ms, frame.damaged, n == best, pairs_px[n], greys[n], frame.chroma(size_px))
                     for n, frame in enumerate(frames)
@@ -155,7 +156,7 @@ class Scan:
         for frame in self.video.frames(max(self._span.start_ms, 0), self._threads, draft=True):
             if self._stopped.is_set() or frame.time_ms > self._span.end_ms:
                 return
-            grey = frame.grey(self._size_px)
+            grey = frame.grey(self._kept_px)
             pairs_px = tracker.advance(grey)
             # Damage freezes or smears the picture, so what moves in it is not the head.
             if frame.damaged or was_damaged or frame.time_ms - previous_ms > LONGEST_STEP_MS:
@@ -163,6 +164,13 @@ class Scan:
             previous_ms, was_damaged = frame.time_ms, frame.damaged
             if frame.time_ms > self._span.start_ms:
                 yield frame, pairs_px, grey
+
+
+def _kept_size(full_px: tuple[int, int], working_px: tuple[int, int]) -> tuple[int, int]:
+    """Few frames are matched, so the rest are only halved, if that brings them near the working size."""
+    halvings = max(0, int(np.log2(full_px[0] / working_px[0] / 0.98)))
+    width_px, height_px = (side >> halvings for side in full_px)
+    return (width_px, height_px) if width_px < 1.4 * working_px[0] else working_px
 
 
 def _sharpest(frames: Sequence[Frame], pairs_px: Array) -> int:

@@ -96,6 +96,7 @@ def labelled(surfaces: Surfaces, smooth: Keyframe | None = None) -> SurfaceMap:
         max(seen_deg, likely_deg),
         lighting.correlation,
         moved,
+        scene.focal_px,
     )
 
 

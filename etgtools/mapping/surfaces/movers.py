@@ -13,7 +13,7 @@ from etgtools.mapping.surfaces.warp import inverted
 from etgtools.recordings.video import shrunk
 from gazemodel.arrays import Array
 
-FLOW_WIDTH_PX = 162
+FLOW_WIDTH_PX = 160
 MAX_MOVERS = 8
 MIN_MOVER_CELLS = 16
 SHORTEST_STEP_MS = 30  # Over less than this, flow is mostly noise, and a thing must move faster to show.
@@ -21,11 +21,12 @@ SHORTEST_STEP_MS = 30  # Over less than this, flow is mostly noise, and a thing 
 
 @lru_cache(maxsize=12)  # Several pictures take turns with one frame, and label it some frames later.
 def _flow(tracked: TrackedFrame, other: TrackedFrame) -> Array:
-    size_px = FLOW_WIDTH_PX, max(16, round(FLOW_WIDTH_PX * tracked.grey.shape[0] / tracked.grey.shape[1]))
+    size_px = FLOW_WIDTH_PX, max(16, round(FLOW_WIDTH_PX * tracked.luma.shape[0] / tracked.luma.shape[1]))
     finder = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
     finder.setFinestScale(0)
+    finder.setPatchStride(5)
     finder.setGradientDescentIterations(6)
-    return finder.calc(shrunk(tracked.grey, size_px), shrunk(other.grey, size_px), None)
+    return finder.calc(shrunk(tracked.luma, size_px), shrunk(other.luma, size_px), None)
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,8 @@ class SurfaceMap:
     its nodes' places on the picture, row by row, with one more on every side. `speeds_px_ms` are those of the
     moving things. `epipolar` has the rows of `Epipolar.matrix` and then the epipole, and `cast` is as in
     `Lighting`. `step_deg` is how far apart neighbouring surfaces lie on the picture, and `correlation` is
-    the usual one of their nodes. `baseline` is as in `epipolar.baseline`, for the main surface.
+    the usual one of their nodes. `baseline` is as in `epipolar.baseline`, for the main surface. `focal_px` is
+    the picture's, as far as it was known then.
 
     A long video has thousands of maps, so the cells, of this `shape`, and the lookups are kept `deflated`.
     """
@@ -43,6 +44,7 @@ class SurfaceMap:
     step_deg: float
     correlation: float
     baseline: float
+    focal_px: float
 
     @staticmethod
     def packed(channels: list[Array], lookups_px: list[Array]) -> Array:
@@ -113,11 +115,12 @@ def stacked(maps: dict[int, SurfaceMap]) -> dict[str, Array]:
             each.step_deg,
             each.correlation,
             each.baseline,
+            each.focal_px,
             *(len(parts[name][row]) for name in ARRAYS),
         )
         for row, (frame, each) in enumerate(maps.items())
     ]
-    return {"maps": np.reshape(index, (-1, 4 + len(ARRAYS)))} | {
+    return {"maps": np.reshape(index, (-1, 5 + len(ARRAYS)))} | {
         name: np.concatenate(parts[name] or [[]]) for name in ARRAYS
     }
 
@@ -127,9 +130,9 @@ def unstacked(stored: Mapping[str, Array]) -> dict[int, SurfaceMap]:
     index = stored["maps"]
     parts = (
         np.split(stored[name], ends)
-        for name, ends in zip(ARRAYS, index[:, 4:].cumsum(axis=0).astype(int).T, strict=True)
+        for name, ends in zip(ARRAYS, index[:, 5:].cumsum(axis=0).astype(int).T, strict=True)
     )
     return {
         int(frame): SurfaceMap(*arrays, *facts)
-        for (frame, *facts), *arrays in zip(index[:, :4].tolist(), *parts, strict=False)
+        for (frame, *facts), *arrays in zip(index[:, :5].tolist(), *parts, strict=False)
     }
