@@ -73,9 +73,12 @@ class Locator:
 
     def add(self, tracked: TrackedFrame, may_search: bool = True) -> bool:
         """Whether the frame was found beyond doubt."""
-        if self._last and self._recent and self._last.tracked.frame == self._recent[-1][0].frame:
-            self._last = self._through(tracked.spares, self._last)
-        hit = self._matcher.follow(tracked, self._last, may_search) if self._last else None
+        hit = None
+        if self._last:
+            is_next = self._recent and self._last.tracked.frame == self._recent[-1][0].frame
+            self._last, hit = self._followed(
+                tracked, self._last, tracked.spares if is_next else (), may_search
+            )
         is_weak = hit is None or hit.evidence < tuned.FRESH_EVIDENCE
         if is_weak and may_search and self._worth_searching(tracked):
             hit = self._search(tracked, hit.evidence if hit else 0, self._is_fine_due) or hit
@@ -108,13 +111,32 @@ class Locator:
         if len(self._recent) * 3 * tracked.luma.size > REMEMBERED_BYTES:
             self._recent.popleft()
 
-    def _through(self, spares: Sequence[TrackedFrame], hit: LocatedFrame) -> LocatedFrame:
-        """Follow a flat picture through the frames in between, for as long as it is moving or tilting
-        fast."""
-        for spare in spares:
-            if hit.viewing.scene.is_flat and hit.is_hurried and (found := self._matcher.follow(spare, hit)):
-                self._keep(hit := found)
-        return hit
+    def _followed(
+        self,
+        tracked: TrackedFrame,
+        start: LocatedFrame,
+        spares: Sequence[TrackedFrame],
+        may_describe: bool = True,
+    ) -> tuple[LocatedFrame, LocatedFrame | None]:
+        """The last hit on the way to a frame, and that frame's own.
+
+        A flat picture may move or tilt too fast for one leap, and is then followed through the `spares`.
+        """
+        passed: list[TrackedFrame] = []
+        for spare in spares if start.viewing.scene.is_flat else ():
+            passed.append(spare)
+            if start.is_hurried and (found := self._matcher.follow(spare, start)):
+                self._keep(start := found)
+                passed = []
+        hit, leapt_from = self._matcher.follow(tracked, start, may_describe), start
+        if hit is None or hit.evidence < tuned.FRESH_EVIDENCE < start.evidence:
+            for spare in passed:
+                if not (found := self._matcher.follow(spare, start)):
+                    break
+                self._keep(start := found)
+        return start, hit if start is leapt_from else self._matcher.follow(
+            tracked, start, may_describe
+        ) or hit
 
     def _measure_circle(self, before: LocatedFrame, after: LocatedFrame) -> None:
         """When the wearer turns off one end of a sweep and onto the other, the gap gives its true width."""
@@ -207,9 +229,7 @@ class Locator:
                 earlier = LocatedFrame(tracked, hit.viewing, self.located[tracked.frame][0], evidence)
                 if hit.apart_deg(earlier) < tuned.SAME_PLACE_DEG:
                     break
-            found = self._matcher.follow(
-                tracked, hit := hit if evidence else self._through(hit.tracked.spares[::-1], hit)
-            )
+            hit, found = self._followed(tracked, hit, () if evidence else hit.tracked.spares[::-1])
             if found and found.evidence > tuned.RIVAL_SHARE * evidence:
                 self._keep(hit := found)
                 self._recent[position] = tracked, found.evidence
