@@ -76,9 +76,7 @@ class Locator:
         hit = None
         if self._last:
             is_next = self._recent and self._last.tracked.frame == self._recent[-1][0].frame
-            self._last, hit = self._followed(
-                tracked, self._last, tracked.spares if is_next else (), may_search
-            )
+            self._last, hit = self._followed(tracked, self._last, tracked.spares if is_next else ())
         is_weak = hit is None or hit.evidence < tuned.FRESH_EVIDENCE
         if is_weak and may_search and self._worth_searching(tracked):
             hit = self._search(tracked, hit.evidence if hit else 0, self._is_fine_due) or hit
@@ -116,7 +114,6 @@ class Locator:
         tracked: TrackedFrame,
         start: LocatedFrame,
         spares: Sequence[TrackedFrame],
-        may_describe: bool = True,
     ) -> tuple[LocatedFrame, LocatedFrame | None]:
         """The last hit on the way to a frame, and that frame's own.
 
@@ -128,15 +125,13 @@ class Locator:
             if start.is_hurried and (found := self._matcher.follow(spare, start)):
                 self._keep(start := found)
                 passed = []
-        hit, leapt_from = self._matcher.follow(tracked, start, may_describe), start
+        hit, leapt_from = self._matcher.follow(tracked, start), start
         if hit is None or hit.evidence < tuned.FRESH_EVIDENCE < start.evidence:
             for spare in passed:
                 if not (found := self._matcher.follow(spare, start)):
                     break
                 self._keep(start := found)
-        return start, hit if start is leapt_from else self._matcher.follow(
-            tracked, start, may_describe
-        ) or hit
+        return start, hit if start is leapt_from else self._matcher.follow(tracked, start) or hit
 
     def _measure_circle(self, before: LocatedFrame, after: LocatedFrame) -> None:
         """When the wearer turns off one end of a sweep and onto the other, the gap gives its true width."""

@@ -35,13 +35,8 @@ class Matcher:
         self._keypoints_wait_ms = tuned.KEYPOINTS_EVERY_MS
         self._swept_ms = -np.inf
 
-    def follow(
-        self, tracked: TrackedFrame, start: LocatedFrame, may_describe: bool = True
-    ) -> LocatedFrame | None:
-        """Carry over the surfaces of a frame nearby. Where little of them is left, match patches too.
-
-        Unless it `may_describe` the frame, it uses only the keypoints that have been found already.
-        """
+    def follow(self, tracked: TrackedFrame, start: LocatedFrame) -> LocatedFrame | None:
+        """Carry over the surfaces of a frame nearby. Where little of them is left, match patches too."""
         if start.drift_to(tracked) > tuned.MAX_FOLLOWED_DRIFT_DEG2:
             return None
         surfaces = Surfaces(tracked, self.reference, start.viewing, start.matches)
@@ -52,7 +47,7 @@ class Matcher:
             hit = rough.followed(self.reference, tracked, start)
         if hit:
             surfaces.add_pairs(hit.matches)
-        return self._completed(surfaces, hit, start, may_describe or bool(tracked.described))
+        return self._completed(surfaces, hit, start)
 
     def search(
         self, tracked: TrackedFrame, viewing: ViewGeometry | None, finder: ProjectionFinder, fine: bool
@@ -88,7 +83,7 @@ class Matcher:
         best = max(hits, key=lambda hit: hit.evidence, default=None)
         if not (best and best.surfaces) or any(are_rivals(best, hit) for hit in hits if hit is not best):
             return None
-        return self._completed(best.surfaces, best if best.by_patches else None, None, True)
+        return self._completed(best.surfaces, best if best.by_patches else None, None)
 
     def _tried(
         self,
@@ -121,16 +116,17 @@ class Matcher:
         return frame_keypoints(tracked, camera.size_px, fine)
 
     def _completed(
-        self, surfaces: Surfaces, rough_hit: LocatedFrame | None, guide: LocatedFrame | None, may_seed: bool
+        self, surfaces: Surfaces, rough_hit: LocatedFrame | None, guide: LocatedFrame | None
     ) -> LocatedFrame | None:
         """Look for more surfaces in what is still unexplained, and pass any new ones back to earlier
         frames."""
         tracked, viewing = surfaces.tracked, surfaces.viewing
         if surfaces.evidence < tuned.FOLLOW_EVIDENCE:
             return rough_hit and replace(rough_hit, surfaces=None)
-        waited_ms = abs(tracked.time_ms - self._described_ms)
+        # Keypoints that were found for another picture cost little, and so are taken sooner.
+        waited_ms = abs(tracked.time_ms - self._described_ms) * (2 if tracked.described else 1)
         # On a panorama the ground and the walls soon fix the epipole, and then sweeps do the same for less.
-        is_needed = may_seed and (viewing.scene.is_flat or len(surfaces.found) < 3)
+        is_needed = viewing.scene.is_flat or len(surfaces.found) < 3
         if (
             guide is None or (waited_ms > self._keypoints_wait_ms and is_needed)
         ) and surfaces.open_share() > tuned.OPEN_SHARE:

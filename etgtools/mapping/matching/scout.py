@@ -11,9 +11,8 @@ from etgtools.mapping.motion.choosing import TrackedFrame
 from etgtools.recordings.camera import Camera
 from gazemodel.scene import angle_between_deg
 
-FOLLOWED_FOR_MS = 1200  # After a picture was last found.
-# The less a picture shows beside the best one, the fewer frames it gets.
-MINOR_SHARES, MINOR_EVERY_MS = (0.45, 0.85, 1), (750, 320, 0)
+FOLLOWED_FOR_MS = 900  # After a picture was last found.
+MINOR_SHARE, MINOR_EVERY_MS = 0.5, 450  # A picture that shows much less than another gets fewer frames.
 LOOK_EVERY_MS, LOOK_EVERY_DEG = 1000, 30
 MOST_SEARCHES = 2
 KEPT_FOR_MS = 5000
@@ -49,8 +48,8 @@ class Scout:
                 locator.skip(tracked)
                 continue
             # Only a panorama shows what the others do.
-            share = 1 if locator.reference.looks_flat else locator.evidence / strongest
-            is_resting = tracked.time_ms - locator.found_ms < np.interp(share, MINOR_SHARES, MINOR_EVERY_MS)
+            is_minor = locator.evidence < MINOR_SHARE * strongest and not locator.reference.looks_flat
+            is_resting = is_minor and tracked.time_ms - locator.found_ms < MINOR_EVERY_MS
             if is_resting or locator.add(tracked, may_search=False):
                 found.add(number)
         return found
@@ -78,10 +77,10 @@ class Scout:
                 return
 
     def _searched(self, tracked: TrackedFrame, number: int, size: int, is_lost: bool) -> bool:
-        """While another picture is in view, a flat one is not worth a fine search."""
+        """A fine search of a flat picture is slow, so coarse ones must have failed first."""
         _, wait_ms, _ = self._failed.pop(number, (0, LOOK_EVERY_MS / 2, 0))
         locator = self._locators[number]
-        fine = locator.reference.needs_fine_index or (is_lost and wait_ms >= LOOK_EVERY_MS)
+        fine = locator.reference.needs_fine_index or wait_ms >= (1 if is_lost else 2) * LOOK_EVERY_MS
         if not (is_found := locator.search_latest(fine)):
             self._failed[number] = tracked.time_ms, min(2 * wait_ms, LONGEST_WAIT_MS), size
         return is_found
