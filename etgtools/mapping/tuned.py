@@ -163,4 +163,6 @@ TRAIL_MS = 3500  # A walker has passed most things by then.
 FAR_PARALLAX_DEG = 25  # With this much, a thing's epipolar line may be a degree off.
 PASSING_MS = 80  # A passer-by's edge crosses a spot in about twice this.
 STRAY_EXPOSURE = 0.8  # The share of a step in depth that a straying thing is off by.
+SAME_COLOUR_LEVELS = 14, 7, 7  # Of brightness and chroma: more than noise and shading, less than an outline.
+HALO_DEG = 1.2, 2.5  # How far an outline sways the matching on either side: strongly, and at all.
 STRAY_DEG = 0.35  # Twice the error of two maps together.

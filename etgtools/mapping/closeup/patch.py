@@ -74,11 +74,11 @@ def still_cutter(still: Still) -> Cutter:
     return cutter
 
 
-def colours_in(still: Still, fit: Array) -> Array:
+def colours_in(still: Still, fit: Array, reach_px: int = COLOUR_REACH_PX) -> Array:
     """A small square of brightness and chroma."""
     fit = fit @ zoom(COLOUR_STEP_PX)
-    grey = still_cutter(still)(fit, COLOUR_REACH_PX)
-    return np.dstack([grey, cut(still.chroma, rescaled(fit, 0.5, 0.5), COLOUR_REACH_PX)])
+    grey = still_cutter(still)(fit, reach_px)
+    return np.dstack([grey, cut(still.chroma, rescaled(fit, 0.5, 0.5), reach_px)])
 
 
 def soft_detail(grey: Array) -> Array:

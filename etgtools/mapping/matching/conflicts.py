@@ -25,13 +25,16 @@ def without_conflicts(track: Track, evidences: Mapping[int, float]) -> Track:
     Before a flat picture the wearer may walk, so there a jump proves nothing.
     """
     head, frames = track.head, track.located_frames
-    poses = np.array([_rough_pose(track, track.matches[frame]) for frame in frames.tolist()])
+    fits = [_rough_pose(track, track.matches[frame]) for frame in frames.tolist()]
+    poses, parallaxes_deg = map(np.array, zip(*fits, strict=True))
     while not track.scene.is_flat and len(frames) > 1:
         turned = rotated(head.orientations[frames[:-1]].swapaxes(1, 2), head.orientations[frames[1:], :, 2])
         apart_deg = angle_between_deg(normalised(rotated(poses[:-1], turned)), poses[1:, :, 2])
         drifts_deg2 = np.diff(head.drifts_deg2[frames])
         connected = drifts_deg2 < tuned.MAX_FOLLOWED_DRIFT_DEG2
-        excess_deg = np.where(connected, apart_deg - 3 * np.sqrt(drifts_deg2), 0)
+        # Far from the picture's spot, a frame's pose depends on which things were matched in it.
+        allowed_deg = 3 * np.sqrt(drifts_deg2) + 2 * (parallaxes_deg[:-1] + parallaxes_deg[1:])
+        excess_deg = np.where(connected, apart_deg - allowed_deg, 0)
         breaks = np.flatnonzero(~connected | (excess_deg > SLIP_DEG))
         runs = np.split(frames, breaks + 1)
         strengths = [sum(evidences[frame] ** 2 for frame in run.tolist()) for run in runs]
@@ -45,12 +48,13 @@ def without_conflicts(track: Track, evidences: Mapping[int, float]) -> Track:
         if not losers:
             break
         kept = ~np.isin(frames, runs[min(losers, key=strengths.__getitem__)])
-        frames, poses = frames[kept], poses[kept]
+        frames, poses, parallaxes_deg = frames[kept], poses[kept], parallaxes_deg[kept]
     matches = {frame: track.matches[frame] for frame in frames.tolist()}
     return replace(track, matches=matches, maps={f: found for f, found in track.maps.items() if f in matches})
 
 
-def _rough_pose(track: Track, matches: PointPairs) -> Array:
-    """Good to a degree or two, at a tenth of the cost of a keyframe."""
+def _rough_pose(track: Track, matches: PointPairs) -> tuple[Array, float]:
+    """The nearest rotation, at a tenth of the cost of a keyframe; and how far the matches lie from it."""
     rays, directions = track.camera.to_rays(matches.frame_px), track.scene.to_directions(matches.pano_px)
-    return nearest_rotation(directions.T @ rays)
+    pose = nearest_rotation(directions.T @ rays)
+    return pose, float(angle_between_deg(rays @ pose.T, directions).mean())
