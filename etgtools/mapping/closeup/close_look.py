@@ -1,10 +1,12 @@
 """Judge one rest of the gaze on one picture: confirm its place, find a better one, or show it to be wrong."""
 
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 
 from etgtools.mapping import tuned
+from etgtools.mapping.closeup.inside import Inside, inside_of
 from etgtools.mapping.closeup.patch import Patch, axes_along
 from etgtools.mapping.closeup.rests import Look
 from etgtools.mapping.closeup.search import Place, Search, fits_by_map
@@ -48,6 +50,8 @@ class CloseLook:
         self.is_confirmed |= self._is_on_screen
         if not self.is_confirmed:
             self.matrix = self._searched()
+            if self.matrix is None:
+                self.matrix = self._by_inside()
 
     @property
     def _is_on_screen(self) -> bool:
@@ -55,6 +59,28 @@ class CloseLook:
         if self._search is None or self._look.placed.likeness[0] < 0:
             return False
         return bool(self._search.cell[SCREEN])
+
+    @cached_property
+    def _inside(self) -> Inside | None:
+        return inside_of(self._patch, self._track, self._look.frame) if self._search else None
+
+    def _by_inside(self) -> Array | None:
+        """A plain spot that the map is in doubt about lies on the surface that its inside is clearly on."""
+        look, inside = self._look, self._inside
+        is_free = look.placed.likeness[0] > tuned.OCCLUDED_LIKENESS and self._stray_deg < 2 * tuned.STRAY_DEG
+        if look.is_placed or not (is_free and inside and inside.is_clear):
+            return None
+        self._error_deg = float(np.hypot(inside.error_deg, 2 * tuned.SPOT_ERROR_DEG))
+        return inside.matrix
+
+    def _is_across_step(self, direction: Array) -> bool:
+        """Whether the spot's inside lies elsewhere, so that only an outline beside it has matched."""
+        inside = self._inside
+        return bool(
+            inside
+            and inside.likeness > tuned.OCCLUDED_LIKENESS
+            and angle_between_deg(inside.direction, direction) > tuned.SAME_PLACE_DEG
+        )
 
     def _searched(self) -> Array | None:
         if self._patch.fine.least_firmness < tuned.PLAIN_FIRMNESS:
@@ -101,6 +127,7 @@ class CloseLook:
             place.score > max(tuned.CONFIRMED_SCORE if overrules else tuned.FAIR_SCORE, clarity - place.lead)
             and place.lead > lead
             and self._patch.fine.least_firmness > (1 + edge_risk) * tuned.PLAIN_FIRMNESS
+            and (place.score > tuned.OUTLINE_SCORE or not self._is_across_step(place.direction))
         )
 
     def _sightings(self, reach_ms: float) -> Iterator[Sighting]:
@@ -139,6 +166,8 @@ class CloseLook:
         most_deg = 1 + self._search.parallax_deg if self._search else tuned.FAR_PARALLAX_DEG
         if angle_between_deg(place.direction, placed.directions[0]) > most_deg:
             return None  # No depth takes a thing so far.
+        if place.score < tuned.OUTLINE_SCORE and self._is_across_step(place.direction):
+            return None
         self._error_deg = float(
             np.hypot(tuned.SPOT_ERROR_DEG, tuned.SLIP_DEG * (1 + sighting.renewals) ** 0.5)
         )
@@ -166,7 +195,12 @@ class CloseLook:
         """Whether the thing leaves the place that the map gives, or nothing speaks for that place."""
         if self.is_confirmed or self.matrix is not None or self._search is None:
             return False
-        if self._has_rival:
+        inside, guess = self._inside, self._look.placed.directions[0]
+        if (
+            self._has_rival
+            or (inside and inside.is_clear and self._is_across_step(guess))
+            or self._lacks_witness
+        ):
             return True
         if self._search.guess_score > tuned.FAIR_SCORE:
             return self._stray_deg > 2 * tuned.STRAY_DEG
@@ -175,6 +209,16 @@ class CloseLook:
             and self._look.placed.agreement[0] < tuned.BEST_AGREEMENT
             and self._patch.fine.least_firmness > 1.5 * tuned.PLAIN_FIRMNESS
             and self._look.placed.likeness[0] < tuned.CLEAR_LIKENESS / 2
+        )
+
+    @property
+    def _lacks_witness(self) -> bool:
+        """Whether there are large steps in depth, and neither the patch nor its inside bears the place out."""
+        best, inside = self._search.best() if self._search else None, self._inside
+        return (
+            self._track.maps[self._look.frame].step_deg > tuned.WITNESSED_STEP_DEG
+            and bool(best and best.moved_deg > tuned.SPOT_ERROR_DEG)
+            and not (inside and inside.likeness > tuned.CLEAR_LIKENESS / 2)
         )
 
     @property
