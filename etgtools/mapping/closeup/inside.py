@@ -14,7 +14,7 @@ from etgtools.mapping.closeup.patch import CROSS, Patch, axes_of, colours_in, fi
 from etgtools.mapping.surfaces.surface_map import ERROR_DEG, LABEL, LIKENESS
 from etgtools.mapping.track import Track
 from gazemodel.arrays import Array
-from gazemodel.scene import normalised
+from gazemodel.scene import angle_between_deg, normalised
 
 REACH_PX, STEP_PX = 28, 2.5  # About nine degrees to either side.
 NEAR_PX = 5  # Cells count less the further they are beyond this.
@@ -37,6 +37,9 @@ class Inside:
     @property
     def is_clear(self) -> bool:
         return self.likeness > tuned.CLEAR_LIKENESS and self.error_deg < tuned.SAME_PLACE_DEG / 2
+
+    def is_apart(self, direction: Array) -> bool:
+        return bool(angle_between_deg(self.direction, direction) > tuned.SAME_PLACE_DEG)
 
 
 def inside_of(patch: Patch, track: Track, frame: int) -> Inside | None:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from etgtools.mapping import tuned
 from etgtools.mapping.closeup.close_look import CloseLook
 from etgtools.mapping.closeup.rests import Look
 from etgtools.mapping.matching.gallery import Gallery
@@ -29,8 +30,9 @@ def spots_of(work: Round, tracks: dict[int, Track], gallery: Gallery) -> list[tu
         for rank, (number, look) in enumerate(looks):
             close = CloseLook(look, tracks[number], gallery.references[number], work.stills)
             is_found, is_contradicted = close.matrix is not None, close.is_contradicted
-            # On the likeliest picture, a confirmed place would be chosen anyway.
-            if (is_found or is_contradicted) and not (close.is_confirmed and rank == 0):
+            # On the likeliest picture, in a view that fits, a confirmed place would be chosen anyway.
+            is_safe = close.is_confirmed and rank == 0 and look.placed.agreement[0] > tuned.BEST_AGREEMENT
+            if (is_found or is_contradicted) and not is_safe:
                 spots.append((number, close.spot()))
             if is_found or close.is_confirmed or (look.is_placed and not is_contradicted):
                 break

@@ -21,7 +21,7 @@ from etgtools.mapping.closeup.patch import (
 )
 from etgtools.mapping.closeup.rests import Look
 from etgtools.mapping.motion.stills import Still, Stills
-from etgtools.mapping.track import MATCHED_WITHIN_MS, Track
+from etgtools.mapping.track import Track
 from gazemodel.arrays import Array
 
 TEMPLATE_PX = 10  # To either side.
@@ -39,16 +39,15 @@ class Sighting:
     renewals: int
 
 
-def sightings(patch: Patch, look: Look, track: Track, stills: Stills, reach_ms: float) -> Iterator[Sighting]:
+def frames_around(track: Track, frame: int, reach_ms: float) -> range:
+    times_ms = track.head.times_ms
+    return range(*np.searchsorted(times_ms, times_ms[frame] + np.array([-reach_ms, reach_ms])).tolist())
+
+
+def sightings(patch: Patch, look: Look, track: Track, stills: Stills, frames: range) -> Iterator[Sighting]:
     """Before and after in turn, nearest first. The side on which most of the rest lies starts."""
     times_ms = track.head.times_ms
-    first, stop = np.searchsorted(times_ms, times_ms[look.frame] + np.array([-reach_ms, reach_ms])).tolist()
-    located = track.located_frames[slice(*np.searchsorted(track.located_frames, (first, stop)))]
-    if (
-        reach_ms > MATCHED_WITHIN_MS
-    ):  # Beyond the last frame that is on the picture, there is nothing to learn.
-        first, stop = located.min(initial=look.frame), located.max(initial=look.frame) + 1
-    sides = [range(look.frame + 1, stop), range(look.frame - 1, first - 1, -1)]
+    sides = [range(look.frame + 1, frames.stop), range(look.frame - 1, frames.start - 1, -1)]
     trails = (
         _followed(patch, look, [frame for frame in side if frame in stills], track, stills)
         for side in (sides[::-1] if times_ms[look.frame] > look.span_ms.mean() else sides)
