@@ -188,11 +188,8 @@ class CloseLook:
         placed, inside, best = self._look.placed, self._inside, search.best()
         if self._has_rival:
             return True
-        if inside and inside.is_clear:
-            if inside.is_apart(placed.directions[0]):
-                return True
-            if self._likeness > tuned.CLEAR_LIKENESS:  # A trail may have followed something beside the spot.
-                return False
+        if inside and inside.is_clear and inside.is_apart(placed.directions[0]):
+            return True
         if self._stray_deg > tuned.STRAY_DEG * (2 if search.guess_score > tuned.FAIR_SCORE else 1):
             return True
         is_borne_out = (
