@@ -156,3 +156,14 @@ def test_a_short_run_that_fits_well_beats_a_long_one_that_barely_fits(mapped):
     evidences = {frame: 1.2 if frame in doubles else 12 for frame in frames}
     kept = without_conflicts(replace(track, matches=track.matches | doubles), evidences)
     assert kept.located_frames.tolist() == frames[:6]
+
+
+def test_frames_that_match_things_at_other_depths_are_not_in_conflict(mapped):
+    """Half of their matches are on a near thing, as for a wearer who is metres from the picture's spot."""
+    track, near = mapped.track, {}
+    for frame in track.located_frames[10:12].tolist():
+        pano_px = track.matches[frame].pano_px.copy()
+        pano_px[::2, 0] += 20 * track.scene.px_per_deg
+        near[frame] = replace(track.matches[frame], pano_px=pano_px)
+    kept = without_conflicts(replace(track, matches=track.matches | near), dict.fromkeys(track.matches, 5))
+    assert kept.matches.keys() == track.matches.keys()

@@ -148,3 +148,24 @@ def test_rests_are_found_in_gaze_that_jitters_by_degrees(tagged):
     jitter = np.random.default_rng(0).normal(0, np.radians(1.2), (len(times_ms), 3))
     rests = Rests.of(track, times_ms, normalised(jitter + np.array([0, 0, 1])))
     assert np.diff(rests.spans_ms).sum() > 900
+
+
+def test_the_line_holds_when_a_photographs_width_has_been_measured_again(tagged, monkeypatch):
+    track, visit = tagged
+    monkeypatch.setattr(Search, "match_keypoints", lambda _: None)
+    viewing = replace(track.viewing, scene=replace(track.scene, width_deg=track.scene.width_deg * 0.7))
+    assert right_share(replace(track, viewing=viewing), visit) > 0.9
+
+
+def beside_a_bold_sign(folder, contrast, looks):
+    """The gaze is on a faint wall, about a degree from the outline of a sign that is far in front of it."""
+    colour = WALL.picture.mean(axis=(0, 1))
+    wall = replace(WALL, picture=(colour + contrast * (WALL.picture - colour)).astype(np.uint8))
+    boards, looks = [wall, GROUND, FAR_SIGN, NEAR_SIGN], [("near sign", *look) for look in looks]
+    visit = film_visit(folder, (boards, boards), looks, lambda _: (1.3, 0, 0), SIZE_PX)
+    return visit.errors_deg(gaze_on(located(visit), visit).gaze)[visit.truth["rests"]]
+
+
+def test_a_plain_spot_beside_an_outline_is_placed_by_the_inside_of_its_colour(tmp_path):
+    looks = [(-0.2, -0.6), (0, -0.6), (0.2, -0.6), (0.6, -0.3), (0.6, 0), (0.6, 0.2)]
+    assert np.mean(beside_a_bold_sign(tmp_path, 0.08, looks) < 1) > 0.3
