@@ -13,9 +13,9 @@ from etgtools.mapping.geometry.projection import ProjectionFinder
 from etgtools.mapping.geometry.rotations import nearest_rotation, to_turns
 from etgtools.mapping.geometry.viewing import ViewGeometry
 from etgtools.mapping.matching.conflicts import without_conflicts
-from etgtools.mapping.matching.found import Found
 from etgtools.mapping.matching.gallery import Gallery, Pictures
 from etgtools.mapping.matching.lookalikes import is_same_place, without_lookalikes
+from etgtools.mapping.matching.picture_matches import PictureMatches
 from etgtools.mapping.motion.flow import DRIFT_DEG2_PER_FRAME, LOST_VARIANCE_DEG2
 from etgtools.mapping.motion.head import HeadMotion
 from etgtools.mapping.motion.scan import Batch, head_motion, lean_threads
@@ -29,6 +29,7 @@ from gazemodel.arrays import Array
 from gazemodel.errors import InputError
 
 SAME_LENS_SHARE = 0.02
+MISLEADING_SHARE = 0.1  # The fit outvotes fewer wrong frames than this.
 MOST_PROCESSES = 8  # Each holds about 300 MB.
 Progress = Callable[[float], None]
 
@@ -73,26 +74,18 @@ def locate_pictures(
         gallery.index_with(crew)
         batches, stills, found = _surveyed(survey, gallery, crew)
         met = {number: one for number, one in found.items() if is_same_place(one.viewing.scene, one.maps)}
-        bare = [(number, replace(one, maps={})) for number, one in met.items()]
-        viewings = crew.map(_settled, bare, survey, gallery)
-    tracks, heads = {}, list[tuple[Camera, HeadMotion]]()
-    for (number, one), (viewing, width_sd_deg) in zip(met.items(), viewings, strict=True):
-        notes = TrackNotes(
-            video=str(video.path.absolute()),
-            panorama=str(gallery.references[number].path.absolute()),
-            damaged_frames=sum(int(batch.damaged.sum()) for batch in batches),
-            stated_duration_ms=video.stated_duration_ms,
-            lens_zoom=1.0 if camera.source == "guess" else viewing.camera.focal_px[0] / camera.focal_px[0],
-            width_sd_deg=width_sd_deg,
-        )
-        matches = {frame: matches for frame, (matches, _) in one.located.items()}
-        head, pixels = _head(batches, viewing.camera, heads), Pixels(gallery, number, stills)
-        track = Track(viewing, head, matches, notes, maps=one.maps, pixels=pixels)
-        tracks[number] = (
-            without_conflicts(track, one.evidences) if gallery.is_tracked else _without_tracking(track)
-        )
+        tracks = _tracks(met, batches, survey, gallery, crew)
+        # The frames that were dropped as look-alikes have had a say in the lens and the projection.
+        misled = {
+            number: met[number].only(track.matches)
+            for number, track in tracks.items()
+            if len(track.matches) < (1 - MISLEADING_SHARE) * len(met[number].located)
+        }
+        tracks |= _tracks(misled, batches, survey, gallery, crew)
     if tracks:
-        return without_lookalikes(tracks)
+        return without_lookalikes(
+            {n: replace(track, pixels=Pixels(gallery, n, stills)) for n, track in tracks.items()}
+        )
     shown = pictures[0][0] if len(pictures) == 1 else f"any of the {len(pictures)} pictures"
     if found:
         raise InputError(
@@ -119,23 +112,48 @@ def _advancing(progress: Progress, video: Video, crew: Crew) -> Callable[[float]
 
 def _surveyed(
     survey: Survey, gallery: Gallery, crew: Crew
-) -> tuple[list[Batch], StillFile, dict[int, Found]]:
+) -> tuple[list[Batch], StillFile, dict[int, PictureMatches]]:
     """All the sections end to end."""
     stills, places, done = StillFile(), {}, {}
     for rank, section in crew.each(locate_section, spans_of(survey.video), survey, gallery):
         places[rank] = {frame: stills.written(coded) for frame, coded in section.stills.items()}
         done[rank] = replace(section, stills={})
-    sections, parts = [done[rank] for rank in sorted(done)], dict[int, list[Found]]()
+    sections, parts = [done[rank] for rank in sorted(done)], dict[int, list[PictureMatches]]()
     firsts = accumulate((sum(len(batch.times_ms) for batch in one.batches) for one in sections), initial=0)
     for rank, (section, first) in enumerate(zip(sections, firsts, strict=False)):
         stills.places |= {first + frame: place for frame, place in places[rank].items()}
         for number, one in section.found.items():
             parts.setdefault(number, []).append(one.renumbered(first))
     batches = [batch for section in sections for batch in section.batches]
-    return batches, stills, {number: Found.joined(parts[number]) for number in sorted(parts)}
+    return batches, stills, {number: PictureMatches.joined(parts[number]) for number in sorted(parts)}
 
 
-def _settled(picture: tuple[int, Found], survey: Survey, gallery: Gallery) -> tuple[ViewGeometry, float]:
+def _tracks(
+    met: dict[int, PictureMatches], batches: list[Batch], survey: Survey, gallery: Gallery, crew: Crew
+) -> dict[int, Track]:
+    """Each picture's track, with the geometry that explains its matches best."""
+    viewings = crew.map(_settled, [(n, replace(one, maps={})) for n, one in met.items()], survey, gallery)
+    camera, tracks, heads = survey.camera, {}, list[tuple[Camera, HeadMotion]]()
+    for (number, one), (viewing, width_sd_deg) in zip(met.items(), viewings, strict=True):
+        notes = TrackNotes(
+            video=str(survey.video.path.absolute()),
+            panorama=str(gallery.references[number].path.absolute()),
+            damaged_frames=sum(int(batch.damaged.sum()) for batch in batches),
+            stated_duration_ms=survey.video.stated_duration_ms,
+            lens_zoom=1.0 if camera.source == "guess" else viewing.camera.focal_px[0] / camera.focal_px[0],
+            width_sd_deg=width_sd_deg,
+        )
+        matches = {frame: matches for frame, (matches, _) in one.located.items()}
+        track = Track(viewing, _head(batches, viewing.camera, heads), matches, notes, maps=one.maps)
+        tracks[number] = (
+            without_conflicts(track, one.evidences) if gallery.is_tracked else _without_tracking(track)
+        )
+    return tracks
+
+
+def _settled(
+    picture: tuple[int, PictureMatches], survey: Survey, gallery: Gallery
+) -> tuple[ViewGeometry, float]:
     number, found = picture
     return found.settled(
         ProjectionFinder(gallery.references[number], survey.camera, gallery.settings[number])

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from etgtools.mapping.matching.found import Found
 from etgtools.mapping.matching.gallery import Gallery
 from etgtools.mapping.matching.locator import Locator
+from etgtools.mapping.matching.picture_matches import PictureMatches
 from etgtools.mapping.matching.scout import Scout
 from etgtools.mapping.motion.choosing import FrameChooser, TrackedFrame
 from etgtools.mapping.motion.scan import WHOLE, Batch, Scan, Span, working_size
@@ -24,13 +24,13 @@ SHORTEST_MS, LONGEST_MS = 8000, 30_000
 
 
 @dataclass(frozen=True)
-class Section:
+class VideoSection:
     """Its frames count from 0. `batches` have the head's motion and no pixels, `stills` are coded, and
     `found` is by the number of the picture."""
 
     batches: list[Batch]
     stills: dict[int, bytes]
-    found: dict[int, Found]
+    found: dict[int, PictureMatches]
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ def spans_of(video: Video) -> list[Span]:
     return [Span(*ends) for ends in pairwise([WHOLE.start_ms, *(cuts_ms + 0.5).tolist(), WHOLE.end_ms])]
 
 
-def locate_section(span: Span, survey: Survey, gallery: Gallery) -> Section:
+def locate_section(span: Span, survey: Survey, gallery: Gallery) -> VideoSection:
     size_px = working_size(*survey.camera.size_px, gallery.has_flat)
     with Scan(survey.video, size_px, span, survey.threads, gallery.is_tracked) as scan:
         locators = [
@@ -75,7 +75,7 @@ def locate_section(span: Span, survey: Survey, gallery: Gallery) -> Section:
             if survey.advance:
                 survey.advance(float(np.ptp(batch.times_ms)) * (1 + 1 / len(batch.times_ms)))
         found = {n: one for n, locator in enumerate(locators) if (one := locator.finish(len(gallery) == 1))}
-    return Section(batches, scan.stills, found)
+    return VideoSection(batches, scan.stills, found)
 
 
 def _fed(scan: Scan, locators: list[Locator], gallery: Gallery, camera: Camera) -> Iterator[Batch]:

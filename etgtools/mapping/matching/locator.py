@@ -10,9 +10,9 @@ from etgtools.mapping import tuned
 from etgtools.mapping.geometry.keyframe import PointPairs
 from etgtools.mapping.geometry.projection import ProjectionFinder
 from etgtools.mapping.geometry.viewing import ViewGeometry
-from etgtools.mapping.matching.found import Found, spread_views
 from etgtools.mapping.matching.located import LocatedFrame
 from etgtools.mapping.matching.matcher import Matcher
+from etgtools.mapping.matching.picture_matches import PictureMatches, spread_views
 from etgtools.mapping.matching.reference import Reference
 from etgtools.mapping.motion.choosing import TrackedFrame
 from etgtools.mapping.settings import MappingSettings
@@ -172,7 +172,7 @@ class Locator:
         self._misses += hit is None
         return hit if hit and hit.evidence > 2 * followed_evidence else None
 
-    def finish(self, insist: bool = True) -> Found | None:
+    def finish(self, insist: bool = True) -> PictureMatches | None:
         """To `insist` tries the fine index, if the coarse one found nothing."""
         if insist and not self.located and self._misses <= MISSES_BEFORE_FINE_INDEX:
             unlocated = [tracked for tracked, _ in self._recent]
@@ -183,7 +183,7 @@ class Locator:
         self._label(0)
         if self.viewing is None:
             return None
-        return Found(self.viewing, self.finder.circle_deg, self.located, self.evidences, self.maps)
+        return PictureMatches(self.viewing, self.finder.circle_deg, self.located, self.evidences, self.maps)
 
     def _accept(self, hit: LocatedFrame) -> LocatedFrame:
         self._keep(hit)

@@ -1,6 +1,6 @@
 """All that was found of one picture in a run of frames."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,7 +15,7 @@ FINAL_VIEWS = 40
 
 
 @dataclass(frozen=True)
-class Found:
+class PictureMatches:
     """The viewing geometry so far, and the width with its deviation if a turn round a sweep has measured it.
     The rest is by frame; `located` has the matches and the head's spin."""
 
@@ -25,7 +25,7 @@ class Found:
     evidences: dict[int, float]
     maps: dict[int, SurfaceMap]
 
-    def renumbered(self, first_frame: int) -> "Found":
+    def renumbered(self, first_frame: int) -> "PictureMatches":
         """For frames that count on from another number than 0."""
         return replace(
             self,
@@ -34,8 +34,15 @@ class Found:
             maps={first_frame + frame: one.renumbered(first_frame) for frame, one in self.maps.items()},
         )
 
+    def only(self, frames: Collection[int]) -> "PictureMatches":
+        return replace(
+            self,
+            located={frame: self.located[frame] for frame in frames},
+            maps={frame: self.maps[frame] for frame in frames if frame in self.maps},
+        )
+
     @classmethod
-    def joined(cls, parts: Sequence["Found"]) -> "Found":
+    def joined(cls, parts: Sequence["PictureMatches"]) -> "PictureMatches":
         """With the geometry of the part that has seen most."""
         return cls(
             max(parts, key=lambda part: sum(part.evidences.values())).viewing,
