@@ -1,16 +1,19 @@
 """Pictures of the street as people make them, mapped with no options."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
 from PIL import Image
 
-from benchmarks.synthetic import Habits, RenderSettings, render_recording
+from benchmarks.synthetic import Habits, RenderSettings, draw_street, render_recording
 from etgtools.files.images import write_image
 from etgtools.mapping import MappingSettings, Reference, locate_picture, locate_video, map_recording
 from etgtools.recordings.camera import Camera
 from etgtools.recordings.video import Video
 from gazemodel.scene import Scene
+from tests.mapping.conftest import FIELD
 
 SPHERE_TAGS = (
     b'<x GPano:CroppedAreaImageWidthPixels="4000" GPano:CroppedAreaImageHeightPixels="1000" '
@@ -23,6 +26,14 @@ def reprojected(street, scene):
     grid = np.stack(np.meshgrid(np.arange(scene.width_px), np.arange(scene.height_px)), axis=-1)
     lookup = street.scene.to_pixels(scene.to_directions(grid) * (-1, 1, -1)).astype(np.float32)
     return cv2.remap(street.image, lookup, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
+
+
+def errors_on(scene, mapping, filmed):
+    """Each sample's error on a `reprojected` street, and whether that shows it."""
+    true_px = scene.to_pixels(
+        filmed.scene.to_directions(filmed.true_gaze[["pano_x", "pano_y"]].to_numpy()) * (-1, 1, -1)
+    )
+    return scene.distance_deg(true_px, mapping.gaze[["pano_x", "pano_y"]].to_numpy()), scene.contains(true_px)
 
 
 def save_plain(path, pixels):
@@ -57,14 +68,23 @@ def test_the_projection_is_found(street, filmed, tmp_path, scene, save):
     assert mapping.scene.width_deg == pytest.approx(scene.width_deg, rel=0.04)
     assert mapping.scene.horizon_offset_px == pytest.approx(scene.horizon_offset_px, abs=12)
 
-    true_px = scene.to_pixels(
-        filmed.scene.to_directions(filmed.true_gaze[["pano_x", "pano_y"]].to_numpy()) * (-1, 1, -1)
-    )
-    errors_deg = scene.distance_deg(true_px, mapping.gaze[["pano_x", "pano_y"]].to_numpy())
-    assert np.mean(errors_deg[scene.contains(true_px) & (mapping.gaze["status"] != "occluded")] < 1) > 0.9
+    errors_deg, shown = errors_on(scene, mapping, filmed)
+    assert np.mean(errors_deg[shown & (mapping.gaze["status"] != "occluded")] < 1) > 0.9
     assert np.mean(mapping.gaze["status"] == "occluded") < 0.1
     assert np.nanmax(errors_deg) < 2
     assert scene.wraps or "outside" in set(mapping.gaze["status"])
+
+
+@pytest.mark.parametrize("seed", [8, 11, 26], ids=["close look", "passed back", "turned away"])
+def test_like_windows_beyond_a_photographs_edge_are_not_put_on_it(tmp_path, seed):
+    street, scene = draw_street(seed=seed, width_px=2048), Scene(800, 600, "flat", 80)
+    filmed = render_recording(street.image, tmp_path, replace(FIELD, seed=seed - 1))
+    write_image(tmp_path / "place.jpg", reprojected(street, scene))
+    mapping = map_recording(filmed.video, filmed.gaze, tmp_path / "place.jpg")
+    placed = mapping.gaze["pano_x"].notna().to_numpy()
+    assert placed.mean() > 0.15
+    assert (errors_on(scene, mapping, filmed)[0][placed] < 3).all()
+    assert mapping.scene.width_deg == pytest.approx(80, rel=0.04)
 
 
 def test_options_are_obeyed(filmed, panorama):

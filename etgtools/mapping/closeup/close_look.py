@@ -12,7 +12,7 @@ from etgtools.mapping import tuned
 from etgtools.mapping.closeup.inside import Inside, inside_of
 from etgtools.mapping.closeup.patch import Patch, axes_along
 from etgtools.mapping.closeup.rests import Look
-from etgtools.mapping.closeup.search import Place, Search, fits_by_map
+from etgtools.mapping.closeup.search import SPARE_DEG, Place, Search, fits_by_map
 from etgtools.mapping.closeup.spots import SPOT
 from etgtools.mapping.closeup.trail import Sighting, frames_around, sightings
 from etgtools.mapping.matching.reference import Reference
@@ -110,9 +110,17 @@ class CloseLook:
         return (
             place.score > max(tuned.CONFIRMED_SCORE if overrules else tuned.FAIR_SCORE, clarity - place.lead)
             and place.lead > lead
+            and place.moved_deg < self._reach_deg
             and not self._is_plain(1 + edge_risk * (place.score < tuned.OUTLINE_SCORE or far == 1))
             and not self._may_be_outline(place)
         )
+
+    @property
+    def _reach_deg(self) -> float:
+        """A place off the picture cannot compete with a look-alike, so less parallax is believed there."""
+        is_opposed = self._track.scene.contains(self._look.placed.pano_px)[0]
+        parallax_deg = self._search.parallax_deg if self._search else 0
+        return parallax_deg + SPARE_DEG if is_opposed else parallax_deg / 2
 
     def _may_be_outline(self, place: Place) -> bool:
         """Whether what fits there may be only the outline of a nearer thing beside the spot."""

@@ -42,11 +42,11 @@ def without_conflicts(track: Track, evidences: Mapping[int, float]) -> Track:
         losers = []
         for index, excess in enumerate(excess_deg[breaks]):
             weaker, stronger = sorted((index, index + 1), key=strengths.__getitem__)
+            is_far_weaker = strengths[weaker] < FAR_WEAKER * strengths[stronger]
             if is_flat:
                 lead = _correlation(track, runs[stronger]) - _correlation(track, runs[weaker])
-                loses = excess > FLAT_LEAP_DEG and lead > tuned.TAKEOVER_LEAD
+                loses = excess > FLAT_LEAP_DEG and lead > tuned.TAKEOVER_LEAD / (2 if is_far_weaker else 1)
             else:
-                is_far_weaker = strengths[weaker] < FAR_WEAKER * strengths[stronger]
                 loses = excess > (SLIP_DEG if is_far_weaker else LEAP_DEG)
             if loses:
                 losers.append(weaker)

@@ -148,7 +148,9 @@ class Surfaces:
             for part in following.split_off(known[:found_count], self.explained):
                 self.add(part, 2, tuned.KEPT_EVIDENCE)
         self._lost = np.concatenate([self._lost, *lost])
-        return arrived + (self.sweep(0) if only else [])
+        if only and (arrived := arrived + self.sweep(0)):
+            self.settle()  # This frame may show the thing that a look-alike was taken for.
+        return [new for new in arrived if any(new.matrix is kept.matrix for kept in self.found)]
 
     def _rays(self, surface: Surface) -> Array:
         """Where a surface's matrix has its places on the picture in this frame."""
