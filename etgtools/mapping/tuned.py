@@ -8,6 +8,8 @@ buffers, which only trade time against memory, stand beside the code that uses t
 CHOSEN_EVERY_MS = 400, 600  # A passer-by's speed holds for about this long.
 CHOSEN_TURN_DEG = 3.0, 18.0  # New things come into view; with none at another depth, only drift matters.
 CHOSEN_PARALLAX_DEG = 0.6, 1.5  # Of the median corner. Near things move several times as far.
+UNCHANGED_EVERY_MS = 700  # While nothing happens. Any moment then still has a matched frame near it.
+CHANGED_LEVELS, CHANGED_SHARE = 16, 0.001  # Well above noise, and as large as a thing two degrees wide.
 PASSER_BY_SHARE = 0.02  # Unexplained detail that may be a person ten metres away.
 SMOOTH_DEG = 0.4  # Where matches stray less than this from one map, a step in depth is under a degree.
 

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from etgtools.mapping import tuned
+from etgtools.mapping.geometry.rotations import to_turns
+from etgtools.mapping.motion.change import changed_share
 from etgtools.mapping.motion.flow import DRIFT_DEG2_PER_DEG, LOST_VARIANCE_DEG2, fit_turns
 from etgtools.mapping.motion.head import HeadMotion
 from etgtools.mapping.motion.scan import STILL_EVERY_MS, Batch
@@ -95,7 +97,7 @@ class FrameChooser:
             best = members[blur[members].argmin()]
             self._moved_deg += float(parallaxes_deg[members].sum())
             for index in members[~batch.damaged[members]].tolist():
-                if index == best and self._is_news(tracked := paired(index), is_smooth()):
+                if index == best and self._is_news(tracked := paired(index), camera, is_smooth()):
                     spares = tuple(
                         spare
                         for spare in self._spares
@@ -115,11 +117,18 @@ class FrameChooser:
             drifts_deg2[-1],
         )
 
-    def _is_news(self, tracked: TrackedFrame, is_smooth: bool) -> bool:
+    def _is_news(self, tracked: TrackedFrame, camera: Camera, is_smooth: bool) -> bool:
+        if (chosen := self._chosen) is None:
+            return True
+        waited_ms, turn = tracked.time_ms - chosen.time_ms, chosen.orientation.T @ tracked.orientation
+        turned_deg = (tracked.drift_deg2 - chosen.drift_deg2) / DRIFT_DEG2_PER_DEG  # Back and forth.
+        most_deg = tuned.CHOSEN_TURN_DEG[is_smooth]
+        if self._moved_deg > tuned.CHOSEN_PARALLAX_DEG[is_smooth]:
+            return True
+        if waited_ms < tuned.CHOSEN_EVERY_MS[is_smooth] and turned_deg <= most_deg:
+            return False
         return (
-            self._chosen is None
-            or tracked.time_ms - self._chosen.time_ms >= tuned.CHOSEN_EVERY_MS[is_smooth]
-            or tracked.drift_deg2 - self._chosen.drift_deg2
-            > tuned.CHOSEN_TURN_DEG[is_smooth] * DRIFT_DEG2_PER_DEG
-            or self._moved_deg > tuned.CHOSEN_PARALLAX_DEG[is_smooth]
+            waited_ms >= tuned.UNCHANGED_EVERY_MS
+            or max(turned_deg / 2, float(np.degrees(np.linalg.norm(to_turns(turn))))) > tuned.CHOSEN_TURN_DEG[0]
+            or changed_share(chosen.luma, tracked.luma, turn, camera) > tuned.CHANGED_SHARE
         )
