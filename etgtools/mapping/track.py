@@ -23,6 +23,7 @@ from gazemodel.scene import Scene, angle_between_deg, normalised
 
 SIDE_KEYFRAMES = 2
 KEPT_FITS = 400
+BLOCK_RAYS = 12_000  # Each takes about 2 kB while it is placed.
 FLOOR_DEG2 = 0.05**2
 MATCHED_WITHIN_MS = 450
 
@@ -131,7 +132,11 @@ class Track:
         better.
         """
         order = np.argsort(video_time_ms, kind="stable")
-        times_ms, rays, back = video_time_ms[order], rays[order], np.argsort(order)
+        blocks = np.array_split(order, len(order) // BLOCK_RAYS + 1)
+        parts = (self._placed_in_order(video_time_ms[rows], rays[rows]) for rows in blocks)
+        return Placed.joined(parts)[np.argsort(order)]
+
+    def _placed_in_order(self, times_ms: Array, rays: Array) -> Placed:
         stable = self.head.stabilised(times_ms, rays)
         near = place_on_surfaces(self.viewing, self.head, self.maps, times_ms, stable)
         near = with_spots(near, self.spots, self.viewing, self.head, times_ms, stable)
@@ -161,7 +166,7 @@ class Track:
             near.likeness,
             near.agreement,
             near.slides,
-        )[back]
+        )
 
     def place_smoothly(self, video_time_ms: Array, rays: Array) -> Placed:
         """Carry rays into the located frames on either side, and from those onto the picture by one smooth

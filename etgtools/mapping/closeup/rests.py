@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from etgtools.mapping import tuned
 from etgtools.mapping.geometry.rotations import rotated
+from etgtools.mapping.motion.smoothing import running_median
 from etgtools.mapping.track import MATCHED_WITHIN_MS, Placed, Track
 from gazemodel.arrays import Array
 from gazemodel.scene import normalised
@@ -73,8 +73,7 @@ def _steadied(times_ms: Array, stable: Array) -> Array:
     if len(times_ms) < 2:
         return stable
     side = min(int(STEADIED_MS / max(float(np.median(np.diff(times_ms))), 1)), MOST_STEADIED)
-    windows = sliding_window_view(np.pad(stable, ((side, side), (0, 0)), "edge"), 2 * side + 1, axis=0)
-    return normalised(np.median(windows, axis=2))
+    return normalised(running_median(stable, side))
 
 
 def _ends(times_ms: Array, stable: Array) -> Iterator[tuple[int, int]]:

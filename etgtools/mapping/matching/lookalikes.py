@@ -89,7 +89,7 @@ def _standing(track: Track, frame: int, others: Sequence[Track]) -> tuple[bool, 
     like, unlike = _verdicts(track, frame, rays)
     covered = np.zeros_like(like)
     for other in others:
-        nearest = int(other.located_frames[np.abs(other.located_frames - frame).argmin()])
+        nearest = int(other.head.nearest_of(other.located_frames, times_ms[frame]))
         if abs(times_ms[nearest] - times_ms[frame]) > SAME_MOMENT_MS or nearest not in other.maps:
             continue
         their_like, their_unlike = _verdicts(other, nearest, rays)

@@ -2,10 +2,10 @@
 them is not taken for pursuit."""
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from etgtools.mapping.motion.flow import LOST_VARIANCE_DEG2
 from etgtools.mapping.motion.head import HeadMotion
+from etgtools.mapping.motion.smoothing import running_median
 from etgtools.recordings.camera import Camera
 from gazemodel.arrays import Array
 
@@ -36,5 +36,4 @@ def drift_deg_s(head: HeadMotion, times_ms: Array) -> Array:
     speeds = np.where(
         head.variances_deg2 < LOST_VARIANCE_DEG2, 1000 * moved_deg / np.gradient(head.times_ms), UNKNOWN_DEG_S
     )
-    windows = sliding_window_view(np.pad(speeds, SMOOTHING_FRAMES // 2, "reflect"), SMOOTHING_FRAMES)
-    return np.interp(times_ms, head.times_ms, np.median(windows, axis=1))
+    return np.interp(times_ms, head.times_ms, running_median(speeds, SMOOTHING_FRAMES // 2))

@@ -14,6 +14,7 @@ from gazemodel.arrays import Array
 SPAN_MS = 100  # Long enough to lift the eye's turn above the tracker's noise, short enough to fit a fixation.
 STRIDE_MS = 33
 CLOCK_STEP_MS = 5.0
+BLOCK = 20_000  # Of pairs times latenesses, so that the work stays in the processor's cache.
 STILL_RAD = np.radians(0.6)
 SACCADE_RAD = np.radians(15)
 
@@ -30,7 +31,7 @@ class LagLine:
 
 
 class SamplePairs:
-    """SamplePairs of samples `SPAN_MS` apart between which the eye turned, though not by a large saccade."""
+    """Pairs of samples `SPAN_MS` apart between which the eye turned, though not by a large saccade."""
 
     def __init__(self, head: HeadMotion, times_ms: Array, rays: Array) -> None:
         # Noise that rivals what counts as still blurs the evidence, and lets saccades bias it.
@@ -59,7 +60,10 @@ class SamplePairs:
 
     def still_counts(self, lates_ms: Array, rows: Array, gain: float = 1.0) -> Array:
         """For each lateness, about how many of these pairs it makes still, if the reflex has this `gain`."""
-        return _stillness(self._eye[rows] + gain * self._by_head(lates_ms[:, None], rows)).sum(axis=1)
+        blocks = np.array_split(lates_ms[:, None], min(len(lates_ms), len(lates_ms) * len(rows) // BLOCK + 1))
+        return np.concatenate(
+            [_stillness(self._eye[rows] + gain * self._by_head(block, rows)).sum(axis=1) for block in blocks]
+        )
 
     def fitted_line(self, rows: Array, rough_ms: Array) -> LagLine:
         """Robust least squares from each pair's rough lateness. The reflex's gain is fitted too."""
@@ -79,7 +83,7 @@ class SamplePairs:
                 np.einsum("nij,ni->nj", weighted, moves),
             )
             values = values - inverse @ pulls.sum(axis=0)
-        # SamplePairs overlap, so the spread is taken between whole seconds.
+        # Pairs overlap, so the spread is taken between whole seconds.
         _, firsts = np.unique(times_ms // 1000, return_index=True)
         influence = np.add.reduceat(pulls, firsts) @ inverse
         sds = (1.5 + self.noisiness) * np.sqrt((influence**2).sum(axis=0)) + (
