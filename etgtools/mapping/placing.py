@@ -22,7 +22,7 @@ from gazemodel.arrays import Array
 from gazemodel.scene import angle_between_deg, normalised
 
 SIDE_MAPS = 3
-STEP_MAPS = 31  # About ten seconds.
+USUAL_MAPS = 31  # About ten seconds.
 READING = np.dtype(
     [
         ("pano_px", float, 2),
@@ -72,14 +72,15 @@ def place_on_surfaces(
     return _combined(viewing, readings, steps_deg)
 
 
+def usual(values: Array) -> Array:
+    """For values by frame, the upper quartile of those around each."""
+    windows = sliding_window_view(np.pad(values, USUAL_MAPS // 2, "reflect"), USUAL_MAPS)
+    return np.percentile(windows, 75, axis=1)
+
+
 def _usual_steps_deg(maps: list[SurfaceMap]) -> Array:
     """One frame may happen to show no step, though the place is full of them. So each takes those of the
     frames around it, less as it is nearer than they are to the picture's spot."""
-
-    def usual(values: Array) -> Array:
-        return np.percentile(
-            sliding_window_view(np.pad(values, STEP_MAPS // 2, "reflect"), STEP_MAPS), 75, axis=1
-        )
 
     steps_deg, baselines = np.array(
         [(each.step_deg, each.baseline + tuned.LEAST_BASELINE) for each in maps]

@@ -1,7 +1,7 @@
 """Where the camera pointed throughout a video: the result of locating it, and all that gaze needs."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Protocol
 
@@ -17,6 +17,7 @@ from etgtools.mapping.motion.head import HeadMotion
 from etgtools.mapping.motion.stills import StillFile
 from etgtools.mapping.placing import place_on_surfaces, slides_in
 from etgtools.mapping.surfaces.surface_map import SurfaceMap
+from etgtools.mapping.unrest import Unrest
 from etgtools.recordings.camera import Camera
 from gazemodel.arrays import Array
 from gazemodel.scene import Scene, angle_between_deg, normalised
@@ -25,7 +26,6 @@ SIDE_KEYFRAMES = 2
 KEPT_FITS = 400
 BLOCK_RAYS = 12_000  # Each takes about 2 kB while it is placed.
 FLOOR_DEG2 = 0.05**2
-MATCHED_WITHIN_MS = 450
 
 
 @dataclass(frozen=True)
@@ -139,6 +139,9 @@ class Track:
     def _placed_in_order(self, times_ms: Array, rays: Array) -> Placed:
         stable = self.head.stabilised(times_ms, rays)
         near = place_on_surfaces(self.viewing, self.head, self.maps, times_ms, stable)
+        unrest_deg2 = self._unrest_deg2(times_ms)
+        likeness = near.likeness * (unrest_deg2 < tuned.SAME_PLACE_DEG**2)
+        near = replace(near, variance_deg2=near.variance_deg2 + unrest_deg2, likeness=likeness)
         near = with_spots(near, self.spots, self.viewing, self.head, times_ms, stable)
         directions, pano_px, variance = (
             near.directions,
@@ -186,7 +189,7 @@ class Track:
                 local = stable[first:stop] @ head.orientations[frame]
                 if self.scene.is_flat and frame in self.maps:  # Its matches are those of the first surface.
                     since_ms = (times_ms[first:stop] - head.times_ms[frame]).clip(
-                        -MATCHED_WITHIN_MS, MATCHED_WITHIN_MS
+                        -tuned.MATCHED_WITHIN_MS, tuned.MATCHED_WITHIN_MS
                     )
                     local -= (
                         slides_in(head, frame, self.maps[frame], local, since_ms)[0][0] * since_ms[:, None]
@@ -194,18 +197,28 @@ class Track:
                 guesses[rows, slots], variance = self.keyframe(frame).directions_and_variance(local)
                 variances[rows, slots] = variance + np.abs(drifts_deg2[first:stop] - head.drifts_deg2[frame])
         directions, variance = _combined(guesses, variances + FLOOR_DEG2)
-        error_deg, back = np.sqrt(variance + head.unseen_deg2(times_ms)), np.argsort(order)
+        variance += head.unseen_deg2(times_ms) + self._unrest_deg2(times_ms)
+        error_deg, back = np.sqrt(variance), np.argsort(order)
         pano_px = self.viewing.shown_px(directions, self._columns_px[np.maximum(following - 1, 0)])
         still = np.zeros(len(rays)), np.zeros(len(rays)), np.zeros(rays.shape)
         return Placed(
             directions[back], pano_px[back], error_deg[back], self._is_matched(video_time_ms), *still
         )
 
+    def _unrest_deg2(self, times_ms: Array) -> Array:
+        if not self.scene.is_flat:
+            return np.zeros(len(times_ms))
+        return self._unrest.doubt_deg(times_ms, self.gap_ms(times_ms)) ** 2
+
+    @cached_property
+    def _unrest(self) -> Unrest:
+        return Unrest.of(self.head, self.camera, self.matches, self.maps)
+
     def _is_matched(self, times_ms: Array) -> Array:
         head, frames = self.head, self.located_frames
         following = np.searchsorted(head.times_ms[frames], times_ms)
         sides = frames[np.clip([following - 1, following], 0, len(frames) - 1)]
-        close = np.abs(head.times_ms[sides] - times_ms) <= MATCHED_WITHIN_MS
+        close = np.abs(head.times_ms[sides] - times_ms) <= tuned.MATCHED_WITHIN_MS
         return (close & (np.abs(head.drifts_deg2[sides] - head.drift_at(times_ms)) < 1)).any(axis=0)
 
     @cached_property

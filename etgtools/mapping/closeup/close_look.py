@@ -18,7 +18,7 @@ from etgtools.mapping.closeup.trail import Sighting, frames_around, sightings
 from etgtools.mapping.matching.reference import Reference
 from etgtools.mapping.motion.stills import Stills
 from etgtools.mapping.surfaces.surface_map import LIKENESS, SCREEN
-from etgtools.mapping.track import MATCHED_WITHIN_MS, Track
+from etgtools.mapping.track import Track
 from gazemodel.arrays import Array
 from gazemodel.scene import angle_between_deg
 
@@ -228,7 +228,7 @@ class CloseLook:
         if self.matrix is not None:
             matrix, around = (
                 self.matrix @ head.orientations[look.frame].T,
-                frames_around(track, look.frame, MATCHED_WITHIN_MS),
+                frames_around(track, look.frame, tuned.MATCHED_WITHIN_MS),
             )
             if sighting := next(sightings(self._patch, look, track, self._stills, around), None):
                 moved = head.orientations[sighting.frame] @ sighting.axes[:, 2] - stable

@@ -20,7 +20,7 @@ from etgtools.mapping.motion.scan import lean_threads
 from etgtools.mapping.motion.stills import StillFile
 from etgtools.mapping.stabilise import TimedRays
 from etgtools.mapping.sync.estimate import Sync
-from etgtools.mapping.track import MATCHED_WITHIN_MS, Track, main_track
+from etgtools.mapping.track import Track, main_track
 from etgtools.recordings.recording import Recording
 
 SEARCHED_PICTURES = 2
@@ -61,7 +61,7 @@ def looked_closer(
 def _rounds(tracks: dict[int, Track], rests: Rests, stills: StillFile) -> Iterator[Round]:
     still_frames, times_ms = np.array(sorted(stills.places)), main_track(tracks).head.times_ms
     each = {number: rests.looks(track, still_frames) for number, track in tracks.items()}
-    reach_ms = np.array([-1, 1]) * (tuned.TRAIL_MS + MATCHED_WITHIN_MS)
+    reach_ms = np.array([-1, 1]) * (tuned.TRAIL_MS + tuned.MATCHED_WITHIN_MS)
     for spans in np.array_split(np.arange(len(rests.spans_ms)), len(rests.spans_ms) // ROUND_RESTS + 1):
         looks = [
             [(number, own[rest]) for number, own in each.items() if rest in own] for rest in spans.tolist()

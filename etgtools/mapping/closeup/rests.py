@@ -8,7 +8,7 @@ import numpy as np
 from etgtools.mapping import tuned
 from etgtools.mapping.geometry.rotations import rotated
 from etgtools.mapping.motion.smoothing import running_median
-from etgtools.mapping.track import MATCHED_WITHIN_MS, Placed, Track
+from etgtools.mapping.track import Placed, Track
 from gazemodel.arrays import Array
 from gazemodel.scene import normalised
 
@@ -51,9 +51,9 @@ class Rests:
             return {}
         mapped, nearest = (head.nearest_of(frames, times_ms) for frames in (mapped, stills))
         gaps_ms = np.abs(head.times_ms[mapped] - times_ms)
-        frames = np.where(gaps_ms < MATCHED_WITHIN_MS, mapped, nearest)
+        frames = np.where(gaps_ms < tuned.MATCHED_WITHIN_MS, mapped, nearest)
         rows = np.flatnonzero(
-            (gaps_ms < tuned.TRAIL_MS) & (np.abs(head.times_ms[frames] - times_ms) < MATCHED_WITHIN_MS)
+            (gaps_ms < tuned.TRAIL_MS) & (np.abs(head.times_ms[frames] - times_ms) < tuned.MATCHED_WITHIN_MS)
         )
         frames, times_ms, rays = frames[rows], times_ms[rows], track.camera.to_rays(self.gaze_px[rows])
         placed = track.place(times_ms, rays)

@@ -79,7 +79,7 @@ class Locator:
             self._last, hit = self._followed(tracked, self._last, tracked.spares if is_next else ())
         is_weak = hit is None or hit.evidence < tuned.FRESH_EVIDENCE
         if is_weak and may_search and self._worth_searching(tracked):
-            hit = self._search(tracked, hit.evidence if hit else 0, self._is_fine_due) or hit
+            hit = self._search(tracked, hit.evidence if hit else 0, self._is_fine_due(tracked)) or hit
         self._take(tracked, hit)
         return not is_weak
 
@@ -149,6 +149,8 @@ class Locator:
     def _worth_searching(self, tracked: TrackedFrame) -> bool:
         """Not while the camera is known to point off the picture, or at the view that has just failed."""
         last, previous = self._last, self._last_search
+        if self._has_just_slipped(tracked):
+            return True
         if last and last.drift_to(tracked) < KNOWN_DEG2 and not last.expects_picture(tracked):
             # A flat picture may be held in the hand, and come back by itself.
             waited_ms = tracked.time_ms - max(last.tracked.time_ms, previous.time_ms if previous else 0)
@@ -160,10 +162,20 @@ class Locator:
         lost_track = tracked.drift_deg2 - previous.drift_deg2 > tuned.MAX_FOLLOWED_DRIFT_DEG2
         return bool(turned_deg > 15 or waited_ms > 1000 or lost_track)
 
-    @property
-    def _is_fine_due(self) -> bool:
+    def _has_just_slipped(self, tracked: TrackedFrame) -> bool:
+        """Whether a flat picture that moves, such as a page in the hand, is probably still in view."""
+        last = self._last
+        return bool(
+            last
+            and last.viewing.scene.is_flat
+            and tracked.time_ms - last.tracked.time_ms < FLAT_LOST_MS * 2
+            and last.is_hurried
+        )
+
+    def _is_fine_due(self, tracked: TrackedFrame) -> bool:
         if self.reference.looks_flat:  # A fine search costs four coarse ones there, so they take turns.
-            return self._last_chance or self._misses % 3 == 2
+            is_early = not self.located and 0 < self._misses < MISSES_BEFORE_FINE_INDEX
+            return self._last_chance or self._misses % 3 == 2 or is_early or self._has_just_slipped(tracked)
         return self._last_chance or self._misses >= MISSES_BEFORE_FINE_INDEX
 
     def _search(self, tracked: TrackedFrame, followed_evidence: float, fine: bool) -> LocatedFrame | None:

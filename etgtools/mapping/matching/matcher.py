@@ -15,6 +15,7 @@ from etgtools.mapping.matching import rough
 from etgtools.mapping.matching.keypoints import Keypoints, candidate_places, find_keypoints
 from etgtools.mapping.matching.located import LocatedFrame
 from etgtools.mapping.matching.reference import Reference
+from etgtools.mapping.matching.regaining import places_nearby
 from etgtools.mapping.motion.choosing import TrackedFrame
 from etgtools.mapping.surfaces.finding import Surfaces
 from etgtools.recordings.camera import Camera
@@ -42,12 +43,28 @@ class Matcher:
         surfaces = Surfaces(tracked, self.reference, start.viewing, start.matches)
         if start.surfaces:
             surfaces.take_over(start.surfaces)
+        if regained := self._regained(tracked, start, surfaces.evidence):
+            return self._completed(regained, None, start)
         hit = None
         if surfaces.evidence < tuned.AMPLE_EVIDENCE or _lacks_detail(surfaces):
             hit = rough.followed(self.reference, tracked, start)
         if hit:
             surfaces.add_pairs(hit.matches)
         return self._completed(surfaces, hit, start)
+
+    def _regained(self, tracked: TrackedFrame, start: LocatedFrame, followed: float) -> Surfaces | None:
+        """A page that moves fast may be lost, or be followed to the wrong line of its print. Keypoints start
+        afresh, and count if they find clearly more evidence than was `followed`."""
+        is_recent = abs(tracked.time_ms - start.tracked.time_ms) < tuned.REGAINED_WITHIN_MS
+        is_weak = followed < max(tuned.FRESH_EVIDENCE, start.evidence / 2)
+        if not (start.viewing.scene.is_flat and is_recent and (is_weak or start.is_hurried)):
+            return None
+        for pairs, _ in islice(places_nearby(self.reference, tracked, start), 1):
+            fresh = Surfaces(tracked, self.reference, start.viewing, pairs)
+            fresh.add_pairs(pairs)
+            if fresh.evidence > max(tuned.FRESH_EVIDENCE, 1.1 * followed):
+                return fresh
+        return None
 
     def search(
         self, tracked: TrackedFrame, viewing: ViewGeometry | None, finder: ProjectionFinder, fine: bool

@@ -129,6 +129,7 @@ class FrameChooser:
             return False
         return (
             waited_ms >= tuned.UNCHANGED_EVERY_MS
-            or max(turned_deg / 2, float(np.degrees(np.linalg.norm(to_turns(turn))))) > tuned.CHOSEN_TURN_DEG[0]
+            or max(turned_deg / 2, float(np.degrees(np.linalg.norm(to_turns(turn)))))
+            > tuned.CHOSEN_TURN_DEG[0]
             or changed_share(chosen.luma, tracked.luma, turn, camera) > tuned.CHANGED_SHARE
         )
