@@ -155,6 +155,9 @@ class Track:
         smooth = self.place_smoothly(times_ms[rows], rays[rows])
         smooth_deg2 = smooth.error_deg**2 + (tuned.SMOOTH_EXPOSURE * near.steps_deg[rows]) ** 2
         better = smooth_deg2 + tuned.SMOOTH_LEAD_DEG**2 < variance[rows]
+        # Where both are guesses, and the surfaces' is not much the surer, they had better agree.
+        apart_deg = np.minimum(angle_between_deg(smooth.directions, directions[rows]), tuned.GROSS_DEG)
+        variance[rows] += (apart_deg / (1 + smooth_deg2 / variance[rows])) ** 2
         rows = rows[better]
         directions[rows], pano_px[rows], variance[rows] = (
             smooth.directions[better],

@@ -20,7 +20,7 @@ from etgtools.mapping.motion.stills import Stills
 from etgtools.mapping.surfaces.surface_map import LIKENESS, SCREEN
 from etgtools.mapping.track import Track
 from gazemodel.arrays import Array
-from gazemodel.scene import angle_between_deg
+from gazemodel.scene import angle_between_deg, normalised
 
 JUDGING_FRAMES, VOUCHING_FRAMES = 4, 4
 
@@ -230,7 +230,9 @@ class CloseLook:
                 self.matrix @ head.orientations[look.frame].T,
                 frames_around(track, look.frame, tuned.MATCHED_WITHIN_MS),
             )
-            if sighting := next(sightings(self._patch, look, track, self._stills, around), None):
+            # A whole surface tells how it slides better than a patch, which a passer-by may drag along.
+            trail = sightings(self._patch, look, track, self._stills, around)
+            if not self._is_at_guess(normalised(self.matrix @ look.ray)) and (sighting := next(trail, None)):
                 moved = head.orientations[sighting.frame] @ sighting.axes[:, 2] - stable
                 slide = moved / (head.times_ms[sighting.frame] - time_ms)
         elif self._moves or min(self._strays_deg[:2], default=0) > tuned.SAME_PLACE_DEG:
