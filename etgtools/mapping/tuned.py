@@ -64,6 +64,7 @@ GAZE_SPREAD = 0.35  # In focal lengths. The head follows the eyes, so most gaze 
 OPEN_SHARE = 0.07  # Unexplained detail that is worth the cost of keypoints; about one sign.
 KEYPOINTS_EVERY_MS = 700  # Things stay in view for longer, and what is found is passed back.
 SWEEP_EVERY_MS = 350  # Likewise; a sweep costs a fifth as much.
+WALL_OVER_HEIGHT = 1.5, 10  # The main surface is 2 to 16 m away, for eyes 1.6 m above the ground.
 SWEPT_NODES = 36  # Enough to fall on each unexplained thing a few times.
 SWEEP_CLARITY = 0.8  # Correlation plus lead. Under this, fewer than one seed in twenty grows.
 SWEEP_FAILURES = 3  # Seeds come best first, so after these the rest are hopeless.

@@ -18,6 +18,7 @@ from etgtools.mapping.matching.reference import Reference
 from etgtools.mapping.matching.regaining import places_nearby
 from etgtools.mapping.motion.choosing import TrackedFrame
 from etgtools.mapping.surfaces.finding import Surfaces
+from etgtools.mapping.surfaces.ground import seek_ground
 from etgtools.recordings.camera import Camera
 from etgtools.recordings.video import shrunk
 from gazemodel.scene import angle_between_deg
@@ -32,9 +33,8 @@ class Matcher:
 
     def __init__(self, reference: Reference) -> None:
         self.reference = reference
-        self._described_ms = -np.inf
-        self._keypoints_wait_ms = tuned.KEYPOINTS_EVERY_MS
-        self._swept_ms = -np.inf
+        self._described_ms = self._swept_ms = self._grounded_ms = -np.inf
+        self._keypoints_wait_ms = self._ground_wait_ms = tuned.KEYPOINTS_EVERY_MS
 
     def follow(self, tracked: TrackedFrame, start: LocatedFrame) -> LocatedFrame | None:
         """Carry over the surfaces of a frame nearby. Where little of them is left, match patches too."""
@@ -153,6 +153,8 @@ class Matcher:
         if surfaces.sweep(tuned.SWEPT_NODES * is_due):
             surfaces.settle()
         self._swept_ms = tracked.time_ms if is_due else self._swept_ms
+        if not viewing.scene.is_flat and abs(tracked.time_ms - self._grounded_ms) > self._ground_wait_ms:
+            self._seed_ground(surfaces)
         trusts_patches = rough_hit is not None and (
             rough_hit.evidence > surfaces.evidence or _lacks_detail(surfaces)
         )
@@ -164,6 +166,14 @@ class Matcher:
         hit.surfaces, hit.guide = surfaces, guide
         pass_back(hit)
         return hit
+
+    def _seed_ground(self, surfaces: Surfaces) -> None:
+        """Plain or shaded ground cannot be found, so wait longer after a failure."""
+        if (is_found := seek_ground(surfaces)) is not None:
+            self._grounded_ms = surfaces.tracked.time_ms
+            self._ground_wait_ms = tuned.KEYPOINTS_EVERY_MS * (1 if is_found else 2)
+        if is_found:
+            surfaces.settle()
 
     def _seed_from_keypoints(self, surfaces: Surfaces) -> None:
         """Keypoints need no epipole, but are slow: wait longer after each time that they find nothing."""

@@ -53,6 +53,11 @@ class Surfaces:
     def explained(self) -> Array:
         return self._correlations > 0
 
+    @property
+    def unexplained(self) -> Array:
+        """The nodes with detail that no surface fits well."""
+        return self.frame.textured & (self._correlations < self._fair())
+
     @cached_property
     def flow(self) -> CellFlow:
         return CellFlow.of(self.tracked, self.frame)
@@ -76,10 +81,13 @@ class Surfaces:
                     kept.append(surface)
         return kept[:MAX_COASTING]
 
-    def add(self, start: Surface, rounds: int, least: float, levels: int = 0) -> Surface | None:
+    def grown(self, start: Surface, rounds: int, least: float, levels: int = 0) -> Surface | None:
+        """What `add` would add. The arguments are as in `Grower.grown`."""
         rivals = np.where(self.explained, self._correlations + tuned.TAKEOVER_LEAD, 0)
-        new = self.grower.grown(start, rivals, rounds, least, levels) if len(start) else None
-        if new is not None:
+        return self.grower.grown(start, rivals, rounds, least, levels) if len(start) else None
+
+    def add(self, start: Surface, rounds: int, least: float, levels: int = 0) -> Surface | None:
+        if (new := self.grown(start, rounds, least, levels)) is not None:
             free = np.ones(self.frame.shape, bool)
             free[new.at] = False
             self._keep(
@@ -182,8 +190,7 @@ class Surfaces:
 
     def _open_nodes(self) -> Array:
         """How much each node is worth searching for, from 0 to about 1."""
-        frame, plane = self.frame, self.frame.plane[1:-1, 1:-1]
-        unexplained = frame.textured & (self._correlations < self._fair())
+        frame, plane, unexplained = self.frame, self.frame.plane[1:-1, 1:-1], self.unexplained
         share = cv2.blur(unexplained.astype(np.float32), (3, 3))
         shown = self.viewing.scene.contains(self.grower.lookup_px(self.found[0].matrix, plane))
         near_picture = np.minimum(2 * cv2.blur(shown.astype(np.float32), (9, 9)), 1)
