@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from etgtools.files.images import read_image
+from etgtools.mapping import tuned
 from etgtools.mapping.frames import HOMOGRAPHY_COLUMNS, frame_table
 from etgtools.mapping.geometry.keyframe import PointPairs
 from etgtools.mapping.geometry.projection import ProjectionFinder
@@ -20,7 +21,7 @@ from etgtools.mapping.track import Track
 from etgtools.recordings.camera import Camera
 from etgtools.recordings.video import shrunk
 from gazemodel.arrays import Array
-from gazemodel.scene import Scene
+from gazemodel.scene import Scene, angle_between_deg
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,13 @@ class LocatedPicture:
 
     def to_panorama(self, points_px: Array) -> Array:
         """Where points of the picture, shape (n, 2), lie on the panorama."""
-        return self.track.to_panorama(0, points_px)
+        rays = self.track.camera.to_rays(np.atleast_2d(points_px))
+        by_surface, smooth = (
+            place(np.zeros(len(rays)), rays) for place in (self.track.place, self.track.place_smoothly)
+        )
+        # Where there is no step in depth, one map through all the matches has less of their noise.
+        agree = angle_between_deg(by_surface.directions, smooth.directions) < tuned.FLOOR_DEG
+        return np.where(agree[:, None], smooth.pano_px, by_surface.pano_px)
 
     def error_deg(self, points_px: Array) -> Array:
         """The estimated error of `to_panorama` at these points."""

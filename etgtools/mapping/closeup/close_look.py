@@ -164,8 +164,8 @@ class CloseLook:
 
     def _vouched(self, sighting: Sighting) -> Array | None:
         there = Search(self._track, self._reference, self._stills, sighting.frame, sighting.axes[:, 2])
-        place = there.best()
-        if not (place and place.score > tuned.OUTLINE_SCORE and place.moved_deg < tuned.SAME_SPOT_DEG):
+        place, least = there.best(), tuned.OUTLINE_SCORE if self._is_plain(3) else tuned.RIVAL_SCORE
+        if not (place and place.score > least and place.moved_deg < tuned.SAME_SPOT_DEG):
             return None
         most_deg = 1 + self._search.parallax_deg if self._search else tuned.FAR_PARALLAX_DEG
         if angle_between_deg(place.direction, self._look.placed.directions[0]) > most_deg:
