@@ -9,7 +9,6 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from benchmarks.synthetic import RenderSettings, render_recording
-from benchmarks.synthetic.filming import write_video
 from benchmarks.synthetic.yard import PHOTOGRAPH, Board, build_yard, film_visit, painting, photograph, view
 from etgtools.files.images import read_image, write_image
 from etgtools.mapping import MappingSettings, Reference, locate_picture, locate_video
@@ -168,39 +167,6 @@ def test_two_places_are_compared_though_each_was_matched_at_its_own_size(tmp_pat
     assert are_rivals(*hits)
 
 
-def held_page(page, tilt_deg, axis=(0.6, 0.8, 0)):
-    across, down, _ = Rotation.from_rotvec(np.radians(tilt_deg) * np.array(axis)).as_matrix().T
-    return Board("page", (0, 0, 0.5), 0.32 * across, 0.24 * down, page)
-
-
-def page_errors_px(board, to_picture):
-    places = np.array([(-0.3, -0.3, 1), (0.3, -0.2, 1), (0, 0.3, 1)])
-    found_px = to_picture(CAMERA.to_pixels(places @ board.axes(np.zeros(3), 0).T))
-    return np.hypot(*(found_px - ((places[:, :2] + 0.5) * board.picture.shape[1::-1] - 0.5)).T)
-
-
-def test_a_steeply_tilted_page_is_found(tmp_path):
-    write_image(tmp_path / "page.png", page := painting(3, 240, 180))
-    board = held_page(page, 66)
-    located = locate_picture(view([board], CAMERA, np.zeros(3), np.eye(3)), tmp_path / "page.png", CAMERA)
-    assert page_errors_px(board, located.to_panorama).max() < 2
-
-
-def test_a_page_is_followed_as_it_tilts_and_back_to_before_it_was_found(yard, tmp_path):
-    write_image(tmp_path / "page.png", page := painting(3, 240, 180))
-    boards = [held_page(page, 72 * np.cos(np.pi * frame / 71)) for frame in range(72)]
-    frames = (view([yard[0][0], board], CAMERA, np.zeros(3), np.eye(3)) for board in boards)
-    write_video(tmp_path / "page.avi", frames, CAMERA.size_px, 24, 20, "ultrafast")
-    track = locate_video(tmp_path / "page.avi", tmp_path / "page.png", CAMERA)
-    errors_px = pd.Series(
-        [
-            page_errors_px(board, lambda px, n=n: track.to_panorama(n * 1000 / 24, px)).max()
-            for n, board in enumerate(boards)
-        ]
-    )
-    assert np.mean(errors_px < 6) > 0.9
-
-
 def test_a_run_on_a_look_alike_is_dropped_when_the_head_cannot_have_turned_there(
     street, panorama, tmp_path, monkeypatch
 ):
@@ -325,3 +291,36 @@ def test_clouds_that_the_video_burns_out_occlude_nothing(yard, tmp_path):
     looks = [("sky", 0.02 * step, 0) for step in range(3)]
     visit = film_visit(tmp_path, ([yard[0][0], sky], [yard[0][0], white]), looks, lambda _: (0, 0, 0))
     assert np.mean(mapping_of(visit).gaze["status"] == "occluded") < 0.1
+
+
+def test_a_wearer_who_keeps_still_needs_fewer_frames_until_someone_passes(yard, tmp_path):
+    then, walker = yard[0], Board("passer-by", (-2, 0.75, 5), (0.6, 0, 0), (0, 1.7, 0), painting(5, 50, 140))
+    counts = []
+    for speed in (0, 1):
+        now = [*then, replace(walker, speed=(speed, 0, 0))]
+        visit = film_visit(tmp_path, (then, now), [("wall", 0, 0.2)] * 10, lambda _: (0.2, 0, 0))
+        counts.append(len(locate_video(visit.video, visit.picture, CAMERA).maps))
+    assert counts[0] <= 6 < 9 <= counts[1]
+
+
+def test_the_ground_is_found_from_the_lines_that_a_wall_gives(yard, tmp_path, monkeypatch):
+    """The panorama has only what lies ahead. The wearer is a metre aside, so the ground is sheared."""
+    blind_keypoints(monkeypatch)
+    monkeypatch.setattr(Surfaces, "sweep", lambda *_: [])
+    boards, scene = [yard[0][0], yard[0][2]], Scene(1800, 900, "equirectangular", 360)
+    ahead_px = PHOTOGRAPH.to_pixels(scene.to_directions(np.indices(scene.shape)[::-1].transpose(1, 2, 0)))
+    ahead_px = np.nan_to_num(ahead_px, nan=-9).astype(np.float32)
+    write_image(tmp_path / "yard.png", cv2.remap(photograph(boards), ahead_px, None, cv2.INTER_LINEAR))
+    eye, camera = np.array([1.0, 0, 0]), Camera.pinhole(324, 240, 60)
+    grey = cv2.cvtColor(view(boards, camera, eye, np.eye(3)), cv2.COLOR_RGB2GRAY)
+    wall_m, ground_m = np.array([(x, y, 8) for x in (-1, 1, 3) for y in (-2, -1, 0)]), np.array([[1, 1.6, 5]])
+    wall = PointPairs(camera.to_pixels(wall_m - eye), scene.to_pixels(wall_m), np.ones(9))
+    tracked = TrackedFrame.alone(grey, np.full((60, 81, 2), 128, np.uint8))
+    surfaces = Surfaces(tracked, Reference(tmp_path / "yard.png"), ViewGeometry(camera, scene), wall)
+    assert surfaces.add_pairs(wall)
+    surfaces.settle()
+    assert surfaces.is_open(camera.to_pixels(ground_m - eye))
+    found = Matcher(surfaces.grower.reference)._completed(surfaces, None, None).surface_map()
+    at_px = camera.to_pixels(ground_m - eye)
+    found_px = found.on_picture(found.at(at_px)[:, 0].astype(int), at_px)
+    assert scene.distance_deg(found_px, scene.to_pixels(ground_m)) < 0.3

@@ -38,7 +38,7 @@ class LocatedFrame:
     def keyframe(self) -> Keyframe:
         return Keyframe(self.viewing, self.matches, self.tracked.spin, pose=self.pose)
 
-    @property
+    @cached_property
     def is_hurried(self) -> bool:
         """Whether the main surface moves or turns too fast for the usual pace of frames, or may do so."""
         surface = self.surfaces.found[0] if self.surfaces else None

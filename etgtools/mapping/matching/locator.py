@@ -44,7 +44,7 @@ class Locator:
         self._last: LocatedFrame | None = None
         self._last_search: TrackedFrame | None = None
         self._misses, self._last_chance = 0, False
-        self._next_calibration = 1
+        self._next_calibration, self._hurried_ms = 1, -np.inf
 
     @property
     def is_smooth(self) -> bool:
@@ -122,7 +122,7 @@ class Locator:
         passed: list[TrackedFrame] = []
         for spare in spares if start.viewing.scene.is_flat else ():
             passed.append(spare)
-            if start.is_hurried and (found := self._matcher.follow(spare, start)):
+            if self._is_restless(start) and (found := self._matcher.follow(spare, start)):
                 self._keep(start := found)
                 passed = []
         hit, leapt_from = self._matcher.follow(tracked, start), start
@@ -132,6 +132,12 @@ class Locator:
                     break
                 self._keep(start := found)
         return start, hit if start is leapt_from else self._matcher.follow(tracked, start) or hit
+
+    def _is_restless(self, hit: LocatedFrame) -> bool:
+        """Whether a picture is hurried, or has just been: a page that stops may only be turning back."""
+        if hit.is_hurried and hit.guide:
+            self._hurried_ms = hit.tracked.time_ms
+        return hit.is_hurried or abs(hit.tracked.time_ms - self._hurried_ms) < tuned.CHOSEN_EVERY_MS[1]
 
     def _measure_circle(self, before: LocatedFrame, after: LocatedFrame) -> None:
         """When the wearer turns off one end of a sweep and onto the other, the gap gives its true width."""
@@ -169,7 +175,7 @@ class Locator:
             last
             and last.viewing.scene.is_flat
             and tracked.time_ms - last.tracked.time_ms < FLAT_LOST_MS * 2
-            and last.is_hurried
+            and self._is_restless(last)
         )
 
     def _is_fine_due(self, tracked: TrackedFrame) -> bool:
