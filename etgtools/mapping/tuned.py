@@ -150,6 +150,7 @@ SPOT_DEG = 1.8  # A patch speaks for this far around its centre.
 SAME_SPOT_DEG = 0.6  # Two fits nearer than this are one fit.
 SPOT_ERROR_DEG = 0.25  # Two pixels, as a patch may lie across a step in depth.
 NEAREST_TIMES = 4  # The nearest things have this many times the parallax of the main surface.
+UNOPPOSED_SHARE = 2 / 3  # Of that. Few signs are so much nearer than their wall, and many windows are alike.
 PARALLAX_PER_ROUGHNESS = 15  # The same, of how far a panorama's matches stray from one smooth map.
 COARSE_SHARE = 0.35  # Of a score. The rest is from the fine window, which is surer to be on one thing.
 CLOSE_COLOUR = 0.1, 0.3  # What another brightness and another hue take off a score.

@@ -167,3 +167,14 @@ def test_frames_that_match_things_at_other_depths_are_not_in_conflict(mapped):
         near[frame] = replace(track.matches[frame], pano_px=pano_px)
     kept = without_conflicts(replace(track, matches=track.matches | near), dict.fromkeys(track.matches, 5))
     assert kept.matches.keys() == track.matches.keys()
+
+
+def test_a_guess_is_doubted_if_the_smooth_map_disputes_it(mapped):
+    track, shift_px = mapped.track, np.array([3 * mapped.scene.px_per_deg, 0])
+    rng = np.random.default_rng(0)
+    points = rng.uniform(0, 11_000, 8000), track.camera.to_rays(rng.uniform(0, (320, 240), (8000, 2)))
+    shifted = {frame: replace(own, pano_px=own.pano_px + shift_px) for frame, own in track.matches.items()}
+    agreed, disputed = track.place(*points), replace(track, matches=shifted).place(*points)
+    guessed = (agreed.pano_px == disputed.pano_px).all(axis=1) & (agreed.error_deg > 0.4)
+    assert guessed.sum() > 20
+    assert np.median(disputed.error_deg[guessed]) > 1 > np.median(agreed.error_deg[guessed])

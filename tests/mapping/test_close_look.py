@@ -157,15 +157,37 @@ def test_the_line_holds_when_a_photographs_width_has_been_measured_again(tagged,
     assert right_share(replace(track, viewing=viewing), visit) > 0.9
 
 
-def beside_a_bold_sign(folder, contrast, looks):
+def beside_a_bold_sign(folder, contrast, aside_m, looks):
     """The gaze is on a faint wall, about a degree from the outline of a sign that is far in front of it."""
     colour = WALL.picture.mean(axis=(0, 1))
     wall = replace(WALL, picture=(colour + contrast * (WALL.picture - colour)).astype(np.uint8))
     boards, looks = [wall, GROUND, FAR_SIGN, NEAR_SIGN], [("near sign", *look) for look in looks]
-    visit = film_visit(folder, (boards, boards), looks, lambda _: (1.3, 0, 0), SIZE_PX)
+    visit = film_visit(folder, (boards, boards), looks, lambda _: (aside_m, 0, 0), SIZE_PX)
     return visit.errors_deg(gaze_on(located(visit), visit).gaze)[visit.truth["rests"]]
 
 
 def test_a_plain_spot_beside_an_outline_is_placed_by_the_inside_of_its_colour(tmp_path):
     looks = [(-0.2, -0.6), (0, -0.6), (0.2, -0.6), (0.6, -0.3), (0.6, 0), (0.6, 0.2)]
-    assert np.mean(beside_a_bold_sign(tmp_path, 0.08, looks) < 1) > 0.3
+    assert np.mean(beside_a_bold_sign(tmp_path, 0.08, 1.3, looks) < 1) > 0.3
+
+
+AROUND = [
+    (0, -0.62),
+    (0.2, -0.55),
+    (0.55, -0.3),
+    (0.55, 0),
+    (0.62, 0.2),
+    (0.55, 0.4),
+    (-0.3, -0.55),
+    (0.66, -0.1),
+]
+
+
+def test_an_outline_that_fits_well_does_not_confirm_the_plain_spot_beside_it(tmp_path):
+    assert np.mean(beside_a_bold_sign(tmp_path, 0.16, 1.6, AROUND) > 2) < 0.15
+
+
+def test_among_deep_steps_a_place_that_nothing_bears_out_is_withheld(tmp_path, monkeypatch):
+    with_rule = np.mean(beside_a_bold_sign(tmp_path, 0.16, 1.0, AROUND) > 2)
+    monkeypatch.setattr("etgtools.mapping.tuned.DEEPEST_STEP_DEG", np.inf)
+    assert with_rule < np.mean(beside_a_bold_sign(tmp_path, 0.16, 1.0, AROUND) > 2) - 0.05

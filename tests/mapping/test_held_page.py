@@ -70,3 +70,10 @@ def test_a_page_that_was_lost_while_it_moved_is_not_taken_to_stand_still(picture
     errors_px = mapped_errors_px(boards, picture, hidden=range(63, 100))
     assert np.mean(errors_px[:60] < 4) > 0.9
     assert np.mean(errors_px[63:] > 18) < 0.03  # Two degrees.
+
+
+def test_a_page_that_slips_away_is_searched_for_at_once(picture, monkeypatch):
+    monkeypatch.setattr(Matcher, "_regained", lambda *_: None)
+    boards = [held_page(0, middle=(0.008 * frame - 0.16, 0, 0.8)) for frame in range(10)]
+    boards += [held_page(30, middle=(0.12, 0.08, 0.8))] * 12
+    assert np.mean(mapped_errors_px(boards, picture)[14:] < 4) > 0.9

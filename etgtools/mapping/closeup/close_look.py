@@ -120,12 +120,16 @@ class CloseLook:
         """A place off the picture cannot compete with a look-alike, so less parallax is believed there."""
         is_opposed = self._track.scene.contains(self._look.placed.pano_px)[0]
         parallax_deg = self._search.parallax_deg if self._search else 0
-        return parallax_deg + SPARE_DEG if is_opposed else parallax_deg / 2
+        return parallax_deg + SPARE_DEG if is_opposed else parallax_deg * tuned.UNOPPOSED_SHARE
+
+    def _is_on_outline(self, direction: Array) -> bool:
+        """However well an outline fits, a spot beside it is where the inside of its colour clearly is."""
+        return bool((inside := self._inside) and inside.is_clear and inside.is_apart(direction))
 
     def _may_be_outline(self, place: Place) -> bool:
         """Whether what fits there may be only the outline of a nearer thing beside the spot."""
         if place.score > tuned.OUTLINE_SCORE:
-            return False
+            return self._is_on_outline(place.direction)
         inside = self._inside
         if inside and inside.likeness > tuned.OCCLUDED_LIKENESS and place.moved_deg < tuned.SAME_PLACE_DEG:
             if inside.is_apart(place.direction):
@@ -194,9 +198,7 @@ class CloseLook:
         if self.is_confirmed or self.matrix is not None or (search := self._search) is None:
             return False
         placed, inside, best = self._look.placed, self._inside, search.best()
-        if self._has_rival:
-            return True
-        if inside and inside.is_clear and inside.is_apart(placed.directions[0]):
+        if self._has_rival or self._is_on_outline(placed.directions[0]):
             return True
         if self._stray_deg > tuned.STRAY_DEG * (2 if search.guess_score > tuned.FAIR_SCORE else 1):
             return True
