@@ -9,6 +9,7 @@ import numpy as np
 from loky import cpu_count
 
 from etgtools.engine.crew import Crew
+from etgtools.engine.memory import release_freed_memory
 from etgtools.mapping.geometry.projection import ProjectionFinder
 from etgtools.mapping.geometry.rotations import nearest_rotation, to_turns
 from etgtools.mapping.geometry.viewing import ViewGeometry
@@ -118,6 +119,7 @@ def _surveyed(
     for rank, section in crew.each(locate_section, spans_of(survey.video), survey, gallery):
         places[rank] = {frame: stills.written(coded) for frame, coded in section.stills.items()}
         done[rank] = replace(section, stills={})
+        release_freed_memory()
     sections, parts = [done[rank] for rank in sorted(done)], dict[int, list[PictureMatches]]()
     firsts = accumulate((sum(len(batch.times_ms) for batch in one.batches) for one in sections), initial=0)
     for rank, (section, first) in enumerate(zip(sections, firsts, strict=False)):

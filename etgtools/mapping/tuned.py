@@ -26,6 +26,7 @@ USUAL_AGREEMENT = 0.5  # Another street with like shops reaches 0.4 of a view; d
 BEST_AGREEMENT = 0.8  # Or the best views agree this well, as for a wearer who only passes the picture's spot.
 HURRIED_DEG_S, HURRIED_WARP_PER_S = 12, 0.2  # A page that slides or turns faster is lost in 0.4 s.
 REGAINED_WITHIN_MS = 1000  # A page that was lost is still near its place, and about as tilted.
+REGAINED_GAIN = 1.1  # Two fits of the same lines of print differ by less in their evidence.
 EXPLAINED_DEG = 0.4  # A calibration that leaves more than this has been fitted to parallax.
 STITCHED_DEG = 1.0  # The same for a sweep, whose stitching may itself be off by half of this.
 NEAR_SPOT_M = 1.2  # Further than this from a sphere's spot, parallax swamps what a fit could learn.

@@ -14,6 +14,7 @@ from etgtools.mapping.matching.located import LocatedFrame
 from etgtools.mapping.matching.matcher import Matcher
 from etgtools.mapping.matching.picture_matches import PictureMatches, spread_views
 from etgtools.mapping.matching.reference import Reference
+from etgtools.mapping.matching.regaining import may_be_held
 from etgtools.mapping.motion.choosing import TrackedFrame
 from etgtools.mapping.settings import MappingSettings
 from etgtools.mapping.surfaces.surface_map import SurfaceMap
@@ -173,7 +174,7 @@ class Locator:
         last = self._last
         return bool(
             last
-            and last.viewing.scene.is_flat
+            and may_be_held(last)
             and tracked.time_ms - last.tracked.time_ms < FLAT_LOST_MS * 2
             and self._is_restless(last)
         )

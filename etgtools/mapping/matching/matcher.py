@@ -15,7 +15,7 @@ from etgtools.mapping.matching import rough
 from etgtools.mapping.matching.keypoints import Keypoints, candidate_places, find_keypoints
 from etgtools.mapping.matching.located import LocatedFrame
 from etgtools.mapping.matching.reference import Reference
-from etgtools.mapping.matching.regaining import places_nearby
+from etgtools.mapping.matching.regaining import may_be_held, places_nearby
 from etgtools.mapping.motion.choosing import TrackedFrame
 from etgtools.mapping.surfaces.finding import Surfaces
 from etgtools.mapping.surfaces.ground import seek_ground
@@ -57,12 +57,12 @@ class Matcher:
         afresh, and count if they find clearly more evidence than was `followed`."""
         is_recent = abs(tracked.time_ms - start.tracked.time_ms) < tuned.REGAINED_WITHIN_MS
         is_weak = followed < max(tuned.FRESH_EVIDENCE, start.evidence / 2)
-        if not (start.viewing.scene.is_flat and is_recent and (is_weak or start.is_hurried)):
+        if not (is_recent and may_be_held(start) and (is_weak or start.is_hurried)):
             return None
-        for pairs, _ in islice(places_nearby(self.reference, tracked, start), 1):
+        for pairs in islice(places_nearby(self.reference, tracked, start), 1):
             fresh = Surfaces(tracked, self.reference, start.viewing, pairs)
             fresh.add_pairs(pairs)
-            if fresh.evidence > max(tuned.FRESH_EVIDENCE, 1.1 * followed):
+            if fresh.evidence > max(tuned.FRESH_EVIDENCE, tuned.REGAINED_GAIN * followed):
                 return fresh
         return None
 
