@@ -62,7 +62,8 @@ def pooled_difference(a: Array, b: Array, equal_strata: bool, paired_share: floa
     in_a, in_b = ~np.isnan(a), ~np.isnan(b)
     pairs, size_a, size_b = (present.sum(axis=1) for present in (in_a & in_b, in_a, in_b))
     is_paired = pairs.sum(axis=1) > (in_a | in_b).sum(axis=(1, 2)) * paired_share
-    paired = pooled_mean(a - b, shares_of(pairs > 0 if equal_strata else pairs))
+    is_same = np.isclose(a, b, ROUNDING_ERROR, ROUNDING_ERROR / 1000)  # Else rounding would be tested.
+    paired = pooled_mean(np.where(is_same, 0, a - b), shares_of(pairs > 0 if equal_strata else pairs))
 
     sizes = size_a * size_b / np.maximum(size_a + size_b, 1)
     weights, gaps = shares_of(sizes > 0 if equal_strata else sizes), _average(a, 1) - _average(b, 1)

@@ -90,3 +90,14 @@ def test_intervals_cover_the_truth_when_participants_miss_locations():
     table = pd.DataFrame({"value": values.ravel()}, index).reset_index()[random.random(values.size) > 0.2]
     summary = summarise(table, "value", ["study"], strata="location")
     assert 0.93 < ((summary.ci_low < 5) & (summary.ci_high > 5)).mean() < 0.97
+
+
+def test_values_that_differ_only_by_rounding_are_not_tested():
+    a = pd.DataFrame({"participant": list("abcd"), "auc": [0.5, 0.6, 0.7, 0.0]})
+    b = a.assign(auc=a["auc"] + np.array([1, 2, 2, 1]) * 1e-15)
+    assert compare_means(a, b, "auc")["p_value"].isna().all()
+    assert (
+        compare_means(a, a.assign(auc=a["auc"] + np.array([1, 2, 2, 1]) * 1e-6), "auc")["p_value"]
+        .notna()
+        .all()
+    )
