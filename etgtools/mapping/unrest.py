@@ -35,7 +35,7 @@ class Unrest:
                 head, frame, maps[frame], np.tile(rays, (2, 1)), np.repeat([-1, 1], len(rays))
             )
             (before, after), apart_s = np.split(np.degrees(slides[0]) * 1000, 2), np.ptp(spans_ms[0]) / 2000
-            if apart_s:  # It was followed both into this frame and out of it.
+            if apart_s and np.isfinite(after - before).all():  # It was followed in and out.
                 rows.append((head.times_ms[frame], _rms(after), _rms(after - before) / apart_s))
         times_ms, speeds, accelerations = np.transpose(rows or [(0, 0, 0)])
         return cls(times_ms, usual(speeds), usual(accelerations))
