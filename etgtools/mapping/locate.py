@@ -31,7 +31,7 @@ from gazemodel.errors import InputError
 
 SAME_LENS_SHARE = 0.02
 MISLEADING_SHARE = 0.1  # The fit outvotes fewer wrong frames than this.
-MOST_PROCESSES = 8  # Each holds about 300 MB.
+MOST_PROCESSES = 8  # Each holds about 400 MB.
 Progress = Callable[[float], None]
 
 

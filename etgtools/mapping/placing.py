@@ -81,7 +81,6 @@ def usual(values: Array) -> Array:
 def _usual_steps_deg(maps: list[SurfaceMap]) -> Array:
     """One frame may happen to show no step, though the place is full of them. So each takes those of the
     frames around it, less as it is nearer than they are to the picture's spot."""
-
     steps_deg, baselines = np.array(
         [(each.step_deg, each.baseline + tuned.LEAST_BASELINE) for each in maps]
     ).T

@@ -25,6 +25,7 @@ MAX_FOLLOWED_DRIFT_DEG2 = 25.0  # Five degrees of drift is as far as patches are
 USUAL_AGREEMENT = 0.5  # Another street with like shops reaches 0.4 of a view; dusk against day has 0.55.
 BEST_AGREEMENT = 0.8  # Or the best views agree this well, as for a wearer who only passes the picture's spot.
 HURRIED_DEG_S, HURRIED_WARP_PER_S = 12, 0.2  # A page that slides or turns faster is lost in 0.4 s.
+RESTLESS_MS = 600  # A page that turns back is slow for less time than this.
 REGAINED_WITHIN_MS = 1000  # A page that was lost is still near its place, and about as tilted.
 REGAINED_GAIN = 1.1  # Two fits of the same lines of print differ by less in their evidence.
 EXPLAINED_DEG = 0.4  # A calibration that leaves more than this has been fitted to parallax.

@@ -55,7 +55,7 @@ def test_a_steeply_tilted_page_is_found(picture):
 def test_a_page_is_followed_as_it_tilts_and_back_to_before_it_was_found(picture, monkeypatch):
     monkeypatch.setattr(Matcher, "_regained", lambda *_: None)
     boards = [held_page(72 * np.cos(np.pi * frame / 71)) for frame in range(72)]
-    assert np.mean(mapped_errors_px(boards, picture) < 6) > 0.9
+    assert np.mean(mapped_errors_px(boards, picture).max(axis=1) < 6) > 0.9
 
 
 def test_a_page_that_is_jerked_aside_is_regained_without_a_search(picture, monkeypatch):

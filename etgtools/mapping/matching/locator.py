@@ -138,7 +138,7 @@ class Locator:
         """Whether a picture is hurried, or has just been: a page that stops may only be turning back."""
         if hit.is_hurried and hit.guide:
             self._hurried_ms = hit.tracked.time_ms
-        return hit.is_hurried or abs(hit.tracked.time_ms - self._hurried_ms) < tuned.CHOSEN_EVERY_MS[1]
+        return hit.is_hurried or abs(hit.tracked.time_ms - self._hurried_ms) < tuned.RESTLESS_MS
 
     def _measure_circle(self, before: LocatedFrame, after: LocatedFrame) -> None:
         """When the wearer turns off one end of a sweep and onto the other, the gap gives its true width."""

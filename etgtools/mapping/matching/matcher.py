@@ -15,7 +15,7 @@ from etgtools.mapping.matching import rough
 from etgtools.mapping.matching.keypoints import Keypoints, candidate_places, find_keypoints
 from etgtools.mapping.matching.located import LocatedFrame
 from etgtools.mapping.matching.reference import Reference
-from etgtools.mapping.matching.regaining import may_be_held, places_nearby
+from etgtools.mapping.matching.regaining import may_be_held, place_nearby
 from etgtools.mapping.motion.choosing import TrackedFrame
 from etgtools.mapping.surfaces.finding import Surfaces
 from etgtools.mapping.surfaces.ground import seek_ground
@@ -59,12 +59,11 @@ class Matcher:
         is_weak = followed < max(tuned.FRESH_EVIDENCE, start.evidence / 2)
         if not (is_recent and may_be_held(start) and (is_weak or start.is_hurried)):
             return None
-        for pairs in islice(places_nearby(self.reference, tracked, start), 1):
-            fresh = Surfaces(tracked, self.reference, start.viewing, pairs)
-            fresh.add_pairs(pairs)
-            if fresh.evidence > max(tuned.FRESH_EVIDENCE, tuned.REGAINED_GAIN * followed):
-                return fresh
-        return None
+        if (pairs := place_nearby(self.reference, tracked, start)) is None:
+            return None
+        fresh = Surfaces(tracked, self.reference, start.viewing, pairs)
+        fresh.add_pairs(pairs)
+        return fresh if fresh.evidence > max(tuned.FRESH_EVIDENCE, tuned.REGAINED_GAIN * followed) else None
 
     def search(
         self, tracked: TrackedFrame, viewing: ViewGeometry | None, finder: ProjectionFinder, fine: bool

@@ -1,6 +1,5 @@
 """Find a small flat picture, such as a page in the hand, near where it has just been and about as tilted."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 import cv2
@@ -11,6 +10,7 @@ from etgtools.mapping.matching.keypoints import candidate_places, find_keypoints
 from etgtools.mapping.matching.located import LocatedFrame
 from etgtools.mapping.matching.reference import Reference
 from etgtools.mapping.motion.choosing import TrackedFrame
+from etgtools.mapping.surfaces.detail import homogeneous
 from gazemodel.arrays import Array
 
 MARGIN = 0.4  # Of the picture's size, on every side.
@@ -26,12 +26,12 @@ def may_be_held(hit: LocatedFrame) -> bool:
 
 def _to_frame(hit: LocatedFrame) -> tuple[Array, float]:
     """The affine map from the picture to the frame, and the most that it stretches any direction."""
-    affine = np.linalg.lstsq(np.insert(hit.matches.pano_px, 2, 1, axis=1), hit.matches.frame_px)[0].T
+    affine = np.linalg.lstsq(homogeneous(hit.matches.pano_px), hit.matches.frame_px)[0].T
     return affine, float(np.linalg.norm(affine[:, :2], 2))
 
 
-def places_nearby(reference: Reference, tracked: TrackedFrame, start: LocatedFrame) -> Iterator[PointPairs]:
-    """As `candidate_places`, from the frame with the tilt of `start` taken out."""
+def place_nearby(reference: Reference, tracked: TrackedFrame, start: LocatedFrame) -> PointPairs | None:
+    """The best of the `candidate_places`, from the frame with the tilt of `start` taken out."""
     size_px, (to_frame, stretch) = np.array([reference.width_px, reference.height_px]), _to_frame(start)
     zoom = tracked.grey.shape[1] / start.viewing.camera.width_px
     step_px = max(1 / (stretch * zoom), size_px.max() / MOST_SIDE_PX)
@@ -40,5 +40,5 @@ def places_nearby(reference: Reference, tracked: TrackedFrame, start: LocatedFra
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     upright = cv2.warpAffine(tracked.grey, zoom * to_frame, (width_px, height_px), flags=flags)
     keypoints = find_keypoints(upright, (width_px, height_px))
-    for pairs, _ in candidate_places(keypoints, reference.index(False), width_px):
-        yield replace(pairs, frame_px=pairs.frame_px @ to_frame[:, :2].T + to_frame[:, 2])
+    pairs, _ = next(candidate_places(keypoints, reference.index(False), width_px), (None, 0))
+    return pairs and replace(pairs, frame_px=pairs.frame_px @ to_frame[:, :2].T + to_frame[:, 2])

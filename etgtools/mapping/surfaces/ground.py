@@ -4,8 +4,6 @@ From a step aside it looks so sheared that neither keypoints nor the sweep find 
 the horizon leave only its depth unknown. It is kept like any other surface, if its detail matches.
 """
 
-from collections.abc import Iterator
-
 import cv2
 import numpy as np
 
@@ -57,7 +55,7 @@ def _split(epipolar: Epipolar) -> tuple[Array, Array, Array]:
     return turn, shift, (matrix / scale - turn).T @ shift
 
 
-def _nearnesses(parallax: float, step: float) -> Iterator[float]:
+def _nearnesses(parallax: float, step: float) -> Array:
     """The distance moved over the camera's height, for a main surface with this parallax."""
     least, most = abs(parallax) * np.array(tuned.WALL_OVER_HEIGHT) + (0, step)
-    yield from np.sign(parallax) * np.linspace(least, most, min(int((most - least) / step) + 1, MOST_TRIES))
+    return np.sign(parallax) * np.linspace(least, most, min(int((most - least) / step) + 1, MOST_TRIES))
